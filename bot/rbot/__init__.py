@@ -1,0 +1,1 @@
+"""rbot, the review bot for retrieval."""

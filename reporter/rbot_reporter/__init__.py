@@ -1,0 +1,1 @@
+"""Views of a report: Markdown, terminal, JSON, CSV and JUnit."""

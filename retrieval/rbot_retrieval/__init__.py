@@ -1,0 +1,1 @@
+"""What is measured: documents, labels, file formats, chunkers, stages and the lock."""

@@ -1,0 +1,17 @@
+"""Short hashes that are the same on every machine."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+
+
+def digest(content: str | bytes, length: int = 12) -> str:
+    """The first `length` hex digits of the content's SHA-256."""
+    data = content.encode("utf-8", "surrogatepass") if isinstance(content, str) else content
+    return hashlib.sha256(data).hexdigest()[:length]
+
+
+def digest_of(value: object, length: int = 12) -> str:
+    """The digest of a JSON-like value, whatever the order of its keys."""
+    return digest(json.dumps(value, sort_keys=True, separators=(",", ":"), default=str), length)

@@ -1,0 +1,43 @@
+"""What chunkers and stages say about themselves, so that a check knows what it may assume."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from rbot_retrieval.settings import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Traits:
+    reads: tuple[str, ...] = ()
+    """Paths and globs of the project's files that it reads. The lock fingerprints them."""
+    reads_anything: bool = False
+    """User code without `watch`: any file may matter, beyond those in `reads`."""
+    user_code: bool = False
+    replayable: bool = True
+    """Whether it may be run on other versions of the tree."""
+    external: bool = False
+    """Whether it asks a store or a service, which can change while no file does."""
+
+
+class Part(Settings):
+    """The config of a chunker or a stage."""
+
+    type: str
+
+    @property
+    def traits(self) -> Traits:
+        return Traits()
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that can change results, as JSON, without those left at their default.
+
+        Leaving defaults out keeps locks valid when a release adds a setting.
+        """
+        values = self.model_dump(mode="json", exclude_defaults=True, exclude=_OPERATIONAL)
+        return {**values, "type": self.type}
+
+
+# Keys that say how to run a part, and have no bearing on what it returns.
+_OPERATIONAL = {"timeout", "startup_timeout", "concurrency", "retries", "python", "replay", "watch"}

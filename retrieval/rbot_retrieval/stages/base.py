@@ -1,0 +1,92 @@
+"""The one shape that every stage takes and returns."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from pydantic import Field
+
+from rbot_retrieval.chunks import Chunks
+from rbot_retrieval.documents import Corpus
+from rbot_retrieval.parts import Part
+from rbot_retrieval.queries import Query
+from rbot_retrieval.runs import Hit, Role, StageRecord, Usage
+from rbot_retrieval.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One query, as a stage receives it."""
+
+    query: Query
+    """The query, after any transform that the stage reads. It carries no labels."""
+    k: int
+    """How many hits are wanted."""
+    inputs: tuple[tuple[Hit, ...], ...] = ()
+    """The hits of each input that gives hits, in the order of the config."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """A stage's answer to one request. The pipeline locates the hits and cuts them to `k`."""
+
+    hits: tuple[Hit, ...] = ()
+    error: str | None = None
+    seconds: float | None = None
+    """This query's own time. Without it, a batch's time is shared out evenly."""
+    tied: bool = False
+    query: str | None = None
+    """A transform's new text."""
+    lane: str | None = None
+    """The input that a router chose."""
+    inner: tuple[StageRecord, ...] = ()
+    usage: Usage | None = None
+    answer: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class StageContext:
+    """What a stage is opened with."""
+
+    name: str
+    workspace: Workspace
+    corpus: Corpus | None
+    chunks: Callable[[], Chunks]
+    """Cuts the corpus on first use. Without a corpus it raises an error that names the stage."""
+
+
+class Stage(ABC):
+    """An open stage: its index is built, or its process or connection is up."""
+
+    @abstractmethod
+    def run(self, requests: Sequence[Request]) -> Sequence[Reply]:
+        """One reply for each request. A query that fails is a reply with an error."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release any process or connection."""
+
+
+class StageSpec(Part, ABC):
+    """The config of one stage: a `[stages.NAME]` table."""
+
+    ROLE: ClassVar[Role] = "source"
+
+    inputs: tuple[str, ...] = ()
+    """The stages that it reads."""
+    depth: int | None = Field(default=None, ge=1)
+    """How many candidates it passes on. By default 100, or `k` if larger or it is the output."""
+    revision: str | None = None
+    """Names what files cannot show, such as a hosted model or an index. Change it with them."""
+
+    @property
+    def kind(self) -> Role:
+        """The role that it plays in the graph."""
+        return self.ROLE
+
+    @abstractmethod
+    def open(self, context: StageContext) -> Stage:
+        """Get ready to answer. Bad settings raise `RbotError`."""

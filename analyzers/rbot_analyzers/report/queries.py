@@ -1,0 +1,158 @@
+"""What happened to each query."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from rbot_analyzers.report.base import Location, Model, PassageText, QueryText
+from rbot_analyzers.report.labels import LabelStatus
+from rbot_retrieval.queries import LabelKind
+
+Outcome = Literal["error", "worse", "better", "changed", "same", "new"]
+
+
+class Movement(Model):
+    """How a list of hits differs from the base's; in a summary, the totals and means."""
+
+    added: int = 0
+    removed: int = 0
+    moved: int = 0
+    rescored: int | None = None
+    """Only where both sides have scores."""
+    churn: float = 0.0
+    jaccard: float = 1.0
+    rbo: float = 1.0
+    text_kept: float = 1.0
+    """The share of the base's retrieved text that is still retrieved, however it is cut."""
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.added or self.removed or self.moved)
+
+
+class DiffSummary(Model):
+    k: int
+    """The depth of the comparison: the smaller of the two sides'."""
+    queries: int
+    changed: int
+    """How many queries have other hits, or the same in another order."""
+    movement: Movement
+
+
+class Mark(Model):
+    """Labelled text inside a hit's passage."""
+
+    label: int
+    """Its index in the query's labels."""
+    start: int
+    end: int
+    cut_before: bool = False
+    """The label begins before the hit does: a chunk boundary cut it."""
+    cut_after: bool = False
+
+
+class HitView(Model):
+    """One hit. Its rank is its place in the list, from 1."""
+
+    name: str
+    """Its document or, failing that, its id."""
+    start: int | None = None
+    end: int | None = None
+    size: int | None = None
+    score: float | None = None
+    location: Location | None = None
+    other_rank: int | None = None
+    """Its rank on the other side; null if it is not there."""
+    relevant: bool = False
+    """Whether it touches a positive label."""
+    passage: str | None = None
+    """The key of its text in the report's `passages`."""
+    skipped: int = 0
+    """How many characters of a long hit come before the stored passage."""
+    marks: tuple[Mark, ...] = ()
+
+
+class LabelView(Model):
+    kind: LabelKind
+    doc: str | None = None
+    quote: PassageText = None
+    grade: float = 1
+    pin: bool = False
+    status: LabelStatus | None = None
+    base_rank: int | None = None
+    head_rank: int | None = None
+    """Where it was found; for a split label, where any of it was."""
+    location: Location | None = None
+    """Where the labelled text stands."""
+
+    @property
+    def lost(self) -> bool:
+        return self.base_rank is not None and self.head_rank is None
+
+
+class StageStep(Model):
+    """One stage on a query's path through the head's pipeline."""
+
+    stage: str
+    candidates: int
+    ranks: tuple[int | None, ...]
+    """Where each of the query's labels stood among the candidates."""
+    lane: str | None = None
+    query: QueryText = None
+
+
+class QueryDetail(Model):
+    labels: tuple[LabelView, ...] = ()
+    """The positive labels."""
+    base: tuple[HitView, ...] | None = None
+    """Null without a base, or when its hits are the head's."""
+    head: tuple[HitView, ...] = ()
+    path: tuple[StageStep, ...] = ()
+
+
+class QueryReport(Model):
+    id: str
+    text: QueryText = None
+    stratum: str | None = None
+    origin: str | None = None
+    """`person`, `model`, `forge` or `production`, if the query says."""
+    fingerprint: str
+    """A hash of its text and filters."""
+    labels_fingerprint: str | None = None
+    """A hash of its labels. Values from two runs compare only if both hashes agree."""
+    location: Location | None = None
+    outcome: Outcome
+    base: dict[str, float] | None = None
+    head: dict[str, float] = {}
+    """Each metric's value. Empty for a query with no positive label."""
+    movement: Movement | None = None
+    error: PassageText = None
+    tied: bool = False
+    """Whether a tie in scores decided which hit came last."""
+    detail: QueryDetail | None = None
+    """Kept for the first `report.max_queries` queries."""
+
+    def delta(self, metric: str) -> float | None:
+        if self.base is None or metric not in self.base or metric not in self.head:
+            return None
+        return self.head[metric] - self.base[metric]
+
+
+class SuiteSummary(Model):
+    """The queries, and what the change did to them. The lists hold query ids."""
+
+    queries: int = 0
+    compared: int = 0
+    """How many have a positive label and count in the metrics."""
+    unlabelled: int = 0
+    errors: int = 0
+    worse: int = 0
+    better: int = 0
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    rewritten: tuple[str, ...] = ()
+    labels_added: tuple[str, ...] = ()
+    labels_changed: tuple[str, ...] = ()
+    """A label was removed, rewritten, regraded or unpinned."""
+    labels_replaced: tuple[str, ...] = ()
+    """A new quote stands in for one whose text the change removed."""

@@ -1,0 +1,6 @@
+"""`python -m rbot`."""
+
+from rbot.cli import main
+
+if __name__ == "__main__":
+    main()

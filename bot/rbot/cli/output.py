@@ -1,0 +1,146 @@
+"""Results to standard output; progress, warnings and errors to standard error."""
+
+from __future__ import annotations
+
+import io
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import FrameType
+from typing import TYPE_CHECKING
+
+import click
+
+from rbot_reporter.escaping import printable
+from rbot_retrieval.atomic import write_atomically
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.workspace import Progress
+
+if TYPE_CHECKING:
+    from rich.progress import Progress as Bars
+    from rich.progress import TaskID
+
+    from rbot_analyzers.report.base import Model
+    from rbot_reporter.blocks import Block
+
+_SECONDS_BEFORE_A_BAR = 1.0
+_SECONDS_BETWEEN_LOG_LINES = 15.0
+
+
+def emit(
+    form: str,
+    findings: Model,
+    blocks: Iterable[Block],
+    output: Path | None = None,
+    *,
+    verbose: bool = True,
+) -> None:
+    """Give findings as JSON, or their blocks as Markdown or for the terminal."""
+    if form == "json":
+        write(findings.model_dump_json() + "\n", output)
+    elif form == "md":
+        from rbot_reporter.markdown import to_markdown
+
+        write(to_markdown(blocks), output)
+    else:
+        from rbot_reporter.terminal import print_blocks
+
+        buffer = io.StringIO()
+        print_blocks(blocks, buffer if output else sys.stdout, verbose=verbose)
+        if output:
+            write(buffer.getvalue(), output)
+
+
+def write(text: str, output: Path | None = None) -> None:
+    if output is None:
+        click.echo(text, nl=False)
+    else:
+        write_atomically(output, text)
+
+
+def say(message: str) -> None:
+    """Tell the user what was done, on standard error."""
+    click.echo(printable(message), err=True)
+
+
+def warn(message: str) -> None:
+    say(f"warning: {message}")
+
+
+@contextmanager
+def errors_as_exit_codes() -> Iterator[None]:
+    """Turn errors that a user can mend into a message and exit code 2."""
+
+    def terminate(number: int, frame: FrameType | None) -> None:
+        raise SystemExit(128 + number)
+
+    if threading.current_thread() is threading.main_thread():
+        # Unwinding, instead of dying at once, stops workers and removes scratch trees.
+        signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise SystemExit(141) from None
+    except RbotError as error:
+        say(f"error: {error}")
+        raise SystemExit(2) from None
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        say(f"error: {place}{error.strerror or error}\nCheck the path, permissions and free space.")
+        raise SystemExit(2) from None
+
+
+class _ProgressDisplay:
+    """Bars on a terminal and a line now and then in a log. Quick work shows nothing."""
+
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+        self._bars: Bars | None = None
+        self._tasks: dict[str, TaskID] = {}
+
+    def __call__(self, task: str, done: int, total: int) -> None:
+        waited = time.monotonic() - self._last
+        if sys.stderr.isatty():
+            if waited >= _SECONDS_BEFORE_A_BAR:
+                self._draw(printable(task), done, total)
+        elif waited >= _SECONDS_BETWEEN_LOG_LINES:
+            self._last = time.monotonic()
+            say(f"{task}: {done:,} of {total:,}")
+
+    def _draw(self, task: str, done: int, total: int) -> None:
+        if self._bars is None:
+            from rich import progress
+            from rich.console import Console
+
+            self._bars = progress.Progress(
+                progress.TextColumn("{task.description}", markup=False),
+                progress.BarColumn(),
+                progress.MofNCompleteColumn(),
+                progress.TimeRemainingColumn(),
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+            )
+            self._bars.start()
+        if task not in self._tasks:
+            self._tasks[task] = self._bars.add_task(task)
+        self._bars.update(self._tasks[task], completed=done, total=total, visible=done < total)
+
+    def close(self) -> None:
+        if self._bars is not None:
+            self._bars.stop()
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    display = _ProgressDisplay()
+    try:
+        yield display
+    finally:
+        display.close()

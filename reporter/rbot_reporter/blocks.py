@@ -1,0 +1,111 @@
+"""A small document model, so that a finding is worded once for Markdown and the terminal.
+
+A plain `str` is always literal text: each renderer escapes it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Strong:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Struck:
+    """Text that was removed."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """Its content alone when there is no URL."""
+
+    content: Line
+    url: str | None
+
+
+Line: TypeAlias = "str | Code | Strong | Struck | Link | Sequence[Line]"
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    line: Line
+    tone: Literal["pass", "inconclusive", "fail"] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Paragraph:
+    line: Line
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A bullet with others below it."""
+
+    line: Line
+    children: Sequence[Line] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Bullets:
+    items: Sequence[Line | Item]
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[Line]]
+    align: str = ""
+    """`l` or `r` for each column. By default the first is left and the others are right."""
+
+    def is_right(self, column: int) -> bool:
+        return self.align[column] == "r" if column < len(self.align) else column > 0
+
+
+@dataclass(frozen=True, slots=True)
+class Verbatim:
+    """Lines to show as they are, such as a diff or a command."""
+
+    text: str
+    language: Literal["", "diff", "sh", "toml"] = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """A titled part, which Markdown folds away."""
+
+    title: str
+    summary: str
+    blocks: Sequence[Block]
+    urgent: bool = False
+    """Whether the terminal shows its body without `--verbose`."""
+
+
+Block: TypeAlias = Heading | Paragraph | Bullets | Table | Verbatim | Section
+
+
+def prose(sentence: str) -> Line:
+    """A finding's sentence, in which backticks mark code."""
+    parts = sentence.split("`")
+    if len(parts) % 2 == 0:
+        return sentence
+    return [Code(part) if index % 2 else part for index, part in enumerate(parts) if part]
+
+
+def joined(lines: Sequence[Line], separator: str = " ") -> Line:
+    """The lines that are not empty, with a separator between them."""
+    parts: list[Line] = []
+    for line in filter(None, lines):
+        parts += [separator, line] if parts else [line]
+    return parts

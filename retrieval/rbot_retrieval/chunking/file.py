@@ -1,0 +1,48 @@
+"""Chunks that the project has already cut and saved."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal
+
+from rbot_retrieval.chunking.base import ChunkerSpec
+from rbot_retrieval.chunks import Chunks
+from rbot_retrieval.documents import Corpus, Place
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.formats.fields import as_mapping, located
+from rbot_retrieval.formats.hits import parse_hit
+from rbot_retrieval.formats.jsonlines import read_json
+from rbot_retrieval.locating import chunks_from_hits
+from rbot_retrieval.parts import Traits
+from rbot_retrieval.runs import Hit
+from rbot_retrieval.workspace import Workspace
+
+
+class FileChunker(ChunkerSpec):
+    """Reads ready chunks and locates each in its document."""
+
+    type: Literal["file"] = "file"
+    path: str
+    """A JSONL file of chunks, each with `doc` and either `text` or `start` and `end`."""
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(reads=(self.path,))
+
+    def cut(self, corpus: Corpus, workspace: Workspace) -> Chunks:
+        hits = list(self._hits(workspace))
+        if not hits:
+            raise RbotError("holds no chunks.", path=self.path)
+        return chunks_from_hits(corpus, hits)
+
+    def _hits(self, workspace: Workspace) -> Iterator[Hit]:
+        for line, value in read_json(workspace.path(self.path), self.path):
+            with located(Place(self.path, line)):
+                record = as_mapping(value, "a chunk")
+                # retrieval-eval's corpus snapshot is one object that lists its chunks.
+                listed = record.get("chunks")
+                for item in listed if isinstance(listed, list) else [record]:
+                    hit = parse_hit(item)
+                    if hit.text is None and None in (hit.start, hit.end):
+                        raise ValueError("a chunk needs its `text`, or its `start` and `end`")
+                    yield hit

@@ -1,0 +1,47 @@
+"""What the chunkers that cut by length share."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from rbot_retrieval.chunking.base import ChunkerSpec
+from rbot_retrieval.chunks import Chunks
+from rbot_retrieval.documents import Corpus
+from rbot_retrieval.workspace import Workspace
+
+
+class SizedChunker(ChunkerSpec):
+    size: int = Field(default=800, gt=0, strict=True)
+    """The most characters in a chunk."""
+    overlap: int = Field(default=0, ge=0, strict=True)
+    """The most characters that a chunk repeats from the one before it."""
+
+    @model_validator(mode="after")
+    def _overlap_is_less_than_size(self) -> Self:
+        if self.overlap >= self.size:
+            raise ValueError(f"`overlap` ({self.overlap}) must be less than `size` ({self.size})")
+        return self
+
+    @abstractmethod
+    def spans(self, text: str) -> Iterable[tuple[int, int]]:
+        """The start and end of each chunk of one text, in order."""
+
+    def cut(self, corpus: Corpus, workspace: Workspace) -> Chunks:
+        offsets: list[int] = []
+        counts = []
+        for done, document in enumerate(corpus, 1):
+            before = len(offsets)
+            for span in self.spans(document.text):
+                offsets += span
+            counts.append((len(offsets) - before) // 2)
+            if done % 1000 == 0 or done == len(corpus):
+                workspace.progress("Chunking", done, len(corpus))
+        starts, ends = np.array(offsets, dtype=np.int64).reshape(-1, 2).T.copy()
+        return Chunks(
+            corpus, np.repeat(np.arange(len(corpus), dtype=np.int64), counts), starts, ends
+        )

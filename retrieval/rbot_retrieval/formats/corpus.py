@@ -1,0 +1,183 @@
+"""A corpus from folders, globs, single files and JSONL."""
+
+from __future__ import annotations
+
+import posixpath
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rbot_retrieval import globs, limits
+from rbot_retrieval.documents import Corpus, Document, Place
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.formats.fields import Fields, as_id, as_mapping, as_text, error_at, listing
+from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES, read_json
+from rbot_retrieval.formats.text import NotTextError, read_text, suffix_of, unix_lines, well_formed
+from rbot_retrieval.workspace import Workspace
+
+_MARKDOWN = frozenset({".md", ".markdown", ".mdx"})
+_HTML = frozenset({".html", ".htm", ".xhtml"})
+DOCUMENT_SUFFIXES = _MARKDOWN | _HTML | {".txt", ".text", ".rst", ".adoc"}
+"""The files that a folder contributes. A glob may name others."""
+
+_RECORD = Fields(
+    id="id doc_id document_id doc_uri docno doc pid",
+    text="text content contents page_content body passage",
+    title="title",
+    timestamp="timestamp updated_at last_updated updated date",
+    metadata="metadata meta",
+)
+
+
+class _File(NamedTuple):
+    name: str
+    """Its path as the config would write it."""
+    id: str
+    path: Path
+
+
+def read_corpus(
+    sources: Sequence[str], workspace: Workspace, exclude: Sequence[str] = ()
+) -> Corpus:
+    """The documents of all sources. Files that are left out are named in the warnings."""
+    exclude = [*exclude, *(source for source in sources if source.startswith("!"))]
+    exclude = [pattern.removeprefix("!") for pattern in exclude]
+    skipped: dict[str, list[str]] = defaultdict(list)
+    documents: dict[str, Document] = {}
+    seen: set[str] = set()
+    for source in sources:
+        if source.startswith("!"):
+            continue
+        for file in _files(source, workspace, exclude, skipped):
+            if file.name in seen:
+                continue
+            seen.add(file.name)
+            for document in _documents(file, skipped):
+                if (first := documents.setdefault(document.id, document)) is not document:
+                    raise error_at(
+                        document.source,
+                        f"the document id {document.id!r} is already used at {first.source}.",
+                        "Ids must differ. A file's id is its path below the folder that `corpus` "
+                        "names, so name a folder that holds both, or exclude one.",
+                    )
+    warnings = [
+        f"Left out of the corpus ({why}): {listing(skipped[why])}." for why in sorted(skipped)
+    ]
+    if not documents:
+        raise RbotError(
+            " ".join([f"The corpus ({listing(sources)}) holds no documents.", *warnings]),
+            fix="A folder gives its Markdown, text, reStructuredText and HTML files. "
+            "Name a JSONL file itself, and other files with a glob such as `src/**/*.py`.",
+        )
+    return Corpus(documents.values(), warnings)
+
+
+def _files(
+    source: str, workspace: Workspace, exclude: Sequence[str], skipped: dict[str, list[str]]
+) -> Iterator[_File]:
+    pattern = globs.tidy(source)
+    prefix = pattern if workspace.path(pattern).exists() else globs.fixed_prefix(pattern)
+    top = workspace.path(prefix)
+    if top.is_file():
+        if not globs.matches(prefix, exclude):
+            yield _File(prefix, posixpath.basename(prefix), top)
+        return
+    try:
+        found = [pair for pair in globs.walk(top, prefix) if globs.matches(pair[0], [pattern])]
+    except OSError as error:
+        raise RbotError(f"cannot be listed: {error.strerror}.", path=source) from error
+    if not found and not (top.is_dir() and prefix == pattern):
+        problem = "does not exist." if prefix == pattern else "matches no file."
+        raise RbotError(problem, path=source, fix="`corpus` is relative to the config's folder.")
+    any_type = prefix != pattern and not pattern.endswith("*")
+    for name, path in found:
+        below = path.relative_to(top).as_posix()
+        hidden = "/." in f"/{below}" and "/." not in f"/{pattern}".removeprefix(f"/{prefix}")
+        if hidden or globs.matches(name, exclude):
+            continue
+        if why := _unusable(name, path, top, workspace, any_type):
+            skipped[why].append(well_formed(name))
+        else:
+            # macOS may store a name decomposed, and labels must match on every system.
+            yield _File(name, unicodedata.normalize("NFC", below), path)
+
+
+def _unusable(name: str, path: Path, top: Path, workspace: Workspace, any_type: bool) -> str | None:
+    if path.is_symlink():
+        if not path.exists():
+            return "a broken link"
+        if not any(path.resolve().is_relative_to(tree) for tree in (top, _tree(workspace))):
+            return "a link out of the tree"
+    if not path.is_file():
+        return "a link to a folder" if path.is_dir() else "not a regular file"
+    if well_formed(name) != name:
+        return "a name that is not UTF-8"
+    if not any_type and suffix_of(name) not in DOCUMENT_SUFFIXES:
+        return "not Markdown, text, reStructuredText or HTML"
+    return None
+
+
+def _tree(workspace: Workspace) -> Path:
+    """The repository that holds the config, or else the config's folder."""
+    if workspace.replay is not None:
+        return workspace.replay.scratch.resolve()
+    root = workspace.root.resolve()
+    return next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+
+
+def _documents(file: _File, skipped: dict[str, list[str]]) -> Iterator[Document]:
+    if suffix_of(file.name) in JSON_SUFFIXES:
+        for line, record in read_json(file.path, file.name):
+            place = Place(file.name, line)
+            try:
+                yield parse_document(record, place)
+            except ValueError as error:
+                raise error_at(place, f"{error}.") from error
+        return
+    try:
+        text = read_text(file.path, file.name, limits.MAX_DOCUMENT_BYTES)
+    except NotTextError as error:
+        skipped[error.kind].append(file.name)
+    else:
+        yield _from_file(file, text)
+
+
+def parse_document(value: object, source: Place | None = None) -> Document:
+    """A document from a record. Unknown fields join its metadata. Raises `ValueError`."""
+    record = as_mapping(value, "a document")
+    known, rest = _RECORD.split(record)
+    if "id" not in known:
+        raise _RECORD.missing("id", "the document's id", record)
+    if "text" not in known and not any(_RECORD.field_of(key) == "text" for key in record):
+        raise _RECORD.missing("text", "the document's text", record)
+    if "metadata" in known:
+        rest.update(as_mapping(known["metadata"], "`metadata`"))
+    return Document(
+        id=as_id(known["id"], "the document's id"),
+        text=unix_lines(as_text(known.get("text", ""), "the document's text")),
+        title=as_text(known.get("title", ""), "`title`"),
+        timestamp=as_text(known["timestamp"], "`timestamp`") if "timestamp" in known else None,
+        metadata=rest,
+        source=source,
+    )
+
+
+def _from_file(file: _File, text: str) -> Document:
+    suffix, source = suffix_of(file.name), Place(file.name)
+    if suffix in _HTML:
+        from rbot_retrieval.formats.markup import visible_text
+
+        page = visible_text(text)
+        return Document(file.id, page.text, page.title, source=source, line_marks=page.line_marks)
+    if suffix not in _MARKDOWN or not text.startswith(("---", "+++")):
+        return Document(file.id, text, source=source)
+    from rbot_retrieval.formats.markup import front_matter
+
+    # The front matter stays in the text, so that offsets agree with a retriever's own.
+    values = front_matter(text)
+    keys = _RECORD.keys(values)
+    title = str(values.pop(keys["title"])) if "title" in keys else ""
+    timestamp = str(values[keys["timestamp"]]) if "timestamp" in keys else None
+    return Document(file.id, text, title, timestamp, values, source)

@@ -1,0 +1,228 @@
+"""One query or label as a record, read in any common spelling and written in rbot's own."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from rbot_retrieval.digests import digest, digest_of
+from rbot_retrieval.documents import Place
+from rbot_retrieval.formats.fields import (
+    Fields,
+    as_flag,
+    as_id,
+    as_mapping,
+    as_number,
+    as_offset,
+    as_text,
+    located,
+    wrong,
+)
+from rbot_retrieval.formats.jsonlines import json_line
+from rbot_retrieval.formats.text import unix_lines
+from rbot_retrieval.queries import Label, Query
+from rbot_retrieval.quotes import normalize
+
+_LABEL_SPELLINGS = {
+    "doc": "doc doc_id document_id doc_uri corpus_id docno document pid passage_id "
+    "relevant_doc_id relevant_doc expected_doc",
+    "quote": "quote chunk_text excerpt evidence",
+    "grade": "grade relevance rel score label judgment judgement rating",
+    "pin": "pin pinned",
+    "start": "start start_index",
+    "prefix": "prefix",
+    "suffix": "suffix",
+    "chunk_id": "chunk_id",
+    "text_hash": "text_hash text_sha",
+    "labeled_by": "labeled_by labelled_by",
+}
+_QUERY_SPELLINGS = {
+    "id": "query_id qid question_id id topic_id",
+    "text": "query question query_text question_text text user_input input search_query",
+    "stratum": "stratum category",
+    "filters": "filters",
+    "origin": "origin",
+    "labels": "labels",
+    "relevant": "relevant_doc_ids relevant_docs relevant_ids relevant_documents relevant doc_ids "
+    "expected_doc_ids expected_docs expected_ids gold_ids gold_doc_ids reference_context_ids qrels",
+    "chunks": "relevant_chunk_ids chunk_ids",
+}
+LABEL = Fields(**_LABEL_SPELLINGS)
+"""A label in a query's `labels`."""
+QUERY = Fields(**_QUERY_SPELLINGS)
+ROW = Fields(**_QUERY_SPELLINGS, **_LABEL_SPELLINGS)
+"""A query, a label, or both side by side, as in qrels and retrieval-eval's judgments."""
+_TARGETS = ("doc", "quote", "chunk_id", "text_hash")
+
+
+def parse_query(record: Mapping[str, Any] | str, source: Place | None = None) -> Query:
+    """A query with its labels. Without an id, it gets one made from its text and filters."""
+    query = parse_row(record, source)
+    if not query.text:
+        with located(source):
+            raise QUERY.missing("text", "the query's text", as_mapping(record, "a query"))
+    return query
+
+
+def parse_row(value: object, source: Place | None = None) -> Query:
+    """As `parse_query`, but a row that has an id may leave the text to another row."""
+    with located(source):
+        record = {"text": value} if isinstance(value, str) else as_mapping(value, "a query")
+        known, extra = QUERY.split(record)
+        text = unix_lines(as_text(known.get("text", ""), "the query's text"))
+        text = text if text.strip() else ""
+        if not text and "id" not in known:
+            raise QUERY.missing("text", "the query's text", record)
+        labels = _listed_labels(known, source)
+        if is_label(extra):
+            labels.append(_label(extra, source))
+            extra = {}
+        filters = as_mapping(_unpacked(known.get("filters", {})), "`filters`")
+        origin = _unpacked(known.get("origin", {}))
+        return Query(
+            id=as_id(known["id"], "the query's id") if "id" in known else id_for(text, filters),
+            text=text,
+            labels=tuple(labels),
+            stratum=as_text(known["stratum"], "`stratum`") if "stratum" in known else None,
+            filters=filters,
+            origin=origin if isinstance(origin, Mapping) else {"kind": origin},
+            extra=extra,
+            source=source,
+        )
+
+
+def id_for(text: str, filters: Mapping[str, Any] | None = None) -> str:
+    """The id of a query that was given none. It does not depend on the query's position."""
+    text = normalize(text)
+    return "q-" + (digest_of([text, dict(filters)]) if filters else digest(text))
+
+
+def is_label(record: Mapping[str, Any]) -> bool:
+    """Whether a record points at a document, a quote or a chunk."""
+    return not LABEL.keys(record).keys().isdisjoint(_TARGETS)
+
+
+def parse_label(value: object, source: Place | None = None) -> Label:
+    """A label from a record, or from a document's id alone."""
+    with located(source):
+        return _label(value, source)
+
+
+def _label(value: object, source: Place | None) -> Label:
+    if isinstance(value, Label):
+        return value
+    if not isinstance(value, dict | Mapping):
+        return Label(doc=as_id(value, "a label's document"), source=source)
+    known, extra = LABEL.split(value)
+    if "quote" not in known and isinstance(extra.get("text"), str):
+        known["quote"] = extra.pop("text")
+    if "doc" not in known and "id" in extra:
+        known["doc"] = extra.pop("id")
+    if known.keys().isdisjoint(_TARGETS):
+        raise LABEL.missing("doc", "the label's document", value)
+    texts = {
+        field: unix_lines(as_text(known[field], f"`{field}`"))
+        for field in ("quote", "prefix", "suffix", "text_hash", "labeled_by")
+        if field in known
+    }
+    if "quote" in texts and not texts["quote"].strip():
+        raise wrong("`quote`", "more than white space", texts["quote"])
+    return Label(
+        doc=as_id(known["doc"], "the label's document") if "doc" in known else None,
+        quote=texts.get("quote"),
+        grade=as_grade(known.get("grade", 1)),
+        pin="pin" in known and as_flag(known["pin"], "`pin`"),
+        start=as_offset(known["start"], "`start`") if "start" in known else None,
+        prefix=texts.get("prefix"),
+        suffix=texts.get("suffix"),
+        chunk_id=as_id(known["chunk_id"], "`chunk_id`") if "chunk_id" in known else None,
+        text_hash=texts.get("text_hash"),
+        labeled_by=texts.get("labeled_by"),
+        extra=extra,
+        source=source,
+    )
+
+
+def as_grade(value: object) -> float:
+    """A grade, kept as it is written: 0.2 stays 0.2, and 2 stays a whole number."""
+    grade = as_number(value, "the grade")
+    return int(grade) if grade.is_integer() else grade
+
+
+def _listed_labels(known: Mapping[str, Any], source: Place | None) -> list[Label]:
+    labels = []
+    for field in ("labels", "relevant"):
+        listed = _items(known.get(field, ()))
+        if not isinstance(listed, Mapping):
+            labels += [_label(item, source) for item in listed]
+        elif any(isinstance(listed.get(target), str) for target in _TARGETS):
+            labels.append(_label(listed, source))
+        else:
+            labels += [
+                Label(as_id(doc, "a label's document"), grade=as_grade(grade), source=source)
+                for doc, grade in listed.items()
+            ]
+    chunks = _items(known.get("chunks", ()))
+    grades = chunks if isinstance(chunks, Mapping) else {as_id(c, "a chunk id"): 1 for c in chunks}
+    return labels + [
+        Label(chunk_id=as_id(chunk, "a chunk id"), grade=as_grade(grade), source=source)
+        for chunk, grade in grades.items()
+    ]
+
+
+def _items(value: object) -> Iterable[Any]:
+    """A list or mapping, which a table holds in one cell."""
+    value = _unpacked(value)
+    if isinstance(value, str):
+        parts = re.split(r"[;|\n]" if re.search(r"[;|\n]", value) else ",", value)
+        return [part.strip() for part in parts if part.strip()]
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    return value if isinstance(value, list | tuple | Mapping) else [value]
+
+
+def _unpacked(value: object) -> object:
+    """The list or object that a cell spells in JSON, or as a data frame prints it."""
+    if not isinstance(value, str) or not value.startswith(("[", "{")):
+        return value
+    # NumPy prints a list without commas, which Python would read as one joined string.
+    for parse in (json.loads, lambda text: ast.literal_eval(re.sub(r"'\s+'", "', '", text))):
+        try:
+            return parse(value)
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            continue
+    raise wrong("a cell that opens with a bracket", "a JSON list or object", value)
+
+
+def label_record(label: Label) -> dict[str, Any]:
+    """A label in rbot's format, without the fields that are at their defaults."""
+    record = {field: getattr(label, field) for field in _LABEL_SPELLINGS}
+    record.update(grade=None if label.grade == 1 else label.grade, pin=label.pin or None)
+    return _with_extra(record, label.extra, LABEL)
+
+
+def query_record(query: Query) -> dict[str, Any]:
+    """A query in rbot's format."""
+    record = {
+        "id": query.id,
+        "text": query.text,
+        "stratum": query.stratum,
+        "filters": dict(query.filters) or None,
+        "labels": [label_record(label) for label in query.labels] or None,
+        "origin": dict(query.origin) or None,
+    }
+    return _with_extra(record, query.extra, QUERY)
+
+
+def _with_extra(record: dict[str, Any], extra: Mapping[str, Any], own: Fields) -> dict[str, Any]:
+    """An extra field that spells one of rbot's would be read in its place, so it is renamed."""
+    kept = {(f"other_{key}" if own.field_of(key) else key): value for key, value in extra.items()}
+    return {key: value for key, value in record.items() if value is not None} | kept
+
+
+def write_queries(queries: Iterable[Query]) -> str:
+    """Queries with their labels as JSON lines, in the order given."""
+    return "".join(json_line(query_record(query)) for query in queries)

@@ -1,0 +1,173 @@
+"""Queries and labels, from their files to one suite."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rbot_retrieval import globs
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.formats.fields import error_at, folded, listing
+from rbot_retrieval.formats.qrels import label_rows
+from rbot_retrieval.formats.queries import query_rows
+from rbot_retrieval.formats.records import id_for, parse_label, parse_query, write_queries
+from rbot_retrieval.queries import Label, Query, Suite
+from rbot_retrieval.quotes import normalize
+from rbot_retrieval.workspace import Workspace
+
+__all__ = [
+    "build_suite",
+    "parse_label",
+    "parse_query",
+    "read_labels",
+    "read_queries",
+    "read_suite",
+    "write_queries",
+]
+
+_EASILY_MISSPELLED = ("labels", "relevant_doc_ids", "stratum", "filters", "quote", "grade", "pin")
+
+
+def read_suite(queries: str, labels: Sequence[str], workspace: Workspace) -> Suite:
+    """The queries of one file, with the labels that it and the label files give them."""
+    name = globs.tidy(queries)
+    by_id = _joined(query_rows(workspace.path(name), name), name)
+    warnings = []
+    for written in dict.fromkeys(globs.tidy(label) for label in labels):
+        if written != name:
+            rows = list(label_rows(workspace.path(written), written))
+            warnings += _attach(rows, by_id, written, name)
+    return _suite(by_id.values(), warnings)
+
+
+def read_queries(path: Path, name: str) -> Suite:
+    """The queries of one file, with the labels that stand in it."""
+    return build_suite(query_rows(path, name), name)
+
+
+def read_labels(path: Path, name: str) -> dict[str, tuple[Label, ...]]:
+    """The labels of one file by query id, with duplicates merged."""
+    found: dict[str, list[Label]] = defaultdict(list)
+    for row in label_rows(path, name):
+        found[row.id] += row.labels
+    if not any(found.values()):
+        raise RbotError("holds no labels.", path=name)
+    return {query: _distinct(labels, []) for query, labels in found.items()}
+
+
+def build_suite(rows: Iterable[Query], name: str | None = None) -> Suite:
+    """A suite from rows, of which those with one id are joined and their labels merged."""
+    return _suite(_joined(rows, name).values(), [])
+
+
+def _joined(rows: Iterable[Query], name: str | None) -> dict[str, Query]:
+    groups: dict[str, list[Query]] = defaultdict(list)
+    for row in rows:
+        groups[row.id].append(row)
+    if not groups:
+        raise RbotError("holds no queries." if name else "There are no queries.", path=name)
+    return {query_id: _one_query(group) for query_id, group in groups.items()}
+
+
+def _one_query(rows: list[Query]) -> Query:
+    first = next((row for row in rows if row.text), None)
+    if first is None:
+        others = listing(list(rows[0].extra), 8)
+        raise error_at(
+            rows[0].source,
+            f"query {rows[0].id!r} has no text. Its other fields: {others}.",
+            "Put the text in `text`, `query` or `question`. Qrels belong under `labels`.",
+        )
+    if len(rows) == 1:
+        return first
+    for row in rows:
+        other_text = row.text and normalize(row.text) != normalize(first.text)
+        if other_text or (row.filters and row.filters != first.filters):
+            raise error_at(
+                row.source,
+                f"the id {row.id!r} already names another query"
+                + (f", at {first.source}." if first.source else "."),
+                "Give each query its own id.",
+            )
+    return replace(
+        first,
+        labels=tuple(label for row in rows for label in row.labels),
+        stratum=next((row.stratum for row in rows if row.stratum), None),
+    )
+
+
+def _attach(rows: list[Query], by_id: dict[str, Query], name: str, queries: str) -> list[str]:
+    """Give the queries the labels of one file, and return the warnings."""
+    if not any(row.labels for row in rows):
+        raise RbotError("holds no labels.", path=name, fix="Add some, or remove it from `labels`.")
+    groups: dict[str, list[Query]] = defaultdict(list)
+    by_text = {id_for(query.text): query.id for query in by_id.values()}
+    for row in rows:
+        # A column called `query` may hold the query's text, or its id.
+        if row.id not in by_id and row.text and row.id == id_for(row.text):
+            groups[by_text.get(row.id, row.text)].append(row)
+        else:
+            groups[row.id].append(row)
+    unknown = [repr(query) for query in groups if query not in by_id]
+    if len(unknown) == len(groups):
+        raise RbotError(
+            f"none of its query ids is in {queries}. It has {listing(unknown, 3)}; "
+            f"the queries have {listing([repr(query) for query in by_id], 3)}.",
+            path=name,
+            fix="Use the same ids in both files. Ids are compared as text, so 007 is not 7.",
+        )
+    for query_id, group in groups.items():
+        if query := by_id.get(query_id):
+            by_id[query_id] = replace(
+                query,
+                labels=(*query.labels, *(label for row in group for label in row.labels)),
+                stratum=next((row.stratum for row in (query, *group) if row.stratum), None),
+            )
+    ignored = f"{name}: labels are ignored for queries that {queries} lacks: {listing(unknown)}."
+    return [ignored] if unknown else []
+
+
+def _suite(queries: Iterable[Query], warnings: list[str]) -> Suite:
+    repeats: list[Label] = []
+    merged = []
+    for query in queries:
+        labels = _distinct(query.labels, repeats)
+        merged.append(query if len(labels) == len(query.labels) else replace(query, labels=labels))
+    if repeats:
+        places = list(dict.fromkeys(str(label.source or label.doc) for label in repeats))
+        warnings.append(f"Repeated labels count once, at their highest grade: {listing(places)}.")
+    return Suite(merged, [*warnings, *_misspellings(merged)])
+
+
+def _distinct(labels: Sequence[Label], repeats: list[Label]) -> tuple[Label, ...]:
+    if len(labels) < 2:
+        return tuple(labels)
+    kept: dict[object, Label] = {}
+    for label in labels:
+        key = (label.doc,) if label.kind == "document" else label.key
+        if (first := kept.get(key)) is not None:
+            repeats.append(label)
+            label = replace(first, grade=max(first.grade, label.grade), pin=first.pin or label.pin)
+        kept[key] = label
+    return tuple(kept.values())
+
+
+def _misspellings(queries: Iterable[Query]) -> Iterator[str]:
+    """A misspelled field is kept as an unknown one, and what it says would go unused."""
+    places = {
+        key: item.source
+        for query in reversed(list(queries))
+        for item in (query, *query.labels)
+        for key in item.extra
+    }
+    if not places:
+        return
+    from difflib import get_close_matches
+
+    for key, place in sorted(places.items(), key=str):
+        near = get_close_matches(folded(key), _EASILY_MISSPELLED, n=1, cutoff=0.8)
+        if near and folded(key) != folded(near[0]):
+            where = f"{place}: " if place else ""
+            yield f"{where}`{key}` is not a field that rbot reads. Did you mean `{near[0]}`?"

@@ -1,0 +1,131 @@
+"""CSV and TSV as people and spreadsheets save them."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rbot_retrieval import limits
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.formats.fields import Fields, folded
+
+SEPARATORS = "\t,;|"
+_BLANKS = " "
+_HEADER_WITHIN = 30
+"""How many lines of titles and notes may stand above the header."""
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    line: int
+    separator: str
+    """A space stands for any run of white space."""
+    columns: tuple[str, ...]
+
+
+def find_header(text: str, fields: Fields, needs: str) -> Header | None:
+    """The early line that names the most known fields, the field `needs` among them."""
+    best, most = None, 0
+    for number, line in enumerate(text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN], 1):
+        if len(line) > 10_000:
+            continue
+        for separator in SEPARATORS + _BLANKS:
+            cells = _header_cells(line.lstrip("# "), separator)
+            known = [fields.field_of(cell) for cell in cells]
+            if separator == _BLANKS and None in known:
+                continue
+            count = len(set(known) - {None})
+            if needs in known and count > most:
+                best, most = Header(number, separator, tuple(cells)), count
+    return best
+
+
+def read_table(text: str, name: str, header: Header) -> Iterator[tuple[int, dict[str, str]]]:
+    """Each row below the header with its line, as its non-empty cells by column."""
+    columns = header.columns
+    names = [folded(column) for column in columns]
+    if twice := next((n for n in names if n and names.count(n) > 1), None):
+        problem = f"two columns are called `{columns[names.index(twice)]}`."
+        raise RbotError(problem, path=name, line=header.line, fix="Rename or remove one.")
+    for number, cells in read_rows(text, name, header.separator, skip=header.line):
+        if header.separator == "\t":
+            cells = _realigned(cells, len(columns))
+        if any(cells[len(columns) :]):
+            raise RbotError(
+                f"the row has {len(cells)} cells, and the header has {len(columns)}.",
+                path=name,
+                line=number,
+                fix=f"Put double quotes around a cell that holds {header.separator!r}.",
+            )
+        # The header comes again where files were joined.
+        if cells[0] != columns[0] or tuple(cells) != columns:
+            yield number, {k: cell for k, cell in zip(columns, cells, strict=False) if k and cell}
+
+
+def read_rows(text: str, name: str, separator: str, skip: int = 0) -> list[tuple[int, list[str]]]:
+    """The trimmed cells of each row after line `skip`. Blank rows and comments are left out."""
+    body = "".join(text.split("\n", skip)[skip:])
+    if conflict := re.search(r"^<{7} ", body, re.MULTILINE):
+        line = skip + 1 + body.count("\n", 0, conflict.start())
+        raise RbotError("holds a merge conflict.", path=name, line=line, fix="Resolve it.")
+    rows = []
+    for number, cells in _split(body, name, separator, skip):
+        cells = [cell.strip().strip("\ufeff\x1a") for cell in cells]
+        if any(cells) and not _is_comment(cells):
+            rows.append((number, cells))
+    return rows
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """`#12` may be an id, so a comment has a space after its mark, or nothing beside it."""
+    first = cells[0]
+    return first.startswith("#") and (first[1:2] in ("", " ", "#") or len(cells) == 1)
+
+
+def _split(body: str, name: str, separator: str, skip: int) -> list[tuple[int, list[str]]]:
+    def plainly() -> list[tuple[int, list[str]]]:
+        by = None if separator == _BLANKS else separator
+        return [(n, line.split(by)) for n, line in enumerate(body.split("\n"), skip + 1)]
+
+    if separator == _BLANKS or '"' not in body:
+        return plainly()
+    csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_CHARS))
+    reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True, strict=True)
+    rows, line = [], skip + 1
+    try:
+        for cells in reader:
+            rows.append((line, cells))
+            line = skip + reader.line_num + 1
+    except csv.Error as error:
+        # Programs write TSV with no quoting at all, so a quote there may be plain text.
+        if separator == "\t":
+            return plainly()
+        raise RbotError(
+            "a quoted cell is not closed, or text follows its closing quote.",
+            path=name,
+            line=line,
+            fix='Write a quote inside a quoted cell as "".',
+        ) from error
+    return rows
+
+
+def _header_cells(line: str, separator: str) -> list[str]:
+    if separator == _BLANKS:
+        return line.split()
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells]
+
+
+def _realigned(cells: list[str], width: int) -> list[str]:
+    """A row that was lined up with extra tabs, or with spaces in place of some."""
+    filled = [cell for cell in cells if cell]
+    if len(cells) > width and len(filled) == width:
+        return filled
+    if len(cells) < width:
+        words = " ".join(cells).split()
+        if len(words) == width and re.fullmatch(r"-?[\d.]+", words[-1]):
+            return words
+    return cells

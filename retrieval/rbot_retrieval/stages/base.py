@@ -11,10 +11,15 @@ from pydantic import Field
 
 from rbot_retrieval.chunks import Chunks
 from rbot_retrieval.documents import Corpus
+from rbot_retrieval.errors import RbotError
 from rbot_retrieval.parts import Part
 from rbot_retrieval.queries import Query
 from rbot_retrieval.runs import Hit, Role, StageRecord, Usage
 from rbot_retrieval.workspace import Workspace
+
+
+class UnavailableError(RbotError):
+    """A part cannot work here, as when a secret is missing. It fails every query of the stage."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +67,9 @@ class StageContext:
 class Stage(ABC):
     """An open stage: its index is built, or its process or connection is up."""
 
+    batch_size: int = 512
+    """The most requests in one call. Progress is shown, and replies cached, between calls."""
+
     @abstractmethod
     def run(self, requests: Sequence[Request]) -> Sequence[Reply]:
         """One reply for each request. A query that fails is a reply with an error."""
@@ -86,6 +94,17 @@ class StageSpec(Part, ABC):
     def kind(self) -> Role:
         """The role that it plays in the graph."""
         return self.ROLE
+
+    def cache_key(self, context: StageContext) -> object:
+        """What its replies depend on beyond its settings, files, chunks and requests, as JSON.
+
+        None turns caching off. It is only asked of rbot's own stages, and never of one that
+        runs user code or is external.
+        """
+        return ()
+
+    def check_inputs(self, rankings: Sequence[str]) -> None:
+        """Raise `RbotError` if its settings do not fit the inputs that give it hits."""
 
     @abstractmethod
     def open(self, context: StageContext) -> Stage:

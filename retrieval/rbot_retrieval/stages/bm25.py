@@ -1,0 +1,175 @@
+"""The `bm25` stage."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import lru_cache
+from itertools import chain
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, field_validator
+
+from rbot_retrieval.chunks import Chunks
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.filters import allowed_chunks, parse_filters
+from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext, StageSpec
+from rbot_retrieval.stages.terms import Analyzer
+
+_UNSTEMMED = ("chinese", "japanese", "korean", "thai", "none")
+
+
+class Bm25(StageSpec):
+    """Lexical search over the chunks."""
+
+    type: Literal["bm25"] = "bm25"
+    variant: Literal["lucene", "okapi", "l", "plus"] = "lucene"
+    """The formula: Lucene's, by bm25s, or rank-bm25's BM25Okapi, BM25L or BM25Plus."""
+    k1: float = Field(default=1.5, ge=0)
+    """How slowly repeats of a term stop adding to the score."""
+    b: float = Field(default=0.75, ge=0, le=1)
+    """How much a long chunk is marked down."""
+    language: str = "english"
+    """The language of the stemmer and of the stop words, or "none"."""
+    stem: bool = True
+    """Whether words are cut to their stems."""
+    stopwords: bool | tuple[str, ...] = True
+    """The words to ignore: true for the language's, false for none, or a list."""
+
+    @field_validator("language")
+    @classmethod
+    def _known(cls, language: str) -> str:
+        import Stemmer
+
+        known = sorted({*Stemmer.algorithms(), *_UNSTEMMED})
+        if language not in known:
+            nearest = get_close_matches(language.lower(), known, n=1) or known
+            raise ValueError(f"`{language}` is not a known language; try {', '.join(nearest)}")
+        return language
+
+    def cache_key(self, context: StageContext) -> object:
+        import Stemmer
+
+        return Stemmer.version()
+
+    def open(self, context: StageContext) -> Stage:
+        chunks, analyzer = context.chunks(), self.analyzer()
+        progress, task, total = context.workspace.progress, f"Indexing {context.name}", len(chunks)
+
+        def text(index: int) -> str:
+            if index % 2048 == 0:
+                progress(task, index, total)
+            return chunks.indexed_text(index)
+
+        texts, vocabulary = analyzer.number(map(text, range(total)))
+        build = _lucene if self.variant == "lucene" else _rank_bm25
+        weights = build(self, texts, vocabulary) if vocabulary else None
+        progress(task, total, total)
+        return _Index(chunks, analyzer, vocabulary, weights)
+
+    def analyzer(self) -> Analyzer:
+        """What turns a text into this stage's terms."""
+        import Stemmer
+        from bm25s import stopwords
+
+        if self.stopwords is True:
+            name = "EN" if self.language in ("english", "porter") else self.language.upper()
+            ignored = getattr(stopwords, f"STOPWORDS_{name}", ())
+        else:
+            ignored = [word.lower() for word in self.stopwords or ()]
+        stems = self.stem and self.language not in _UNSTEMMED
+        # Each word is stemmed once, so the stemmer's own cache would only cost time.
+        return Analyzer(ignored, Stemmer.Stemmer(self.language, 0).stemWord if stems else None)
+
+
+@dataclass(frozen=True, slots=True)
+class _Weights:
+    """What each term adds to each chunk's score: a sparse matrix with a column for each term."""
+
+    values: NDArray[np.float64]
+    chunks: NDArray[np.integer]
+    columns: NDArray[np.integer]
+    floors: NDArray[np.float64] | None = None
+    """What each term adds to every chunk, whether or not it is there."""
+
+
+def _lucene(spec: Bm25, texts: list[list[int]], vocabulary: Mapping[str, int]) -> _Weights:
+    import bm25s
+
+    model = bm25s.BM25(k1=spec.k1, b=spec.b, dtype="float64", csc_backend="scipy")
+    model.index((texts, vocabulary), create_empty_token=False, show_progress=False)
+    return _Weights(model.scores["data"], model.scores["indices"], model.scores["indptr"])
+
+
+def _rank_bm25(spec: Bm25, texts: list[list[int]], vocabulary: Mapping[str, int]) -> _Weights:
+    """rank-bm25's statistics, with its formula applied once to each term of each chunk."""
+    import rank_bm25
+    from scipy.sparse import csc_array
+
+    name = {"okapi": "BM25Okapi", "l": "BM25L", "plus": "BM25Plus"}[spec.variant]
+    model = getattr(rank_bm25, name)(texts, k1=spec.k1, b=spec.b)
+    terms = np.fromiter(chain.from_iterable(texts), np.int64)
+    rows = np.repeat(np.arange(len(texts)), model.doc_len)
+    counts = csc_array((np.ones(len(terms)), (rows, terms)), shape=(len(texts), len(vocabulary)))
+    idfs = np.array([model.idf[term] for term in range(len(vocabulary))])
+    tf, idf, k1 = counts.data, np.repeat(idfs, np.diff(counts.indptr)), spec.k1
+    norm = (1 - spec.b + spec.b * np.array(model.doc_len) / model.avgdl)[counts.indices]
+    if spec.variant == "l":
+        shifted = tf / norm + model.delta
+        values = idf * tf * (k1 + 1) * shifted / (k1 + shifted)
+    else:
+        values = idf * (tf * (k1 + 1) / (tf + k1 * norm))
+    floors = idfs * model.delta if spec.variant == "plus" else None
+    return _Weights(values, counts.indices, counts.indptr, floors)
+
+
+class _Index(Stage):
+    def __init__(
+        self,
+        chunks: Chunks,
+        analyzer: Analyzer,
+        vocabulary: Mapping[str, int],
+        weights: _Weights | None,
+    ) -> None:
+        self._chunks = chunks
+        self._analyzer = analyzer
+        self._vocabulary = vocabulary
+        self._weights = weights
+        self._allowed = lru_cache(64)(lambda conditions: allowed_chunks(chunks, conditions))
+
+    def run(self, requests: Sequence[Request]) -> list[Reply]:
+        return [self._search(request) for request in requests]
+
+    def _search(self, request: Request) -> Reply:
+        try:
+            conditions = parse_filters(request.query.filters)
+        except RbotError as error:
+            return Reply(error=str(error))
+        known, weights = self._vocabulary, self._weights
+        terms = [known[term] for term in self._analyzer.terms(request.query.text) if term in known]
+        if not terms or weights is None:
+            return Reply()
+        columns = [slice(weights.columns[term], weights.columns[term + 1]) for term in terms]
+        rows = np.concatenate([weights.chunks[column] for column in columns])
+        values = np.concatenate([weights.values[column] for column in columns])
+        # A match is a shared term and not a positive score, since Okapi's IDF can be 0 or less.
+        matches = np.zeros(len(self._chunks), bool)
+        matches[rows] = True
+        found = np.flatnonzero(matches & self._allowed(conditions) if conditions else matches)
+        scores = np.bincount(rows, values)[found]
+        if weights.floors is not None:
+            scores = scores + weights.floors[terms].sum()
+        best = _best(scores, request.k + 1)
+        ranked = zip(found[best].tolist(), scores[best].tolist(), strict=True)
+        return Reply(tuple(self._chunks.hit(index, score) for index, score in ranked))
+
+
+def _best(scores: NDArray[np.number], count: int) -> NDArray[np.intp]:
+    """The positions of the highest scores. Among equals the earlier comes first."""
+    if len(scores) <= count:
+        return np.argsort(-scores, kind="stable")
+    contenders = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+    return contenders[np.argsort(-scores[contenders], kind="stable")[:count]]

@@ -1,0 +1,301 @@
+"""The calls that rbot makes to one repository. Each is safe to repeat, and returns plain values."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from functools import cached_property
+from itertools import islice
+from typing import Any, Literal
+
+from github import Auth, Github, GithubException, UnknownObjectException
+from github.Issue import Issue
+from github.IssueComment import IssueComment
+
+from rbot.github.event import PullRequest
+from rbot.github.retries import Absent, Retries
+from rbot_retrieval.errors import RbotError
+
+ACTIONS_BOT = "github-actions[bot]"
+_DEPLOYMENTS_READ = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    path: str
+    start_line: int
+    end_line: int
+    annotation_level: Literal["notice", "warning", "failure"]
+    title: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class CheckRun:
+    name: str
+    conclusion: str
+    title: str
+    summary: str
+    details_url: str
+    external_id: str
+    annotations: tuple[Annotation, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    message: str
+    parents: tuple[str, ...]
+    files: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Pages:
+    url: str
+    public: bool
+    built_by_workflow: bool
+
+
+class Client:
+    def __init__(self, api_url: str, repository: str, token: str, retries: Retries) -> None:
+        # PyGithub's own retries would repeat a POST that took effect, and so post twice.
+        self._github = Github(
+            auth=Auth.Token(token),
+            base_url=api_url,
+            user_agent="rbot",
+            per_page=100,
+            lazy=True,
+            retry=None,
+            timeout=30,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+        )
+        self._repo = self._github.get_repo(repository)
+        self._call = retries.call
+
+    @cached_property
+    def login(self) -> str:
+        """Who the token writes as. An installation's token may not ask /user."""
+
+        def ask() -> str:
+            try:
+                _, reply = self._github.requester.graphql_query("query { viewer { login } }", {})
+            except GithubException as error:
+                if error.status in (400, 404) or "not accessible" in str(error.data):
+                    return ACTIONS_BOT
+                raise
+            return str(reply["data"]["viewer"]["login"])
+
+        return self._call("tell who the token is", "contents: read", ask)
+
+    def is_private(self) -> bool:
+        return self._call("read the repository", "contents: read", lambda: self._repo.private)
+
+    def pull(self, number: int) -> PullRequest:
+        return PullRequest.from_json(self._pull_json(number))
+
+    def closed_at(self, number: int) -> datetime | None:
+        time = self._pull_json(number).get("closed_at")
+        return datetime.fromisoformat(time) if time else None
+
+    def open_pulls(self, head: str | None = None) -> list[PullRequest]:
+        """Open pull requests: all, or those from one `owner:branch`."""
+
+        def read() -> list[PullRequest]:
+            pulls = self._repo.get_pulls(head=head) if head else self._repo.get_pulls()
+            return [
+                PullRequest(
+                    number=pull.number,
+                    title=pull.title,
+                    head=pull.head.sha,
+                    branch=pull.head.ref,
+                    repository=pull.head.repo.full_name if pull.head.repo else "",
+                    base=pull.base.sha,
+                )
+                for pull in pulls
+            ]
+
+        return self._call("list pull requests", "pull-requests: read", read)
+
+    def touched_lines(self, number: int) -> dict[str, list[range]]:
+        """For each file of a pull request, the lines that its diff shows."""
+
+        def read() -> dict[str, list[range]]:
+            files = self._repo.get_pull(number).get_files()
+            return {file.filename: _hunks(file.patch or "") for file in files}
+
+        return self._call("list the changed files", "pull-requests: read", read)
+
+    def commit(self, sha: str) -> Commit:
+        data = self._call(
+            "read a commit", "contents: read", lambda: self._repo.get_commit(sha).raw_data
+        )
+        return Commit(
+            message=data["commit"]["message"],
+            parents=tuple(parent["sha"] for parent in data["parents"]),
+            files=tuple(file["filename"] for file in data.get("files", ())),
+        )
+
+    def branch_head(self, name: str) -> str:
+        return self._call(
+            "read the branch", "contents: read", lambda: self._repo.get_branch(name).commit.sha
+        )
+
+    def keep_comment(
+        self, number: int, marker: str, revise: Callable[[str | None], str | None]
+    ) -> None:
+        """Leave at most one comment of this token's that starts with `marker`.
+
+        `revise` is given its body, or None if there is none, and returns the body that it should
+        have, or None to leave things as they are.
+        """
+        issue = self._repo.get_issue(number)
+
+        def own() -> list[IssueComment]:
+            return [c for c in issue.get_comments() if self._is_own(c, marker)]
+
+        def keep() -> None:
+            comments = own()
+            body = revise(comments[0].body if comments else None)
+            if body is None:
+                return
+            if not (comments and _edited(comments[0], body)):
+                issue.create_comment(body)
+                # Another run may have found no comment at the same moment.
+                comments = own()
+                if comments:
+                    _edited(comments[0], body)
+            for spare in comments[1:]:
+                with suppress(UnknownObjectException):
+                    spare.delete()
+
+        self._call("write the comment", "pull-requests: write", keep)
+
+    def keep_issue(self, marker: str, title: str, body: str | None) -> None:
+        """Keep one open issue with this body, or close it when there is none."""
+
+        def keep() -> None:
+            issues = self._repo.get_issues(state="open", creator=self.login)
+            issue = next((i for i in issues if self._is_own(i, marker)), None)
+            if issue is None:
+                if body is not None:
+                    self._repo.create_issue(title, body)
+            elif body is None:
+                issue.edit(state="closed", state_reason="completed")
+            elif body != issue.body:
+                issue.edit(body=body)
+
+        self._call("write the advice issue", "issues: write", keep)
+
+    def check_runs(self, sha: str) -> list[CheckRun]:
+        """The newest finished check run of each name on a commit, without its annotations."""
+        return self._call("list check runs", "checks: write", lambda: self._check_runs(sha))
+
+    def add_check_run(self, sha: str, run: CheckRun) -> None:
+        output: dict[str, Any] = {"title": run.title, "summary": run.summary}
+        output["annotations"] = [asdict(annotation) for annotation in run.annotations]
+        tried = False
+
+        def add() -> None:
+            nonlocal tried
+            if tried and any(r.external_id == run.external_id for r in self._check_runs(sha)):
+                return
+            tried = True
+            self._repo.create_check_run(
+                name=run.name,
+                head_sha=sha,
+                details_url=run.details_url,
+                external_id=run.external_id,
+                status="completed",
+                conclusion=run.conclusion,
+                output=output,
+            )
+
+        self._call("write the check run", "checks: write", add)
+
+    def pages(self) -> Pages | None:
+        """The repository's Pages settings, or None if Pages is off."""
+
+        def read() -> Any:
+            return self._github.requester.requestJsonAndCheck("GET", f"{self._repo.url}/pages")[1]
+
+        try:
+            data = self._call("read the Pages settings", "pages: read", read)
+        except Absent:
+            return None
+        return Pages(
+            url=(data.get("html_url") or "").rstrip("/"),
+            public=data.get("public") is not False,
+            built_by_workflow=data.get("build_type") == "workflow",
+        )
+
+    def has_deployed_pages(self) -> bool:
+        def read() -> bool:
+            deployments = self._repo.get_deployments(environment="github-pages")
+            latest = list(islice(deployments, _DEPLOYMENTS_READ))
+            return len(latest) == _DEPLOYMENTS_READ or any(
+                status.state in ("success", "inactive")
+                for deployment in latest
+                for status in deployment.get_statuses()
+            )
+
+        return self._call("list Pages deployments", "deployments: read", read)
+
+    def _pull_json(self, number: int) -> dict[str, Any]:
+        return self._call(
+            "read the pull request",
+            "pull-requests: read",
+            lambda: self._repo.get_pull(number).raw_data,
+        )
+
+    def _check_runs(self, sha: str) -> list[CheckRun]:
+        return [
+            CheckRun(
+                name=run.name,
+                conclusion=run.conclusion,
+                title=run.output.title or "",
+                summary=run.output.summary or "",
+                details_url=run.details_url or "",
+                external_id=run.external_id or "",
+            )
+            for run in self._repo.get_commit(sha).get_check_runs()
+            if run.conclusion
+        ]
+
+    def _is_own(self, post: IssueComment | Issue, marker: str) -> bool:
+        """Anyone can paste the marker, so the author must match too."""
+        if not (post.body or "").startswith(marker) or post.user is None:
+            return False
+        return post.user.login in (self.login, f"{self.login}[bot]")
+
+
+def connect(api_url: str, repository: str, token: str, retries: Retries | None = None) -> Client:
+    """A client, or an error that names what the environment lacks."""
+    if not token:
+        raise RbotError(
+            "GITHUB_TOKEN is not set.",
+            fix="Give this step `env: GITHUB_TOKEN: ${{ github.token }}`.",
+        )
+    if not api_url or not repository:
+        raise RbotError(
+            "GITHUB_API_URL or GITHUB_REPOSITORY is not set.",
+            fix="A runner sets both. In a container, pass them on.",
+        )
+    return Client(api_url, repository, token, retries or Retries())
+
+
+def _edited(comment: IssueComment, body: str) -> bool:
+    """False if somebody deleted the comment meanwhile."""
+    try:
+        if comment.body != body:
+            comment.edit(body)
+    except UnknownObjectException:
+        return False
+    return True
+
+
+def _hunks(patch: str) -> list[range]:
+    headers = re.findall(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", patch, re.MULTILINE)
+    return [range(int(start), int(start) + max(int(count or 1), 1)) for start, count in headers]

@@ -1,0 +1,1 @@
+"""What production traces show: suspected failures, hotspots, drift, and gaps in the suite."""

@@ -2,35 +2,25 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 from github import Auth, Github, GithubException, UnknownObjectException
 from github.Issue import Issue
 from github.IssueComment import IssueComment
 
+from rbot.github.blame import Annotation
 from rbot.github.event import PullRequest
 from rbot.github.retries import Absent, Retries
 from rbot_retrieval.errors import RbotError
 
 ACTIONS_BOT = "github-actions[bot]"
 _DEPLOYMENTS_READ = 30
-
-
-@dataclass(frozen=True, slots=True)
-class Annotation:
-    path: str
-    start_line: int
-    end_line: int
-    annotation_level: Literal["notice", "warning", "failure"]
-    title: str
-    message: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,12 +109,12 @@ class Client:
 
         return self._call("list pull requests", "pull-requests: read", read)
 
-    def touched_lines(self, number: int) -> dict[str, list[range]]:
-        """For each file of a pull request, the lines that its diff shows."""
+    def patches(self, number: int) -> dict[str, str]:
+        """The diff of each file of a pull request. That of a large or binary file is empty."""
 
-        def read() -> dict[str, list[range]]:
+        def read() -> dict[str, str]:
             files = self._repo.get_pull(number).get_files()
-            return {file.filename: _hunks(file.patch or "") for file in files}
+            return {file.filename: file.patch or "" for file in files}
 
         return self._call("list the changed files", "pull-requests: read", read)
 
@@ -195,7 +185,17 @@ class Client:
 
     def add_check_run(self, sha: str, run: CheckRun) -> None:
         output: dict[str, Any] = {"title": run.title, "summary": run.summary}
-        output["annotations"] = [asdict(annotation) for annotation in run.annotations]
+        output["annotations"] = [
+            {
+                "path": annotation.path,
+                "start_line": annotation.line,
+                "end_line": annotation.line,
+                "annotation_level": annotation.level,
+                "title": annotation.title,
+                "message": annotation.message,
+            }
+            for annotation in run.annotations
+        ]
         tried = False
 
         def add() -> None:
@@ -294,8 +294,3 @@ def _edited(comment: IssueComment, body: str) -> bool:
     except UnknownObjectException:
         return False
     return True
-
-
-def _hunks(patch: str) -> list[range]:
-    headers = re.findall(r"^@@ -\S+ \+(\d+)(?:,(\d+))? @@", patch, re.MULTILINE)
-    return [range(int(start), int(start) + max(int(count or 1), 1)) for start, count in headers]

@@ -8,7 +8,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,6 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rbot.git import Git
+from rbot.github.checkout import Checkout
 from rbot_retrieval.errors import RbotError
 
 _COMMIT = re.compile(r"(?!0+$)(?:[0-9a-f]{40}|[0-9a-f]{64})")
@@ -49,12 +50,12 @@ class PullRequest:
 class EarlierRun:
     """The finished run that a `workflow_run` event tells of."""
 
-    id: str
+    id: int
+    attempt: int
     event: str
     head: str
     branch: str
     repository: str
-    conclusion: str
     actor: str
 
 
@@ -64,7 +65,8 @@ class Event:
     repository: str
     sha: str
     ref: str
-    run_id: str
+    run_id: int
+    attempt: int
     actor: str
     server_url: str
     api_url: str
@@ -72,6 +74,8 @@ class Event:
     """Empty where the payload lacks it, as a schedule's may."""
     title: str
     """The pull request's title, or the first line of the commit's message."""
+    time: str
+    """When a pushed commit was made, in ISO 8601. Empty on other events."""
     before: str
     """The commit that a push replaced or a queue entry builds on. Empty on a new branch."""
     forced: bool
@@ -84,8 +88,35 @@ class Event:
         return self.pull.head if self.pull else self.sha
 
     @property
-    def from_fork(self) -> bool:
-        return self.pull is not None and self.pull.repository != self.repository
+    def is_outsider(self) -> bool:
+        """Whether the code under review is a fork's or Dependabot's, whose runs cannot write."""
+        source = self.earlier or self.pull
+        actor = self.earlier.actor if self.earlier else self.actor
+        return source is not None and (
+            source.repository != self.repository or actor == "dependabot[bot]"
+        )
+
+    @property
+    def is_reviewed(self) -> bool:
+        return self.name in ("pull_request", "merge_group", "push")
+
+    @property
+    def is_scheduled(self) -> bool:
+        return self.name in ("schedule", "workflow_dispatch")
+
+    @property
+    def is_published(self) -> bool:
+        if self.earlier:
+            # Any other run has published its own report.
+            return self.earlier.event == "pull_request" and self.is_outsider
+        return self.is_reviewed or (self.is_scheduled and self.on_default_branch)
+
+    @property
+    def order(self) -> tuple[int, int]:
+        """The id and attempt of the run that ran the pipeline. A newer result sorts later."""
+        return (
+            (self.earlier.id, self.earlier.attempt) if self.earlier else (self.run_id, self.attempt)
+        )
 
     @property
     def on_default_branch(self) -> bool:
@@ -98,8 +129,7 @@ class Event:
     @property
     def run_url(self) -> str:
         """The page that shows the summary of the job that ran the pipeline."""
-        run = self.earlier.id if self.earlier else self.run_id
-        return f"{self.repository_url}/actions/runs/{run}"
+        return f"{self.repository_url}/actions/runs/{self.order[0]}"
 
 
 def read_event(environ: Mapping[str, str]) -> Event | None:
@@ -123,12 +153,14 @@ def read_event(environ: Mapping[str, str]) -> Event | None:
         repository=environ.get("GITHUB_REPOSITORY") or _text(data, "repository", "full_name"),
         sha=environ.get("GITHUB_SHA") or _commit(data, "after"),
         ref=environ.get("GITHUB_REF") or _text(data, "ref"),
-        run_id=environ.get("GITHUB_RUN_ID", ""),
+        run_id=_number(environ.get("GITHUB_RUN_ID")),
+        attempt=_number(environ.get("GITHUB_RUN_ATTEMPT")),
         actor=environ.get("GITHUB_ACTOR", ""),
         server_url=(environ.get("GITHUB_SERVER_URL") or "https://github.com").rstrip("/"),
         api_url=environ.get("GITHUB_API_URL", "").rstrip("/"),
         default_branch=_text(data, "repository", "default_branch"),
         title=pull.title if pull else message.partition("\n")[0],
+        time=_text(data, "head_commit", "timestamp"),
         before=_commit(data, "merge_group", "base_sha") or _commit(data, "before"),
         forced=_at(data, "forced") is True,
         pull=pull,
@@ -156,7 +188,7 @@ def event_base(environ: Mapping[str, str], git_root: Path) -> str | None:
     if event is None:
         return None
     refuse_privileged(event)
-    checkout = _Checkout(git_root, environ)
+    checkout = Checkout(Git(git_root), environ)
     if event.pull:
         return _pull_base(event, event.pull, checkout)
     if event.name == "merge_group":
@@ -184,13 +216,13 @@ def foreign_output(environ: Mapping[str, str]) -> Iterator[None]:
         print(f"\n::{token}::", file=sys.stderr, flush=True)
 
 
-def _pull_base(event: Event, pull: PullRequest, checkout: _Checkout) -> str:
+def _pull_base(event: Event, pull: PullRequest, checkout: Checkout) -> str:
     head, parents = checkout.head()
     is_merge = head == event.sha or parents[1:] == [pull.head]
     if is_merge and head != pull.head and parents:
         return checkout.require(parents[0])
     base = checkout.merge_base(pull.base)
-    if checkout.git("merge-base", "--is-ancestor", pull.head, head) is None:
+    if not checkout.holds(pull.head):
         # Comparing the base branch with itself would pass any change.
         raise RbotError(
             f"The checkout, {head[:7]}, does not hold pull request {pull.number}.",
@@ -199,7 +231,7 @@ def _pull_base(event: Event, pull: PullRequest, checkout: _Checkout) -> str:
     return base
 
 
-def _push_base(event: Event, checkout: _Checkout) -> str | None:
+def _push_base(event: Event, checkout: Checkout) -> str | None:
     if event.before and not event.forced:
         return checkout.require(event.before)
     if event.default_branch and not event.on_default_branch:
@@ -211,78 +243,14 @@ def _push_base(event: Event, checkout: _Checkout) -> str | None:
     return checkout.require(parents[0]) if parents else None
 
 
-@dataclass(frozen=True, slots=True)
-class _Checkout:
-    root: Path
-    environ: Mapping[str, str]
-
-    def git(self, *arguments: str) -> str | None:
-        """A command's output, or None if it fails."""
-        done = subprocess.run(
-            ["git", *arguments],
-            cwd=self.root,
-            env={**os.environ, **self.environ, "GIT_TERMINAL_PROMPT": "0"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=False,
-        )
-        return None if done.returncode else done.stdout.decode("utf-8", "replace").strip()
-
-    def head(self) -> tuple[str, list[str]]:
-        """HEAD and its parents, read from the object because a shallow clone hides them."""
-        header = (self.git("cat-file", "commit", "HEAD") or "").partition("\n\n")[0]
-        parents = re.findall(r"^parent (\w+)$", header, re.MULTILINE)
-        return self.git("rev-parse", "HEAD") or "", parents
-
-    def is_shallow(self) -> bool:
-        return self.git("rev-parse", "--is-shallow-repository") == "true"
-
-    def has(self, commit: str) -> bool:
-        return self.git("cat-file", "-e", f"{commit}^{{commit}}") is not None
-
-    def fetch(self, commit: str) -> bool:
-        if not self.has(commit):
-            depth = ["--depth=1"] if self.is_shallow() else []
-            self.git("fetch", "--no-tags", "--no-recurse-submodules", *depth, "origin", commit)
-        return self.has(commit)
-
-    def require(self, commit: str) -> str:
-        if not commit or not self.fetch(commit):
-            raise _not_fetched(f"The base commit {commit[:7]}")
-        return commit
-
-    def merge_base(self, wanted: str) -> str:
-        """The merge base of HEAD and a commit or branch. Only whole histories can tell it."""
-        local = wanted.replace("refs/heads/", "refs/remotes/origin/", 1)
-        if self.is_shallow() or not self.has(local):
-            deepen = ["--unshallow"] if self.is_shallow() else []
-            refspec = wanted if local == wanted else f"+{wanted}:{local}"
-            head, _ = self.head()
-            self.git(
-                "fetch", "--no-tags", "--no-recurse-submodules", *deepen, "origin", refspec, head
-            )
-        base = self.git("merge-base", "HEAD", local)
-        if not base:
-            raise _not_fetched("The history that this branch shares with its base")
-        return base
-
-
-def _not_fetched(what: str) -> RbotError:
-    return RbotError(
-        f"{what} is not in this checkout and could not be fetched.",
-        fix="Give actions/checkout `fetch-depth: 0`, or use rbot's Action, which fetches the base "
-        "with a token that has `contents: read`.",
-    )
-
-
 def _earlier_run(data: Mapping[str, Any]) -> EarlierRun:
     return EarlierRun(
-        id=str(data.get("id", "")),
+        id=_number(data.get("id")),
+        attempt=_number(data.get("run_attempt")),
         event=_text(data, "event"),
         head=_commit(data, "head_sha"),
         branch=_text(data, "head_branch"),
         repository=_text(data, "head_repository", "full_name"),
-        conclusion=_text(data, "conclusion"),
         actor=_text(data, "actor", "login"),
     )
 
@@ -296,6 +264,10 @@ def _at(data: object, *keys: str) -> object:
 def _text(data: object, *keys: str) -> str:
     value = _at(data, *keys)
     return value if isinstance(value, str) else ""
+
+
+def _number(value: object) -> int:
+    return int(str(value)) if str(value).isdecimal() else 0
 
 
 def _commit(data: object, *keys: str) -> str:

@@ -18,7 +18,6 @@ from rbot_analyzers.history import SCHEMA, QueryValues
 from rbot_analyzers.report.base import Model
 from rbot_analyzers.report.parsing import parse_stored
 
-DATA_BRANCH = "rbot-data"
 MARKER = "rbot-history.json"
 ENTRY = "entry.json"
 QUERIES = "queries.json"

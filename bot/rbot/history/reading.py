@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from rbot.git import Git
+from rbot.github.options import DATA_BRANCH
 from rbot.history.layout import (
-    DATA_BRANCH,
     ENTRY,
     MARKER,
     QUERIES,
@@ -78,7 +78,7 @@ def _in_folder(folder: Path) -> Files:
 def _on_branch(name: str, repository: Path | None) -> Files:
     git = Git.find((repository or Path.cwd()).resolve())
     # The branch is rewritten at each update, so a local one of that name is soon out of date.
-    commit = git and (git.commit(f"refs/remotes/origin/{name}") or git.commit(name))
+    commit = (git.commit(f"refs/remotes/origin/{name}") or git.commit(name)) if git else None
     if git is None or commit is None:
         raise RbotError(
             "is neither a folder nor a branch here.",

@@ -1,0 +1,81 @@
+"""Installs rbot from the checkout that this file is in, into an environment of its own.
+
+`install.py locate` names the environment and its cache key; `install.py install` fills it.
+Nothing is put on PATH, so the job's own Python stays the one that runs the user's code.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import platform
+import re
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parent.parent
+PACKAGES = ("bot", "site", "reporter", "analyzers", "retrieval")
+
+
+def extras(text: str) -> list[str]:
+    """The named extras. pip would only warn of an unknown one, and rbot fail much later."""
+    import tomllib
+
+    project = tomllib.loads((SOURCE / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    known = sorted(project["optional-dependencies"].keys() - {"test", "dev"})
+    names = sorted(set(re.split(r"[\s,]+", text)) - {""})
+    if not set(names) <= set(known):
+        sys.exit(f"::error title=rbot::The `extras` input takes only: {', '.join(known)}.")
+    return names
+
+
+def environment(temporary: str, names: list[str]) -> Path:
+    identity = repr((str(SOURCE), names)).encode()
+    return Path(temporary) / f"rbot-{hashlib.sha256(identity).hexdigest()[:8]}"
+
+
+def interpreter(folder: Path) -> Path:
+    return folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def cache_key(folder: Path) -> str:
+    """Changes with all that the environment is made from, and with where it must lie."""
+    key = hashlib.sha256(repr((str(folder), sys.executable, sys.version)).encode())
+    files = [SOURCE / "pyproject.toml", SOURCE / "constraints.txt"]
+    files += sorted(path for package in PACKAGES for path in (SOURCE / package).rglob("*"))
+    for path in files:
+        if path.is_file() and "__pycache__" not in path.parts:
+            key.update(path.relative_to(SOURCE).as_posix().encode() + path.read_bytes())
+    return f"rbot-env-{sys.platform}-{platform.machine()}-{key.hexdigest()[:24]}"
+
+
+def install(folder: Path, names: list[str]) -> None:
+    if (folder / "installed").exists():
+        return
+    venv.create(folder, clear=True, with_pip=True, symlinks=os.name != "nt")
+    # A path, never a name: the package called `rbot` in the public index is somebody else's.
+    requirement = f".[{','.join(names)}]" if names else "."
+    pip = [str(interpreter(folder)), "-I", "-m", "pip", "install", "--quiet"]
+    options = ["--disable-pip-version-check", "--constraint", "constraints.txt"]
+    if subprocess.run([*pip, *options, requirement], cwd=SOURCE, check=False).returncode:
+        sys.exit("::error title=rbot::rbot could not be installed. pip's reason is in the log.")
+    (folder / "installed").touch()
+
+
+def main(command: str) -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036 - the job chooses this interpreter
+        sys.exit("::error title=rbot::rbot needs Python 3.11 or later. Set `python-version`.")
+    names = extras(os.environ.get("RBOT_EXTRAS", ""))
+    folder = environment(os.environ["RUNNER_TEMP"], names)
+    if command == "install":
+        install(folder, names)
+        return
+    with Path(os.environ["GITHUB_OUTPUT"]).open("a", encoding="utf-8") as outputs:
+        outputs.write(f"folder={folder}\npython={interpreter(folder)}\n")
+        outputs.write(f"key={cache_key(folder)}\n")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

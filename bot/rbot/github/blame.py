@@ -1,0 +1,106 @@
+"""The lines to blame, placed on a pull request's diff."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from rbot_analyzers.report import Report
+from rbot_analyzers.report.base import Location
+from rbot_analyzers.wording import clip, code, signed
+from rbot_reporter.escaping import printable
+
+MOST = 50
+"""What one request takes. More would not be read."""
+
+Level = Literal["notice", "warning", "failure"]
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    path: str
+    line: int
+    level: Level
+    title: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Blame:
+    location: Location
+    level: Level
+    title: str
+    message: str
+    needs_repair: bool = False
+    """The line is worth showing although the change did not touch it."""
+
+
+def annotate(
+    report: Report, patches: Mapping[str, str] | None, *, trusted: bool = True
+) -> tuple[Annotation, ...]:
+    """Annotations on the lines that `patches` show; without patches, on any line of the head.
+
+    A report that is not trusted cannot place one outside the pull request's own files.
+    """
+    placed: dict[tuple[str, int, str], Annotation] = {}
+    for blame in _blames(report):
+        place = blame.location
+        path = posixpath.normpath(posixpath.join(report.project.folder, place.path))
+        if patches is None or (blame.needs_repair and trusted):
+            line = (place.line or 1) if place.side == "head" else None
+        else:
+            line = _line_in_diff(patches[path], place) if path in patches else None
+        if line and line > 0 and not path.startswith(("/", "../")):
+            title, message = printable(clip(blame.title, 120)), printable(clip(blame.message, 900))
+            placed.setdefault(
+                (path, line, title), Annotation(path, line, blame.level, title, message)
+            )
+        if len(placed) == MOST:
+            break
+    return tuple(placed.values())
+
+
+def _blames(report: Report) -> Iterator[_Blame]:
+    level: Level = "failure" if report.blocks else "warning"
+    if report.attribution and report.verdict != "pass":
+        metric = report.attribution.metric
+        for share in report.attribution.axes:
+            if share.location and share.delta is not None and round(share.delta, 3) < 0:
+                message = f"{code(share.axis)} accounts for {signed(share.delta)} of {metric}."
+                yield _Blame(share.location, level, f"This lowers {metric}", message)
+    for gate in report.gates:
+        if gate.verdict != "pass":
+            message = " ".join(filter(None, [gate.reason, gate.fix]))
+            for location in gate.locations:
+                gate_level = level if gate.verdict == "fail" or report.strict else "warning"
+                yield _Blame(location, gate_level, gate.title or gate.rule, message)
+    for label in report.labels.findings if report.labels else ():
+        if label.new and label.status == "orphaned":
+            query = code(label.query)
+            if label.removed_at:
+                message = f"The text that answered query {query} stood here."
+                yield _Blame(label.removed_at, "warning", "This removes an answer", message)
+            if label.location:
+                message = f"The text of a label of {query} is gone. Run `rbot labels review`."
+                yield _Blame(label.location, "warning", "Stale label", message, needs_repair=True)
+
+
+def _line_in_diff(patch: str, place: Location) -> int | None:
+    """The head's line that stands for a place. A removed line gives the one that follows it."""
+    if not patch:
+        return place.line if place.line and place.side == "head" else 1
+    old = new = last = 0
+    for row in patch.split("\n"):
+        if header := re.match(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,(\d+))? @@", row):
+            old, new = int(header[1]), int(header[2])
+            last = new + int(header[3] or 1) - 1
+        elif not row.startswith("\\"):
+            in_old, in_new = not row.startswith("+"), not row.startswith("-")
+            here = (old, in_old) if place.side == "base" else (new, in_new)
+            if here == (place.line, True) or (place.line is None and in_old != in_new):
+                return max(min(new, last), 1)
+            old, new = old + in_old, new + in_new
+    return None

@@ -1,0 +1,71 @@
+"""A runner's checkout, which is usually one commit deep."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from rbot.git import Git, GitError
+from rbot_retrieval.errors import RbotError
+
+
+@dataclass(frozen=True, slots=True)
+class Checkout:
+    git: Git
+    environ: Mapping[str, str]
+    """The variables that a fetch runs with, which may hold its credentials."""
+
+    def head(self) -> tuple[str, list[str]]:
+        """HEAD and its parents, read from the object because a shallow clone hides them."""
+        header = self.git.text("cat-file", "commit", "HEAD").partition("\n\n")[0]
+        parents = re.findall(r"^parent (\w+)$", header, re.MULTILINE)
+        return self.git.text("rev-parse", "HEAD"), parents
+
+    def holds(self, commit: str) -> bool:
+        """Whether HEAD descends from a commit, as far as the fetched history shows."""
+        return self.git.attempt("merge-base", "--is-ancestor", commit, "HEAD") is not None
+
+    def fetch(self, commit: str) -> bool:
+        """Whether the commit is here, or could be fetched by its id."""
+        if self.git.commit(commit) is None:
+            self._fetch("--depth=1", commit)
+        return self.git.commit(commit) is not None
+
+    def require(self, commit: str) -> str:
+        if not commit or not self.fetch(commit):
+            raise _not_fetched(f"The base commit {commit[:7]}")
+        return commit
+
+    def merge_base(self, wanted: str) -> str:
+        """The merge base of HEAD and a commit or a branch's ref. It takes both histories."""
+        local = wanted.replace("refs/heads/", "refs/remotes/origin/", 1)
+        if self._is_shallow() or self.git.commit(local) is None:
+            refspec = wanted if local == wanted else f"+{wanted}:{local}"
+            # Commits that the job made itself are not on the remote, and neither need they be.
+            if not self._fetch("--unshallow", refspec, self.head()[0]):
+                self._fetch("--unshallow", refspec)
+        base = self.git.attempt("merge-base", "HEAD", local)
+        if not base:
+            raise _not_fetched("The history that this branch shares with its base")
+        return base
+
+    def _is_shallow(self) -> bool:
+        return self.git.text("rev-parse", "--is-shallow-repository") == "true"
+
+    def _fetch(self, if_shallow: str, *refspecs: str) -> bool:
+        options = ["--no-tags", "--no-recurse-submodules", *[if_shallow] * self._is_shallow()]
+        variables = {**self.environ, "GIT_TERMINAL_PROMPT": "0"}
+        with suppress(GitError):
+            self.git.run("fetch", *options, "origin", *refspecs, env=variables)
+            return True
+        return False
+
+
+def _not_fetched(what: str) -> RbotError:
+    return RbotError(
+        f"{what} is not in this checkout and could not be fetched.",
+        fix="Give actions/checkout `fetch-depth: 0`, or use rbot's Action, which fetches the base "
+        "with a token that has `contents: read`.",
+    )

@@ -1,0 +1,88 @@
+"""What a run came to, in the words and forms that GitHub shows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rbot_reporter.comment import render_comment
+
+from rbot.github.options import Identity
+from rbot_analyzers.report import Report
+from rbot_analyzers.report.parsing import MAX_REPORT_BYTES, parse_report
+from rbot_analyzers.wording import clip
+from rbot_reporter.blocks import Block, Code, Heading, Link, Paragraph
+from rbot_reporter.escaping import printable
+from rbot_reporter.links import Links
+from rbot_reporter.markdown import to_markdown
+from rbot_retrieval.errors import RbotError
+
+BODY_LIMIT = 58_000
+"""Bytes of a comment or a check run's summary, with room left for a marker and a footnote."""
+
+_UNFINISHED = "rbot could not finish"
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    identity: Identity
+    report: Report | None
+    """None if the run ended without a valid report, which blocks like a failure."""
+    informational: bool = False
+
+    @property
+    def verdict(self) -> str:
+        return self.report.verdict if self.report else "error"
+
+    @property
+    def blocks(self) -> bool:
+        return self.report is None or self.report.blocks
+
+    @property
+    def is_news(self) -> bool:
+        return self.report is None or self.report.changed or self.report.verdict != "pass"
+
+    @property
+    def conclusion(self) -> str:
+        if self.verdict == "pass":
+            return "success"
+        return "failure" if self.blocks and not self.informational else "neutral"
+
+    @property
+    def title(self) -> str:
+        if self.report is None:
+            return _UNFINISHED
+        for gate in self.report.gates:
+            if gate.verdict == self.verdict != "pass":
+                return printable(clip(gate.title or gate.reason, 200))
+        return "Every gate passes" if self.report.changed else "Retrieval did not change"
+
+    def markdown(self, links: Links, limit: int = BODY_LIMIT) -> str:
+        if self.report is None:
+            return to_markdown(self._unfinished(links))
+        text = render_comment(self.report, links, limit)
+        if self.informational and self.blocks:
+            text += "\nThis check is informational, so it blocks nothing.\n"
+        return text
+
+    def _unfinished(self, links: Links) -> list[Block]:
+        # The error stays in the log, where the runner masks secrets. A comment is not masked.
+        project = [": ", Code(self.identity.path)] if self.identity.path else []
+        log = Link("The job's log", links.summary)
+        return [
+            Heading([_UNFINISHED, *project], "fail"),
+            Paragraph(["This commit was not reviewed. ", log, " gives the reason and the fix."]),
+        ]
+
+
+def read_file(path: Path, limit: int = MAX_REPORT_BYTES) -> bytes:
+    """A file that another job wrote, which may be of any size or kind."""
+    if path.is_symlink() or not path.is_file():
+        raise RbotError("is missing, or is not a plain file.", path=path)
+    if path.stat().st_size > limit:
+        raise RbotError(f"is larger than {limit:,} bytes, the limit for it.", path=path)
+    return path.read_bytes()
+
+
+def read_report(path: Path) -> Report:
+    return parse_report(read_file(path), str(path))

@@ -1,0 +1,132 @@
+"""The Action's steps before and after the pipeline, kept here so that its YAML has no logic."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from rbot.git import Git
+from rbot.github.checkout import Checkout
+from rbot.github.event import Event, event_base, read_event, refuse_privileged
+from rbot.github.options import REPORT_FILE, Identity, Options
+from rbot.github.remote import Remote
+from rbot.github.runner import Runner
+from rbot_retrieval.errors import RbotError
+
+
+def prepare(options: Options, environ: Mapping[str, str]) -> None:
+    """Say which steps this event needs, and fetch what they will have no token to fetch."""
+    event, runner = required_event(environ), Runner(environ)
+    identity, folder = Identity.of(options.config), output_folder(options, environ)
+    if options.mode in ("all", "check", "scheduled"):
+        refuse_privileged(event)
+    checks = event.is_scheduled if options.mode == "scheduled" else event.is_reviewed
+    checks &= options.mode in ("all", "check", "scheduled")
+    publishes = (options.mode == "all" and checks) or (
+        options.mode == "publish" and event.is_published
+    )
+    if not (checks or publishes or options.mode == "site"):
+        runner.say("notice", f"rbot has nothing to do on this `{event.name}` event.")
+    runner.set_outputs(
+        {
+            "check": checks,
+            "publish": publishes,
+            "download": publishes and not checks and not (folder / REPORT_FILE).exists(),
+            "run-id": event.order[0],
+            "folder": folder,
+            "artifact": identity.key,
+            "cache": cache_folder(options).as_posix(),
+        }
+    )
+    if checks:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        try:
+            _fetch(event, options, environ)
+        except RbotError as error:
+            # The next step fails in its turn if it needed this, and then the failure is published.
+            runner.say("warning", str(error))
+
+
+def build_site(options: Options, environ: Mapping[str, str]) -> None:
+    """Build the site from the data branch, unless it may not or cannot be deployed."""
+    from rbot.github.client import connect
+    from rbot.github.commands import run_rbot
+    from rbot.github.pages import obstacle_to_site
+    from rbot.history.branch import download_branch
+
+    event, runner = required_event(environ), Runner(environ)
+    client = connect(event.api_url, event.repository, environ.get("GITHUB_TOKEN", ""))
+    if obstacle := obstacle_to_site(client, options):
+        runner.say("notice", obstacle)
+        return
+    history = history_folder(environ)
+    if not download_branch(_remote(event, environ), options.history_branch, history):
+        runner.say("notice", "There is no history to build a site from yet.")
+        return
+    site = options.site_folder or str(_scratch(environ) / "site")
+    finished = run_rbot(["site", "build", "--history", str(history), "--output", site], environ)
+    if finished.code:
+        raise RbotError(finished.error)
+    runner.set_outputs({"folder": site, "deploy": not options.site_folder})
+
+
+def required_event(environ: Mapping[str, str]) -> Event:
+    event = read_event(environ)
+    if event is None or "RUNNER_TEMP" not in environ:
+        raise RbotError("This command is a step of rbot's Action.", fix="Use `rbot check`.")
+    return event
+
+
+def config_folder(options: Options) -> Path:
+    return Path(options.config or "rbot.toml").parent
+
+
+def repository_of(options: Options) -> Git:
+    """The change may have removed the config's folder, so the nearest one that is there serves."""
+    folder = config_folder(options).resolve()
+    git = Git.find(next(path for path in (folder, *folder.parents) if path.is_dir()))
+    if git is None:
+        raise RbotError("There is no checkout.", fix="Put actions/checkout before rbot's step.")
+    return git
+
+
+def cache_folder(options: Options) -> Path:
+    return config_folder(options) / ".rbot" / "cache"
+
+
+def output_folder(options: Options, environ: Mapping[str, str]) -> Path:
+    return _scratch(environ) / Identity.of(options.config).key
+
+
+def history_folder(environ: Mapping[str, str]) -> Path:
+    return _scratch(environ) / "history"
+
+
+def _scratch(environ: Mapping[str, str]) -> Path:
+    return Path(environ["RUNNER_TEMP"]) / "rbot"
+
+
+def _remote(event: Event, environ: Mapping[str, str]) -> Remote:
+    return Remote(f"{event.repository_url}.git", environ.get("GITHUB_TOKEN", ""))
+
+
+def _fetch(event: Event, options: Options, environ: Mapping[str, str]) -> None:
+    remote = _remote(event, environ)
+    if event.is_scheduled:
+        from rbot.history.branch import download_branch
+
+        history_folder(environ).mkdir(exist_ok=True)
+        download_branch(remote, options.history_branch, history_folder(environ))
+        return
+    git, with_token = repository_of(options), {**environ, **remote.environment()}
+    event_base(with_token, git.root)
+    if event.pull and options.lock == "commit":
+        Checkout(git, with_token).fetch(event.head)
+    if git.attempt("config", "--get-regexp", r"^http\..*\.extraheader$"):
+        Runner(environ).say(
+            "warning",
+            "The checkout keeps a token that the code under review can read. "
+            "Give actions/checkout `persist-credentials: false`.",
+        )

@@ -15,10 +15,10 @@ from rbot_analyzers.traffic.terms import terms_of
 from rbot_retrieval.queries import Suite
 from rbot_retrieval.traces.model import query_key
 
-ALIKE = 0.25
+ALIKE = 0.2
 """The cosine of two queries' IDF-weighted terms from which they count as alike."""
 
-_LINKED = 0.06
+_LINKED = 0.03
 _MOST_CLUSTERED = 3000
 _FEWEST_TRACES = 3
 _LEAST_SHARE = 0.005

@@ -142,7 +142,7 @@ class Writer:
             # The file may end in half a line now, so nothing more goes into it.
             self._file = None
             cause = getattr(error, "strerror", None) or error
-            self._drop(len(lines), f"{self._folder} cannot be written ({cause})")
+            self._drop(len(lines), f"the folder {self._folder.name!r} cannot be written ({cause})")
         else:
             self._size += len(content)
             self._written += len(lines)

@@ -54,6 +54,8 @@ class Assembly:
         self._open: dict[str, _Open] = {}
         self.incomplete = 0
         """Spans whose first documents the SDK dropped, at its limit on attributes."""
+        self.unasked = 0
+        """Traces with a retriever and no query."""
 
     def add(self, record: Record) -> Iterator[Trace]:
         """Take one record, and give the traces that have waited longest once too many wait."""
@@ -128,7 +130,9 @@ class Assembly:
             spans.insert(0, Span("given", first.parent, "candidates", "source", at, at, hits=given))
             spans[0].asked = first.asked
         request_id = digest(f"{trace_id} {first.key}", 20)
-        return traces_of(Request(request_id, first.start, spans=spans, segments=trace.segments))
+        traces = traces_of(Request(request_id, first.start, spans=spans, segments=trace.segments))
+        self.unasked += not traces
+        return traces
 
 
 def _unwrapped(spans: Mapping[str, Span]) -> list[Span]:

@@ -49,6 +49,8 @@ class Log:
 
     def __init__(self) -> None:
         self._history = ""
+        self.unasked = 0
+        """Rows without a query."""
         self.unitless = False
         """Whether a row gave a latency with no unit, which is left out."""
 
@@ -58,6 +60,7 @@ class Log:
         known, _ = ROW.split(record)
         query = as_text(known.get("query", ""), "the query").strip()
         if not query:
+            self.unasked += 1
             return
         self.unitless |= "unitless" in known
         time = seconds_since_1970(known.get("time"))

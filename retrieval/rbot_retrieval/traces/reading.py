@@ -20,7 +20,6 @@ def read_traces(path: Path, name: str, skipped: Skipped) -> Iterator[Trace]:
     """rbot's traces, OpenTelemetry spans or a query log. What is left out is added to `skipped`."""
     is_json = suffix_of(name) in JSON_SUFFIXES or holds_records(path, name)
     spans, log = Assembly(), Log()
-    unasked = 0
     for line, record in json_records(path, name, skipped) if is_json else text_rows(path, name):
         try:
             if isinstance(record, dict) and VERSION_KEY in record:
@@ -29,15 +28,22 @@ def read_traces(path: Path, name: str, skipped: Skipped) -> Iterator[Trace]:
             elif isinstance(record, dict) and is_otel(record):
                 yield from spans.add(record)
             else:
-                unasked += 1
-                for repeat, trace in enumerate(log.traces(record)):
-                    unasked -= repeat == 0
-                    yield trace
+                yield from log.traces(record)
         except ValueError as error:
             raise RbotError(f"{error}.", path=name, line=line) from error
     yield from spans.finish()
-    if unasked:
-        skipped.add(unasked, f"{name}: rows without a `query` were skipped: {unasked}.")
+    _warn(name, spans, log, skipped)
+
+
+def _warn(name: str, spans: Assembly, log: Log, skipped: Skipped) -> None:
+    if log.unasked:
+        skipped.add(log.unasked, f"{name}: rows without a `query` were skipped: {log.unasked}.")
+    if spans.unasked:
+        skipped.add(
+            spans.unasked,
+            f"{name}: traces without `input.value` were skipped: {spans.unasked}. "
+            "It may be hidden, or cut off by OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT.",
+        )
     if log.unitless:
         skipped.add(0, f"{name}: the latency has no unit. Name it `latency_ms` or `seconds`.")
     if spans.incomplete:

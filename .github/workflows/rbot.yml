@@ -1,0 +1,57 @@
+name: rbot
+
+# Add no `paths:` filter: a required check that is filtered out stays pending for ever.
+on:
+  pull_request:
+  merge_group:
+  push:
+    branches: [main]
+
+permissions: {}
+
+jobs:
+  # This job runs the pull request's code, so its token can only read.
+  review:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    concurrency:
+      group: rbot-${{ github.event.pull_request.number || github.run_id }}
+      cancel-in-progress: true
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      # If a stage runs your own code, set up its language and dependencies here.
+      - uses: ./action # zizmor: ignore[self-repository]
+        with:
+          mode: check
+          config: bot/rbot/handbook/rbot.toml
+          lock: "off"
+
+  # This job can write, so it runs none of that code. A fork's report is left to rbot-forks.yml.
+  publish:
+    needs: review
+    if: >-
+      !cancelled() && (github.event_name != 'pull_request'
+      || github.event.pull_request.head.repo.full_name == github.repository)
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    permissions:
+      contents: write # the lock commit and the history
+      pull-requests: write # the comment
+      checks: write # the check run
+      pages: read # where the site is
+    steps:
+      # The default branch's copy of the Action: a pull request's copy must not get this token.
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          ref: ${{ github.event.repository.default_branch }}
+      - uses: ./action # zizmor: ignore[self-repository]
+        with:
+          mode: publish
+          config: bot/rbot/handbook/rbot.toml
+          lock: "off"
+          history: true

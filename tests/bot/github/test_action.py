@@ -1,0 +1,293 @@
+"""The workflows that `rbot init` writes, and the real action.yml, from the event to GitHub."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+import requests
+
+from rbot.history import read_history
+from rbot.onboarding.workflows import WorkflowSetup, render_workflows
+from support import help_desk
+from support.actions_runner import Actions
+from support.github_server import git
+from support.github_team import FORK
+from support.github_tools import require_description
+
+pytestmark = pytest.mark.slow
+
+ACTION = f"acme/rbot/action@{'1' * 40}"
+ONE_STEP = """
+on: {pull_request: , pull_request_target: , issue_comment: , schedule: }
+jobs:
+  review:
+    permissions: {contents: read, pull-requests: write, checks: write}
+    env: {GITHUB_TOKEN: "${{ github.token }}"}
+    steps:
+      - {uses: actions/checkout@v7, with: {persist-credentials: false}}
+      - {id: rbot, uses: acme/rbot/action@v1, with: {%s}}
+"""
+
+
+def workflow(name="rbot", **setup):
+    return render_workflows(WorkflowSetup(ACTION, **setup))[f".github/workflows/{name}.yml"]
+
+
+@pytest.fixture
+def actions(github, tmp_path):
+    require_description()
+    return Actions(github, tmp_path / "actions")
+
+
+def rbot(team, *arguments):
+    done = subprocess.run(
+        [sys.executable, "-m", "rbot", *arguments], cwd=team.clone, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def establish(team, *folders, files=None):
+    """Put projects and their locks on main."""
+    for folder in folders or [""]:
+        team.commit(help_desk.project(folder) | (files or {}))
+        rbot(team, "snapshot", "--config", f"{folder}rbot.toml")
+    team.commit({})
+    return team.push_head("main")
+
+
+def tip(github, branch="change"):
+    return github.git("rev-parse", branch)
+
+
+def assert_lock_is_current(team, branch):
+    team.switch(branch)
+    rbot(team, "snapshot")
+    assert git(team.clone, "status", "--porcelain") == ""
+
+
+def test_first_set_up_of_a_private_repository(github, team, actions):
+    github.private = True
+    files = help_desk.project()
+    del files["rbot.toml"]
+    team.push(files)
+    team.switch("change")
+    rbot(team, "init", "--action", ACTION)
+    written = (team.clone / ".github/workflows/rbot.yml").read_text()
+    run = actions.run(written, team.propose({}))
+    assert run.results == {"review": "success", "publish": "success"}, run.log
+    assert [job.messages("warning") for job in run.jobs] == [[], []]
+    assert github.conclusions(tip(github)) == {"rbot": "success"}
+    assert len(github.comments_on(1)) == 1
+    assert_lock_is_current(team, "change")
+
+
+def test_three_pushes_leave_one_comment_regression_then_fix(github, team, actions):
+    establish(team)
+    seen = []
+    for change in (help_desk.reworded("travel"), help_desk.harmful(), help_desk.project()):
+        run = actions.run(ONE_STEP % "", team.propose(change))
+        outputs = run.job("review").steps["rbot"]["outputs"]
+        (comment,) = github.comments_on(1)
+        seen.append((outputs["verdict"], run.results["review"], "❌" in comment))
+        assert outputs["url"].endswith(f"/actions/runs/{run.id}") and run.job("review").summary
+        with open(outputs["report"]) as report:  # noqa: PTH123
+            assert json.load(report)["verdict"] == outputs["verdict"]
+    assert seen == [
+        ("pass", "success", False),
+        ("fail", "failure", True),
+        ("pass", "success", False),
+    ]
+
+
+def test_a_failure_stays_red_until_it_is_accepted(github, team, actions):
+    establish(team)
+    run = actions.run(workflow(), team.propose(help_desk.harmful()))
+    assert run.results == {"review": "failure", "publish": "success"}, run.log
+    assert tip(github) == github.pulls[1].head
+    (check,) = github.check_runs
+    blamed = {(a["path"], a["start_line"]) for a in check["output"]["annotations"]}
+    assert check["conclusion"] == "failure" and ("rbot.toml", 7) in blamed
+    assert {path.name for path in run.artifacts["rbot-report"].iterdir()} == {
+        "report.json",
+        "retrieval.lock",
+    }
+
+    team.switch("change")
+    rbot(team, "accept", "--reason", "Small chunks suit the new model.")
+    run = actions.run(workflow(), team.propose({}))
+    assert run.results == {"review": "success", "publish": "success"}, run.log
+    assert github.conclusions(tip(github)) == {"rbot": "success"}
+    assert "Small chunks suit" in github.comments_on(1)[0]
+
+
+def test_with_a_moved_base_the_committed_lock_describes_the_branch(github, team, actions):
+    github.private = True
+    establish(team)
+    team.propose(help_desk.reworded("travel"))
+    # The base's own harm, with a lock that is now stale, is not this pull request's.
+    team.push({"docs/parking.md": "Gone.\n"})
+    run = actions.run(workflow(), team.synchronize(1))
+    assert run.results == {"review": "success", "publish": "success"}, run.log
+    committed = tip(github)
+    assert github.git("diff", "--name-only", github.pulls[1].head, committed) == "retrieval.lock"
+    assert_lock_is_current(team, "change")
+
+    actions.run(workflow(), team.synchronize(1))
+    assert tip(github) == committed and len(github.comments_on(1)) == 1
+
+
+def test_verify_fails_on_a_stale_lock_and_gives_the_command(github, team, actions):
+    establish(team)
+    run = actions.run(workflow(lock="verify"), team.propose(help_desk.reworded("travel")))
+    assert run.results["review"] == "failure"
+    assert "rbot snapshot" in github.comments_on(1)[0] and tip(github) == github.pulls[1].head
+
+
+def test_a_queue_and_then_on_merge_refreshes_the_default_branch(github, team, actions):
+    establish(team)
+    text = workflow(lock="on-merge")
+    actions.run(text, team.propose(help_desk.reworded("travel")))
+    assert tip(github) == github.pulls[1].head
+
+    team.propose(help_desk.harmful(), "other")
+    queued = team.enqueue(2)
+    assert actions.run(text, queued).results["review"] == "failure"
+    assert github.conclusions(queued.sha) == {"rbot": "failure"} and github.comments_on(2) == []
+
+    merge = team.merge(1)
+    run = actions.run(text, merge)
+    assert run.results == {"review": "success", "publish": "success"}, run.log
+    assert github.git("rev-parse", "main^") == merge.sha
+    assert_lock_is_current(team, "main")
+    (project,) = read_history("rbot-data", team.clone).projects
+    assert [entry.commit for entry in project.runs] == [merge.sha]
+    assert [entry.number for entry in project.pulls if entry.closed_at] == [1]
+
+
+def test_a_fork_is_published_by_the_second_workflow(github, team, actions):
+    establish(team)
+    trigger = team.propose(help_desk.harmful(), repository=FORK)
+    first = actions.run(workflow(), trigger)
+    assert first.results == {"review": "failure"} and github.writes == []
+    assert "❌" in first.job("review").summary
+
+    second = actions.run(workflow("rbot-forks"), team.completed(first.id, trigger))
+    assert second.results == {"publish": "success"}, second.log
+    assert f"/actions/runs/{first.id}" in github.comments_on(1)[0]
+    assert github.conclusions(github.pulls[1].head) == {"rbot": "failure"}
+    assert github.pushed_bytes == []
+
+
+def test_a_monorepo(github, team, actions):
+    folders = ("help/", "quiet/", "shop/")
+    establish(team, *folders)
+    text = workflow(configs=tuple(f"{folder}rbot.toml" for folder in folders))
+    actions.run(
+        text, team.propose(help_desk.reworded("travel", "help/") | help_desk.harmful("shop/"))
+    )
+    assert github.git("diff", "--name-only", "change^", "change") == "help/retrieval.lock"
+    assert len(github.comments_on(1)) == 2
+    assert github.conclusions(tip(github)) == {
+        "rbot: help": "success",
+        "rbot: quiet": "success",
+        "rbot: shop": "failure",
+    }
+
+
+def test_a_broken_config_is_published_as_a_failure(github, team, actions):
+    establish(team)
+    run = actions.run(workflow(), team.propose({"rbot.toml": "querys = 1\n"}))
+    assert run.results == {"review": "failure", "publish": "success"}
+    assert "querys" in run.job("review").messages("error")[0]
+    assert "could not finish" in github.comments_on(1)[0]
+    assert github.conclusions(tip(github)) == {"rbot": "failure"}
+
+
+def test_informational_mode_never_fails_the_job(github, team, actions):
+    establish(team)
+    for change in (help_desk.harmful(), {"rbot.toml": "broken"}):
+        run = actions.run(ONE_STEP % "informational: true", team.propose(change))
+        assert run.results == {"review": "success"}, run.log
+        assert github.conclusions(tip(github)) == {"rbot": "neutral"}
+
+
+def test_other_events_end_cleanly_and_bad_inputs_do_not(github, team, actions):
+    team.push(help_desk.project())
+    for name in ("issue_comment", "schedule"):
+        assert actions.run(ONE_STEP % "", team.on_main(name)).results == {"review": "success"}
+    trigger = team.propose(help_desk.harmful())
+    mistyped = actions.run(ONE_STEP % "lock: comit", trigger).job("review")
+    assert mistyped.failed and "on-merge" in mistyped.messages("error")[0]
+    trigger.name = "pull_request_target"
+    refused = actions.run(ONE_STEP % "", trigger).job("review")
+    assert refused.failed and "pull_request_target" in refused.messages("error")[0]
+    assert github.requests == [] and not refused.summary
+
+
+RETRIEVER = """
+import importlib.util, os, subprocess, sys
+
+def search(query, k):
+    print("::add-mask::pass", flush=True)
+    print("text ##[error]forged", file=sys.stderr, flush=True)
+    settings = subprocess.run(["git", "config", "--list"], capture_output=True, text=True).stdout
+    assert "extraheader" not in settings
+    assert not any("ghs_" in value for value in os.environ.values())
+    assert "GITHUB_OUTPUT" not in os.environ and "GITHUB_ENV" not in os.environ
+    assert importlib.util.find_spec("rbot") is None, "this is rbot's interpreter"
+    return [query.split()[0] + ".md"]
+"""
+
+
+def test_user_code_has_its_own_python_no_token_and_no_say_in_the_runner(github, team, actions):
+    github.private = True
+    team.push({"README.md": ""})
+    stage = '[stages.app]\ntype = "python"\ntarget = "app.py:search"\n'
+    files = help_desk.project() | {"app.py": RETRIEVER, "rbot.toml": help_desk.config(more=stage)}
+    job = actions.run(ONE_STEP % "", team.propose(files)).job("review")
+    assert not job.failed, job.log
+    assert job.commands == []
+
+
+def test_hidden_text_reaches_no_output(github, team, actions):
+    hide = '[report]\ntext = "hide"\n'
+    establish(team, files={"rbot.toml": help_desk.config(more=hide)})
+    run = actions.run(workflow(), team.propose({"rbot.toml": help_desk.config(20, hide)}))
+    assert github.conclusions(tip(github)) == {"rbot": "failure"}
+    published = [run.log, run.job("review").summary, str(github.comments), str(github.check_runs)]
+    published += [path.read_text() for path in run.artifacts["rbot-report"].iterdir()]
+    published.append(github.git("show", "rbot-data"))
+    assert not re.search(r"written request|travel desk", "".join(published))
+
+
+def test_the_scheduled_run_is_stored_and_deployed_and_comments_link_to_it(github, team, actions):
+    establish(team)
+    github.enable_pages()
+    trigger = team.on_main("schedule")
+    weekly = actions.run(workflow("rbot-schedule"), trigger)
+    assert weekly.results == {"measure": "success", "publish": "success"}, weekly.log
+    team.switch("main")
+    ((entry,),) = [p.scheduled for p in read_history("rbot-data", team.clone).projects]
+    assert entry.has("forge.json") and entry.report().verdict == "pass"
+
+    def deploy(run):
+        site = actions.run(workflow("rbot-site"), team.completed(run.id, run.trigger))
+        assert site.results == {"build": "success", "deploy": "success"}, site.log
+
+    deploy(weekly)
+    review = actions.run(workflow(), team.propose(help_desk.harmful()))
+    link = re.search(rf"{github.site_url}[^)#]+", github.comments_on(1)[0])[0]
+    early = requests.get(link, timeout=10)
+    assert early.status_code == 404 and "summary" in early.text
+    deploy(review)
+    assert requests.get(link, timeout=10).status_code == 200
+
+
+def test_the_site_workflow_leaves_another_site_standing(github, team, actions):
+    team.push({"README.md": ""})
+    github.enable_pages()
+    github.deploy({"index.html": b"the team's docs"})
+    run = actions.run(workflow("rbot-site"), team.on_main("workflow_dispatch"))
+    assert run.results == {"build": "failure"} and list(github.site) == ["index.html"]

@@ -1,0 +1,1 @@
+"""Dense retrieval: embedders, vector search and rerankers."""

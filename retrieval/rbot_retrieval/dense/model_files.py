@@ -1,0 +1,106 @@
+"""A Hugging Face model's files, from the hub or from a folder, at one resolved revision."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from rbot_retrieval.digests import digest_of
+from rbot_retrieval.errors import RbotError, missing_extra
+from rbot_retrieval.workspace import Workspace
+
+_HUB_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class ModelFiles:
+    name: str
+    revision: str
+    """A commit on the hub, or a hash of the folder's content."""
+    folder: Path
+    files: frozenset[str]
+    on_hub: bool
+
+    def path(self, file: str) -> Path:
+        """Where the file is, after downloading it if need be."""
+        if file not in self.files:
+            raise RbotError(f"The model `{self.name}` has no `{file}`.")
+        path = self.folder / file
+        return path if path.exists() else _download(self.name, file, self.revision)
+
+    def json(self, file: str) -> Any:
+        """One of its config files, which is empty if the model lacks it."""
+        if file not in self.files:
+            return {}
+        try:
+            return json.loads(self.path(file).read_bytes())
+        except ValueError as error:
+            raise RbotError(f"`{file}` of the model `{self.name}` is not JSON: {error}") from None
+
+
+def is_path(name: str) -> bool:
+    """Whether a name is a path. The spelling decides, so that it means the same in any tree."""
+    return name.startswith(("./", "../")) or Path(name).is_absolute()
+
+
+def find_model(name: str, revision: str | None, workspace: Workspace) -> ModelFiles:
+    """The model that a config names: `owner/name` on the hub, or `./folder`."""
+    if not is_path(name):
+        if (workspace.root / name / "config.json").is_file():
+            raise RbotError(f"The model `{name}` is also a folder.", fix=f"Write it as `./{name}`.")
+        return _from_hub(name, revision)
+    folder = workspace.path(name)
+    if not (folder / "config.json").is_file():
+        raise RbotError("is not a model's folder: it has no config.json.", path=name)
+    files = _listing(folder)
+    content = digest_of({file: file_digest(folder / file) for file in files}, 32)
+    return ModelFiles(name, content, folder, files, on_hub=False)
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@cache
+def _from_hub(name: str, revision: str | None) -> ModelFiles:
+    """Resolved once in a process, so that both sides of a check use the same weights."""
+    # Offline, the hub's client answers with the revision that it downloaded last.
+    folder = _download(name, "config.json", revision).parent
+    try:
+        info = _hub().model_info(name, revision=folder.name, timeout=_HUB_SECONDS)
+        files = frozenset(sibling.rfilename for sibling in info.siblings)
+    except Exception:  # Its errors differ with the HTTP library of each release.
+        files = _listing(folder)
+    return ModelFiles(name, folder.name, folder, files, on_hub=True)
+
+
+def _download(name: str, file: str, revision: str | None) -> Path:
+    hub = _hub()
+    try:
+        return Path(hub.hf_hub_download(name, file, revision=revision))
+    except Exception as error:
+        cause = re.sub(r"\s+", " ", str(error))[:300]
+        raise RbotError(
+            f"`{file}` of the model `{name}` could not be downloaded from Hugging Face: {cause}",
+            fix="Check the model's name and `model_revision`. A private model needs HF_TOKEN, "
+            "and a folder is written as `./folder`.",
+        ) from None
+
+
+def _listing(folder: Path) -> frozenset[str]:
+    names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    return frozenset(name for name in names if not name.startswith("."))
+
+
+def _hub() -> Any:
+    try:
+        import huggingface_hub
+    except ImportError:
+        raise missing_extra("onnx", "A model from Hugging Face") from None
+    return huggingface_hub

@@ -152,6 +152,10 @@ class Writer:
         self._folder.mkdir(parents=True, exist_ok=True)
         if self._file is None or self._size >= self._file_bytes or now[:8] != self._day:
             self._trim_folder()
+            if self._folder.parent.name == ".rbot":
+                # Users' queries must not be committed because no rbot command has run here yet.
+                with suppress(OSError), (self._folder.parent / ".gitignore").open("x") as ignore:
+                    ignore.write("*\n")
             self._file = self._folder / f"recorded-{now}-{os.urandom(6).hex()}.jsonl"
             self._day, self._size = now[:8], 0
         return self._file

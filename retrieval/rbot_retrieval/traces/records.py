@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import json
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -34,7 +34,7 @@ class Skipped:
             self.warnings.append(warning)
 
 
-def json_records(path: Path, name: str, skipped: Skipped) -> Iterator[tuple[int, Any]]:
+def json_records(path: Path, name: str, skipped: Skipped) -> Generator[tuple[int, Any], None, None]:
     """Each record with its line. All but one big array are streamed.
 
     A torn last record is skipped and counted. So are others, up to one in a hundred, as joining

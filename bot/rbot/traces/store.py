@@ -1,0 +1,168 @@
+"""The folder that holds a project's traces."""
+
+from __future__ import annotations
+
+import gzip
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+from rbot_analyzers.report.base import Model
+from rbot_retrieval.atomic import replacing
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES
+from rbot_retrieval.formats.text import suffix_of
+from rbot_retrieval.traces.lines import VERSION_KEY, line_of
+from rbot_retrieval.traces.model import Trace
+from rbot_retrieval.traces.privacy import without_passages
+from rbot_retrieval.traces.reading import read_traces
+from rbot_retrieval.traces.records import Skipped, holds_records, json_records
+from rbot_retrieval.workspace import Progress, no_progress
+
+_SUFFIXES = JSON_SUFFIXES | {".csv", ".tsv", ".txt", ".log"}
+
+
+class Imported(Model):
+    traces: int
+    """How many were new."""
+    duplicates: int
+    skipped_lines: int
+    warnings: tuple[str, ...]
+
+
+class Purged(Model):
+    traces: int
+    """How many were deleted."""
+    kept: int
+    untouched: tuple[str, ...]
+    """Files in other formats, which rbot reads but never changes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Store:
+    """Files of any readable format, at any depth. A trace that stands in two counts once."""
+
+    folder: Path
+    progress: Progress = no_progress
+
+    def files(self) -> list[Path]:
+        return _files_in(self.folder)
+
+    def read(self, skipped: Skipped) -> Iterator[Trace]:
+        seen: set[int] = set()
+        files = self.files()
+        for done, path in enumerate(files):
+            self.progress("Reading traces", done, len(files))
+            # A recorder may have rotated it away since the listing.
+            if path.exists():
+                yield from _new(read_traces(path, self._name(path), skipped), seen)
+        self.progress("Reading traces", len(files), len(files))
+
+    def add(self, sources: Sequence[Path], *, passages: bool = False) -> Imported:
+        """Copy in the traces that the store lacks: all of them or, after an error, none.
+
+        Passages in another format's file are left out unless asked for.
+        """
+        skipped, offered = Skipped(), 0
+        seen = {hash(trace.id) for trace in self.read(Skipped())}
+        before = len(seen)
+
+        def incoming() -> Iterator[Trace]:
+            nonlocal offered
+            for path in _expanded(sources):
+                whole = passages or _is_native(path, str(path))
+                for trace in read_traces(path, str(path), skipped):
+                    offered += 1
+                    yield trace if whole else _without_passages(trace)
+
+        new = _new(incoming(), seen)
+        if first := next(new, None):
+            _write(self.folder / f"imported-{os.urandom(6).hex()}.jsonl", chain([first], new))
+        if not offered:
+            raise RbotError(
+                " ".join(["No traces were found.", *skipped.warnings]),
+                fix="rbot reads its own traces, OpenTelemetry JSON with OpenInference retriever "
+                "spans, and query logs with a `query` field.",
+            )
+        return Imported(
+            traces=len(seen) - before,
+            duplicates=offered - (len(seen) - before),
+            skipped_lines=skipped.lines,
+            warnings=tuple(skipped.warnings),
+        )
+
+    def purge(self, unwanted: Callable[[Trace], bool]) -> Purged:
+        """Delete traces, and torn lines with them, from the files in rbot's own format."""
+        deleted = kept = 0
+        untouched = []
+        for path in self.files():
+            name, skipped = self._name(path), Skipped()
+            if not _is_native(path, name):
+                untouched.append(name)
+                continue
+            verdicts = [unwanted(trace) for trace in read_traces(path, name, skipped)]
+            deleted, kept = deleted + sum(verdicts), kept + verdicts.count(False)
+            if all(verdicts):
+                path.unlink()
+            elif any(verdicts) or skipped.lines:
+                traces = read_traces(path, name, Skipped())
+                _write(path, (trace for trace in traces if not unwanted(trace)))
+        return Purged(traces=deleted, kept=kept, untouched=tuple(untouched))
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self.folder.parent).as_posix()
+
+
+def _files_in(folder: Path) -> list[Path]:
+    if folder.is_file():
+        return [folder]
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if suffix_of(path.name) in _SUFFIXES
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and path.is_file()
+        and not path.is_symlink()
+    )
+
+
+def _expanded(sources: Iterable[Path]) -> Iterator[Path]:
+    for source in sources:
+        if not (source.is_file() or source.is_dir()):
+            raise RbotError(
+                "is not a file or a folder.", path=source, fix="Save a pipe's output to a file."
+            )
+        yield from _files_in(source)
+
+
+def _new(traces: Iterable[Trace], seen: set[int]) -> Iterator[Trace]:
+    for trace in traces:
+        if (key := hash(trace.id)) not in seen:
+            seen.add(key)
+            yield trace
+
+
+def _is_native(path: Path, name: str) -> bool:
+    """Whether rbot wrote it, or its first record is in rbot's format."""
+    if path.match("recorded-*.jsonl"):
+        return True
+    if not holds_records(path, name):
+        return False
+    with closing(json_records(path, name, Skipped())) as records:
+        _, first = next(records, (0, None))
+    return isinstance(first, dict) and VERSION_KEY in first
+
+
+def _without_passages(trace: Trace) -> Trace:
+    stages = tuple(replace(stage, hits=without_passages(stage.hits)) for stage in trace.stages)
+    return replace(trace, hits=trace.hits and without_passages(trace.hits), stages=stages)
+
+
+def _write(path: Path, traces: Iterable[Trace]) -> None:
+    with replacing(path) as file:
+        packed = path.suffix == ".gz"
+        with gzip.GzipFile("", "wb", fileobj=file) if packed else nullcontext(file) as stream:
+            stream.writelines(map(line_of, traces))

@@ -1,19 +1,19 @@
-"""Production traffic and the difficulty model, in words."""
+"""Production traffic, in words."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from rbot_analyzers.difficulty.model import DifficultyReport, Prediction, Skill, Training
 from rbot_analyzers.traffic.findings import (
     SIGNAL_NAMES,
     Gap,
+    ObservedAblation,
     Shift,
     SuiteFit,
     TrafficDrift,
     TrafficReport,
 )
-from rbot_analyzers.wording import clip, count, figure, p_value
+from rbot_analyzers.wording import clip, count, figure, p_value, signed
 from rbot_reporter.blocks import (
     Block,
     Bullets,
@@ -62,6 +62,8 @@ def traffic_blocks(report: TrafficReport) -> Iterator[Block]:
         yield _drift(report.drift)
     if report.suite:
         yield _suite(report.suite, report.shows_text)
+    if report.ablation:
+        yield _ablation(report.ablation)
     if report.suspects:
         rows = [
             [clip(one.query, 80), str(one.traces), ", ".join(SIGNAL_NAMES[s] for s in one.signals)]
@@ -194,44 +196,34 @@ def _about(gap: Gap) -> Line:
     return joined([Code(clip(doc, 40)) for doc in gap.documents], ", ")
 
 
-def training_blocks(training: Training) -> Iterator[Block]:
-    if training.model is None:
-        yield Heading("No difficulty model was trained")
-        yield Paragraph(training.declined or "")
-    else:
-        model = training.model
-        yield Heading(f"Trained a difficulty model on {count(model.runs, 'run')}")
-        yield Paragraph(f"A query is hard if its mean {model.metric} is below {model.hard_below}.")
-    if training.skill is not None:
-        yield from _skill(training.skill)
-
-
-def difficulty_blocks(report: DifficultyReport) -> Iterator[Block]:
-    yield Heading(f"Predicted difficulty, by {report.metric}")
-    yield Table(
-        ["Level", "suite queries", report.metric, "traffic"],
-        [
-            [level.level, f"{level.queries:,}", figure(level.score), share(level.traffic)]
-            for level in report.levels
-        ],
-    )
-    yield Paragraph("The model was trained on this suite, so judge it by cross-validation.")
-    yield from _skill(report.skill)
-    yield Section("Hardest", "in the suite", list(prediction_blocks(report.hardest)))
-
-
-def prediction_blocks(predictions: Sequence[Prediction]) -> Iterator[Block]:
-    rows = [[clip(one.text, 100), one.level, figure(one.risk, 2)] for one in predictions]
-    yield Table(["Query", "level", "risk"], rows, "llr")
-
-
-def _skill(skill: Skill) -> Iterator[Block]:
-    yield Table(
-        ["Cross-validated", "model", "majority class"],
-        [
-            ["accuracy", figure(skill.accuracy), figure(skill.majority_accuracy)],
-            ["balanced accuracy", figure(skill.balanced_accuracy), figure(0.5)],
-            ["AUC", figure(skill.auc), figure(0.5)],
-        ],
-    )
-    yield Paragraph(f"{count(skill.queries, 'query')}, {skill.hard:,} hard; {p_value(skill.p)}.")
+def _ablation(ablation: ObservedAblation) -> Section:
+    blocks: list[Block] = []
+    if ablation.stages:
+        rows: list[list[Line]] = [
+            [
+                Code(clip(effect.stage, 40)),
+                Code(clip(effect.measured_at, 40)),
+                figure(effect.without_it),
+                f"{signed(effect.delta)} ({signed(effect.ci[0], 2)}, {signed(effect.ci[1], 2)})",
+                figure(effect.q),
+                f"{effect.queries:,}{' (few)' if effect.low_power else ''}",
+            ]
+            for effect in ablation.stages
+        ]
+        header = ["Stage", "measured at", "without", "adds (95%)", "q", "queries"]
+        blocks += [
+            Table(header, rows, "llrrrr"),
+            Paragraph("Observed ablation: recomputed from recorded candidates, not replayed."),
+        ]
+    if ablation.unscored:
+        blocks.append(
+            Paragraph(
+                prose(
+                    f"Not scored: {count(ablation.unscored, 'labelled query')}, whose hits could "
+                    "not be found in the corpus. Record each hit's `doc`, `start` and `end`."
+                )
+            )
+        )
+    summary = f"{ablation.metric} {figure(ablation.served)} as served"
+    asked = count(ablation.queries, "labelled query")
+    return Section("What stages add", f"{summary}, on {asked}", blocks)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rbot_analyzers.traffic import drift, hotspots
+from rbot_analyzers.traffic.ablation import Grader, Observer
 from rbot_analyzers.traffic.findings import (
     Day,
     Gap,
@@ -19,7 +20,7 @@ from rbot_analyzers.traffic.findings import (
     Suspect,
     TrafficReport,
 )
-from rbot_analyzers.traffic.likeness import Cluster, distinct, likeness_of
+from rbot_analyzers.traffic.likeness import Cluster, distinct, gap_id, likeness_of
 from rbot_analyzers.traffic.signals import Marks, Thresholds
 from rbot_analyzers.traffic.tally import Tally
 from rbot_analyzers.traffic.weights import Scores, weighted_metrics
@@ -47,12 +48,17 @@ def analyse(
     suite: Suite | None = None,
     scores: Scores | None = None,
     difficulty: Callable[[str], str] | None = None,
+    grader: Grader | None = None,
 ) -> TrafficReport:
     """Read the traces once. `difficulty` calls a query `easy` or `hard`."""
     keys = {query.id: query_key(query.text) for query in suite or ()}
     tally = Tally(options.thresholds, frozenset(keys.values()), difficulty)
+    observer = Observer(suite, grader) if suite and grader else None
     for trace in traces:
-        tally.add(trace)
+        key = query_key(trace.query)
+        tally.add(trace, key)
+        if observer is not None:
+            observer.add(trace, key)
     if not tally.count:
         return TrafficReport(traces=0)
     marks = tally.marks()
@@ -83,6 +89,7 @@ def analyse(
         stages=hotspots.stages_of(tally),
         drift=moved,
         suite=_fit(tally, suspected, suite, scores or {}, options.show_text) if suite else None,
+        ablation=observer.findings() if observer else None,
         matches={query_id: tally.matches[key] for query_id, key in keys.items()},
         suspects=_suspects(tally, marks, suspected) if options.show_text else (),
         notes=tuple(notes),
@@ -120,7 +127,7 @@ def _fit(
         traces = cluster.traces
         served = Counter(trace.first_served for trace in traces if trace.first_served)
         return Gap(
-            id=f"gap-{number}",
+            id=gap_id(number),
             share=len(traces) / likeness.sampled,
             traces=len(traces),
             queries=len(cluster.queries),
@@ -133,7 +140,7 @@ def _fit(
     return SuiteFit(
         sampled=likeness.sampled,
         represented=min(1.0, sum(likeness.weights.values())),
-        gaps=tuple(gap(*numbered) for numbered in enumerate(likeness.gaps[:_MOST_SHOWN], 1)),
+        gaps=tuple(gap(*numbered) for numbered in enumerate(likeness.gaps[:_MOST_SHOWN])),
         weights=likeness.weights,
         metrics=weighted_metrics(scores, likeness.weights),
     )

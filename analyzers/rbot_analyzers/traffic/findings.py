@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from rbot_analyzers.report.base import Model, Private
+from rbot_analyzers.report.base import Interval, Model, Private
 from rbot_retrieval.runs import Role
 
 SCHEMA = 1
@@ -163,6 +163,34 @@ class Suspect(Model):
     signals: tuple[Signal, ...]
 
 
+class StageEffect(Model):
+    """What a stage added to a metric, on the labelled queries that users asked."""
+
+    stage: str
+    role: Role
+    measured_at: str
+    """The stage whose hits are compared. Later stages could undo the effect."""
+    queries: int
+    with_it: float
+    without_it: float
+    delta: float
+    ci: Interval
+    q: float
+    low_power: bool
+    tier: Literal["observed_ablation"] = "observed_ablation"
+
+
+class ObservedAblation(Model):
+    metric: str
+    queries: int
+    """Labelled queries that a trace asks, with the same filters."""
+    unscored: int
+    """More such queries, whose recorded hits cannot be held against their labels."""
+    served: float | None
+    """The metric of what production served for them."""
+    stages: tuple[StageEffect, ...] = ()
+
+
 class TrafficReport(Model):
     schema_version: Literal[1] = Field(default=1, alias="schema")
     traces: int
@@ -182,6 +210,7 @@ class TrafficReport(Model):
     stages: tuple[StageSummary, ...] = ()
     drift: TrafficDrift | None = None
     suite: SuiteFit | None = None
+    ablation: ObservedAblation | None = None
     matches: dict[str, int] = {}
     """By suite query id, how many traces ask exactly that."""
     suspects: Annotated[tuple[Suspect, ...], Private.QUERY] = ()

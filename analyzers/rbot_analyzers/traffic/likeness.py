@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rbot_analyzers.traffic.tally import Sampled
+from rbot_analyzers.traffic.sample import Sampled
 from rbot_analyzers.traffic.terms import terms_of
 from rbot_retrieval.queries import Suite
 from rbot_retrieval.traces.model import query_key
@@ -50,6 +50,10 @@ class Likeness:
     weights: dict[str, float]
     gaps: tuple[Cluster, ...]
     """The largest first."""
+
+
+def gap_id(position: int) -> str:
+    return f"gap-{position + 1}"
 
 
 def distinct(sample: Sequence[Sampled]) -> list[Asked]:

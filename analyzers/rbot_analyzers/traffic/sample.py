@@ -3,15 +3,36 @@
 from __future__ import annotations
 
 import heapq
+from collections.abc import Iterable, Mapping
 from hashlib import blake2b
-from typing import Generic, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
+
+from rbot_retrieval.traces.model import Trace
+
+SAMPLE_SIZE = 5000
 
 T = TypeVar("T")
 
 
-def draw(trace_id: str, seed: int = 0) -> int:
+class Sampled(NamedTuple):
+    """What is kept of a sampled trace."""
+
+    position: int
+    id: str
+    query: str
+    filters: Mapping[str, Any]
+    time: float | None
+    first_served: str | None
+
+    @classmethod
+    def of(cls, position: int, trace: Trace) -> Self:
+        first = (trace.hits[0].doc or trace.hits[0].id) if trace.hits else None
+        return cls(position, trace.id, trace.query, trace.filters, trace.time, first)
+
+
+def draw(trace_id: str) -> int:
     """A trace's random number. It is the same in whatever order or company the trace is read."""
-    key = f"{seed}:{trace_id}".encode("utf-8", "surrogatepass")
+    key = trace_id.encode("utf-8", "surrogatepass")
     return int.from_bytes(blake2b(key, digest_size=8).digest())
 
 
@@ -33,3 +54,12 @@ class Sample(Generic[T]):
 
     def items(self) -> list[T]:
         return [item for *_, item in sorted(self._heap, reverse=True)]
+
+
+def sample_of(traces: Iterable[Trace], size: int = SAMPLE_SIZE) -> list[Sampled]:
+    """At the default size, the sample from which a report on the same traces finds its gaps."""
+    sample: Sample[Sampled] = Sample(size)
+    for position, trace in enumerate(traces):
+        if sample.wants(number := draw(trace.id)):
+            sample.add(number, Sampled.of(position, trace))
+    return sample.items()

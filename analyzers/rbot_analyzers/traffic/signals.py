@@ -35,8 +35,8 @@ def churn(hits: Sequence[Hit], inputs: Sequence[Sequence[Hit]], k: int) -> float
     depth = min(k, len(hits))
     if depth < _FEWEST_FOR_CHURN or not any(inputs):
         return None
-    before = {_identity(hit) for given in inputs for hit in given[:depth]}
-    return sum(_identity(hit) not in before for hit in hits[:depth]) / depth
+    before = {identity(hit) for given in inputs for hit in given[:depth]}
+    return sum(identity(hit) not in before for hit in hits[:depth]) / depth
 
 
 def low_scores(
@@ -58,5 +58,6 @@ def low_scores(
     return np.less(sign * scores, lower - 1.5 * spread)
 
 
-def _identity(hit: Hit) -> Hashable:
+def identity(hit: Hit) -> Hashable:
+    """Equal for the same passage at two stages of one trace."""
     return hit.id or (hit.doc, hit.start, hit.digest or hit.text)

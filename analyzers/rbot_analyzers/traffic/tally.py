@@ -9,22 +9,20 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rbot_analyzers.traffic.findings import Signal
-from rbot_analyzers.traffic.sample import Sample, draw
+from rbot_analyzers.traffic.sample import SAMPLE_SIZE, Sample, Sampled, draw
 from rbot_analyzers.traffic.signals import Marks, Thresholds, churn, low_scores
 from rbot_analyzers.traffic.terms import words_of
 from rbot_retrieval.runs import Hit, Role, StageRecord
-from rbot_retrieval.traces.model import Trace, query_key
+from rbot_retrieval.traces.model import Trace
 
 LENGTH = "query length"
 DIFFICULTY = "predicted difficulty"
 OTHER = "(other)"
-SAMPLE_SIZE = 5000
 UNKNOWN = -1
 
 _MAX_SEGMENTS = 24
@@ -32,12 +30,6 @@ _MAX_VALUES = 200
 _MAX_STAGES = 200
 _MAX_DOCUMENTS = 500_000
 _HASHED_DOCUMENTS = 4096
-
-
-class Sampled(NamedTuple):
-    position: int
-    query: str
-    first_served: str | None
 
 
 @dataclass(slots=True)
@@ -99,8 +91,9 @@ class Tally:
         self._scorers = Column(_MAX_STAGES)
         self._rising: Counter[str] = Counter()
 
-    def add(self, trace: Trace) -> None:
-        key, number, hits = query_key(trace.query), draw(trace.id), trace.hits
+    def add(self, trace: Trace, key: str) -> None:
+        """Take a trace, with its `query_key`."""
+        number, hits = draw(trace.id), trace.hits
         words = len(words_of(trace.query))
         self.times.append(math.nan if trace.time is None else trace.time)
         self.seconds.append(math.nan if trace.seconds is None else trace.seconds)
@@ -109,8 +102,7 @@ class Tally:
         if key in self._suite_keys:
             self.matches[key] += 1
         if self.sample.wants(number):
-            first = (hits[0].doc or hits[0].id) if hits else None
-            self.sample.add(number, Sampled(self.count, trace.query, first))
+            self.sample.add(number, Sampled.of(self.count, trace))
         self._add_segments(trace, words)
         self._add_served(trace, number)
         failed = trace.error is not None or any(stage.error for stage in trace.stages)

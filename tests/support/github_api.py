@@ -2,6 +2,7 @@
 
 import re
 from collections import namedtuple
+from urllib.parse import unquote
 
 Request = namedtuple("Request", "path query body token")
 Route = namedtuple("Route", "method template pattern scope level handle")
@@ -120,7 +121,7 @@ def get_commit(github, request):
 
 @route("GET", "/branches/{branch}", "contents")
 def get_branch(github, request):
-    name = request.path["branch"]
+    name = unquote(request.path["branch"])
     return {"name": name, "commit": {"sha": github.git("rev-parse", f"refs/heads/{name}")}}
 
 

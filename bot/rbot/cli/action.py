@@ -41,7 +41,7 @@ def publish() -> None:
     """Do what `rbot publish` does, with the Action's inputs."""
     from rbot.github import publishing, steps
 
-    with _inputs() as options:
+    with _inputs(may_pass=True) as options:
         report = steps.output_folder(options, os.environ) / REPORT_FILE
         done = publishing.publish(report, options.for_publishing(), os.environ)
     # Where this job also holds the verdict, an outage at GitHub must not turn it red.
@@ -59,10 +59,11 @@ def site() -> None:
 
 
 @contextmanager
-def _inputs() -> Iterator[Options]:
+def _inputs(*, may_pass: bool = False) -> Iterator[Options]:
     """The inputs; and an error in the block is shown on the run's page, not only in its log."""
     try:
         yield options_from_inputs(os.environ)
     except RbotError as error:
-        Runner(os.environ).say("error", str(error))
-        raise SystemExit(2) from None
+        passes = may_pass and os.environ.get("RBOT_INPUT_INFORMATIONAL") == "true"
+        Runner(os.environ).say("warning" if passes else "error", str(error))
+        raise SystemExit(0 if passes else 2) from None

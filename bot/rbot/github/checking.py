@@ -11,7 +11,7 @@ from rbot.github.commands import run_rbot
 from rbot.github.event import Event
 from rbot.github.locks import wants_lock_commit
 from rbot.github.options import FRESH_LOCK, LOCK_TO_COMMIT, REPORT_FILE, Identity, Options
-from rbot.github.outcome import Outcome, read_report
+from rbot.github.outcome import Outcome, read_advice, read_report
 from rbot.github.runner import SUMMARY_LIMIT, Runner
 from rbot.github.steps import (
     cache_folder,
@@ -40,7 +40,8 @@ def run_check(options: Options, environ: Mapping[str, str]) -> None:
     # A scheduled run gives advice: only its breaking down is worth a red mark.
     fails = (report is None if event.is_scheduled else outcome.blocks) and not options.informational
     links = Links(repository=event.repository_url, summary=None if report else event.run_url)
-    runner.add_summary(outcome.markdown(links, SUMMARY_LIMIT))
+    advice = read_advice(folder) if report and event.is_scheduled else ""
+    runner.add_summary(advice or outcome.markdown(links, SUMMARY_LIMIT))
     if report and not event.is_scheduled:
         _announce(event, outcome, report, runner, fails=fails)
         if (folder / FRESH_LOCK).exists() and wants_lock_commit(options.lock, event, report):
@@ -63,8 +64,8 @@ def run_check(options: Options, environ: Mapping[str, str]) -> None:
 def _run(event: Event, options: Options, folder: Path, environ: Mapping[str, str]) -> Report:
     path = folder / REPORT_FILE
     if event.is_scheduled:
-        arguments = ["scheduled", "--output", str(folder)]
-        environ = {**environ, "RBOT_HISTORY": str(history_folder(environ))}
+        history = str(history_folder(environ))
+        arguments = ["scheduled", "--output", str(folder), "--history", history]
     else:
         arguments = ["check", "--format", "json", "--output", str(path)]
         arguments += ["--save-lock", str(folder / FRESH_LOCK)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rbot_reporter.comment import render_comment
 
-from rbot.github.options import Identity
+from rbot.github.options import ADVICE_FILE, Identity
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.parsing import MAX_REPORT_BYTES, parse_report
 from rbot_analyzers.wording import clip
@@ -86,3 +86,13 @@ def read_file(path: Path, limit: int = MAX_REPORT_BYTES) -> bytes:
 
 def read_report(path: Path) -> Report:
     return parse_report(read_file(path), str(path))
+
+
+def read_advice(folder: Path) -> str:
+    """A scheduled run's advice as Markdown, cut at a line to fit an issue. Empty if it has none."""
+    file = folder / ADVICE_FILE
+    content = read_file(file) if file.exists() else b""
+    if len(content) > BODY_LIMIT:
+        kept = content[:BODY_LIMIT].rpartition(b"\n")[0]
+        content = kept + b"\n\nThe rest is in the run's artifact."
+    return content.decode("utf-8", "replace").strip()

@@ -12,8 +12,8 @@ from rbot.github.blame import annotate
 from rbot.github.client import CheckRun, Client, connect
 from rbot.github.event import Event, read_event
 from rbot.github.locks import commit_lock, wants_lock_commit
-from rbot.github.options import ADVICE_FILE, LOCK_TO_COMMIT, Identity, Options
-from rbot.github.outcome import BODY_LIMIT, Outcome, read_file, read_report
+from rbot.github.options import LOCK_TO_COMMIT, Identity, Options
+from rbot.github.outcome import Outcome, read_advice, read_report
 from rbot.github.pages import page_url
 from rbot.github.posts import carry_check_runs, check_run_of, keep_check_runs, keep_comment
 from rbot.github.remote import Remote
@@ -98,7 +98,7 @@ class _Publication:
     def review(self) -> None:
         subject = self._attempt(lambda: find_subject(self.event, self.client))
         if subject is None:
-            self.runner.say("notice", "No open pull request ends in the commit of that run.")
+            self.runner.say("notice", "Found no open pull request that ends in that run's commit.")
             return
         if self.event.is_outsider:
             self.links = replace(self.links, head_commit=subject.commit)
@@ -166,9 +166,7 @@ class _Publication:
         keep_comment(subject, self.event, outcome, body, self.options.comment)
 
     def _advise(self) -> None:
-        identity, file = self.outcome.identity, self.folder / ADVICE_FILE
-        content = read_file(file, BODY_LIMIT + 2000) if file.exists() else b""
-        advice = content.decode("utf-8", "replace").strip()
+        identity, advice = self.outcome.identity, read_advice(self.folder)
         marker = f"<!-- {identity.key} advice -->"
         body = f"{marker}\n{advice}\n" if advice else None
         self.client.keep_issue(marker, f"{identity.name}: advice on retrieval", body)

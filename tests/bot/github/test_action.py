@@ -2,69 +2,23 @@
 
 import json
 import re
-import subprocess
-import sys
 
 import pytest
-import requests
 
 from rbot.history import read_history
-from rbot.onboarding.workflows import WorkflowSetup, render_workflows
 from support import help_desk
-from support.actions_runner import Actions
-from support.github_server import git
+from support.github_scenes import (
+    ACTION,
+    ONE_STEP,
+    assert_lock_is_current,
+    establish,
+    rbot,
+    tip,
+    workflow,
+)
 from support.github_team import FORK
-from support.github_tools import require_description
 
 pytestmark = pytest.mark.slow
-
-ACTION = f"acme/rbot/action@{'1' * 40}"
-ONE_STEP = """
-on: {pull_request: , pull_request_target: , issue_comment: , schedule: }
-jobs:
-  review:
-    permissions: {contents: read, pull-requests: write, checks: write}
-    env: {GITHUB_TOKEN: "${{ github.token }}"}
-    steps:
-      - {uses: actions/checkout@v7, with: {persist-credentials: false}}
-      - {id: rbot, uses: acme/rbot/action@v1, with: {%s}}
-"""
-
-
-def workflow(name="rbot", **setup):
-    return render_workflows(WorkflowSetup(ACTION, **setup))[f".github/workflows/{name}.yml"]
-
-
-@pytest.fixture
-def actions(github, tmp_path):
-    require_description()
-    return Actions(github, tmp_path / "actions")
-
-
-def rbot(team, *arguments):
-    done = subprocess.run(
-        [sys.executable, "-m", "rbot", *arguments], cwd=team.clone, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
-def establish(team, *folders, files=None):
-    """Put projects and their locks on main."""
-    for folder in folders or [""]:
-        team.commit(help_desk.project(folder) | (files or {}))
-        rbot(team, "snapshot", "--config", f"{folder}rbot.toml")
-    team.commit({})
-    return team.push_head("main")
-
-
-def tip(github, branch="change"):
-    return github.git("rev-parse", branch)
-
-
-def assert_lock_is_current(team, branch):
-    team.switch(branch)
-    rbot(team, "snapshot")
-    assert git(team.clone, "status", "--porcelain") == ""
 
 
 def test_first_set_up_of_a_private_repository(github, team, actions):
@@ -260,34 +214,3 @@ def test_hidden_text_reaches_no_output(github, team, actions):
     published += [path.read_text() for path in run.artifacts["rbot-report"].iterdir()]
     published.append(github.git("show", "rbot-data"))
     assert not re.search(r"written request|travel desk", "".join(published))
-
-
-def test_the_scheduled_run_is_stored_and_deployed_and_comments_link_to_it(github, team, actions):
-    establish(team)
-    github.enable_pages()
-    trigger = team.on_main("schedule")
-    weekly = actions.run(workflow("rbot-schedule"), trigger)
-    assert weekly.results == {"measure": "success", "publish": "success"}, weekly.log
-    team.switch("main")
-    ((entry,),) = [p.scheduled for p in read_history("rbot-data", team.clone).projects]
-    assert entry.has("forge.json") and entry.report().verdict == "pass"
-
-    def deploy(run):
-        site = actions.run(workflow("rbot-site"), team.completed(run.id, run.trigger))
-        assert site.results == {"build": "success", "deploy": "success"}, site.log
-
-    deploy(weekly)
-    review = actions.run(workflow(), team.propose(help_desk.harmful()))
-    link = re.search(rf"{github.site_url}[^)#]+", github.comments_on(1)[0])[0]
-    early = requests.get(link, timeout=10)
-    assert early.status_code == 404 and "summary" in early.text
-    deploy(review)
-    assert requests.get(link, timeout=10).status_code == 200
-
-
-def test_the_site_workflow_leaves_another_site_standing(github, team, actions):
-    team.push({"README.md": ""})
-    github.enable_pages()
-    github.deploy({"index.html": b"the team's docs"})
-    run = actions.run(workflow("rbot-site"), team.on_main("workflow_dispatch"))
-    assert run.results == {"build": "failure"} and list(github.site) == ["index.html"]

@@ -1,0 +1,46 @@
+"""The scheduled workflow and the site's, from the event to a deployed page."""
+
+import re
+
+import pytest
+import requests
+
+from rbot.history import read_history
+from support import help_desk
+from support.github_scenes import (
+    establish,
+    workflow,
+)
+
+pytestmark = pytest.mark.slow
+
+
+def test_the_scheduled_run_is_stored_and_deployed_and_comments_link_to_it(github, team, actions):
+    establish(team)
+    github.enable_pages()
+    trigger = team.on_main("schedule")
+    weekly = actions.run(workflow("rbot-schedule"), trigger)
+    assert weekly.results == {"measure": "success", "publish": "success"}, weekly.log
+    team.switch("main")
+    ((entry,),) = [p.scheduled for p in read_history("rbot-data", team.clone).projects]
+    assert entry.has("forge.json") and entry.report().verdict == "pass"
+
+    def deploy(run):
+        site = actions.run(workflow("rbot-site"), team.completed(run.id, run.trigger))
+        assert site.results == {"build": "success", "deploy": "success"}, site.log
+
+    deploy(weekly)
+    review = actions.run(workflow(), team.propose(help_desk.harmful()))
+    link = re.search(rf"{github.site_url}[^)#]+", github.comments_on(1)[0])[0]
+    early = requests.get(link, timeout=10)
+    assert early.status_code == 404 and "summary" in early.text
+    deploy(review)
+    assert requests.get(link, timeout=10).status_code == 200
+
+
+def test_the_site_workflow_leaves_another_site_standing(github, team, actions):
+    team.push({"README.md": ""})
+    github.enable_pages()
+    github.deploy({"index.html": b"the team's docs"})
+    run = actions.run(workflow("rbot-site"), team.on_main("workflow_dispatch"))
+    assert run.results == {"build": "failure"} and list(github.site) == ["index.html"]

@@ -19,6 +19,8 @@ class Traits:
     """Whether it may be run on other versions of the tree."""
     external: bool = False
     """Whether it asks a store or a service, which can change while no file does."""
+    store: bool = False
+    """Whether that store holds its own copy of the documents, which git cannot roll back."""
 
 
 class Part(Settings):

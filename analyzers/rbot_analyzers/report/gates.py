@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rbot_analyzers.report.base import Location, Model, PassageText, Verdict
+from rbot_analyzers.report.base import Location, Model, QueryText, Verdict
 
 
 class Gate(Model):
@@ -15,7 +15,7 @@ class Gate(Model):
     """A few words that head the review when this gate decides it."""
     fix: str | None = None
     """What to do about it."""
-    detail: PassageText = None
+    detail: QueryText = None
     """Foreign text that explains it, such as a retriever's error."""
     size: float | None = None
     """How bad it is. An acceptance covers it up to the size that it had then."""

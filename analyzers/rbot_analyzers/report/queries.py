@@ -126,7 +126,7 @@ class QueryReport(Model):
     head: dict[str, float] = {}
     """Each metric's value. Empty for a query with no positive label."""
     movement: Movement | None = None
-    error: PassageText = None
+    error: QueryText = None
     tied: bool = False
     """Whether a tie in scores decided which hit came last."""
     detail: QueryDetail | None = None

@@ -61,6 +61,7 @@ class PipelineSpec:
             user_code=any(each.user_code for each in traits),
             replayable=all(each.replayable for each in traits),
             external=any(each.external for each in traits),
+            store=any(each.store for each in traits),
         )
 
     def rankings(self, name: str) -> tuple[str, ...]:

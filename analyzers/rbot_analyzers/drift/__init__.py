@@ -1,0 +1,1 @@
+"""Where each label's text now stands."""

@@ -1,0 +1,106 @@
+"""Missing evidence fails: crashes, ids that match nothing, and nothing to score.
+
+No acceptance lifts these, since a run that is broken says nothing about the change.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from itertools import islice
+
+from rbot_analyzers.comparison import Comparison
+from rbot_analyzers.gates.policy import Policy
+from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.statistics import NEGLIGIBLE
+from rbot_analyzers.wording import clip, count, some
+
+_MAX_ERROR = 600
+
+
+def evidence_gates(comparison: Comparison, policy: Policy) -> list[Gate]:
+    errors = _errors(comparison, policy.settings.max_error_rate)
+    unknown = _unknown_ids(comparison)
+    if unknown is None and errors.verdict == "pass":
+        unknown = _nothing_scored(comparison)
+    return [errors] if unknown is None else [errors, unknown]
+
+
+def _errors(comparison: Comparison, allowed: float) -> Gate:
+    failed = [(query, result.error) for query, result in comparison.results if result.error]
+    if not failed:
+        return Gate(rule="errors", verdict="pass", reason="Every query ran.")
+    ids = tuple(dict.fromkeys(query for query, _ in failed))
+    share = len(failed) / len(comparison.results)
+    told = f"{len(failed):,} of {count(len(comparison.results), 'query')}"
+    reason = f"{told} failed and scored 0: {some(ids)}."
+    detail = clip(Counter(error for _, error in failed).most_common(1)[0][0], _MAX_ERROR)
+    if share <= allowed + NEGLIGIBLE:
+        reason = f"{reason} `max_error_rate` allows that."
+        return Gate(rule="errors", verdict="pass", reason=reason, detail=detail)
+    return Gate(
+        rule="errors",
+        verdict="fail",
+        reason=reason,
+        title=f"The retriever failed on {told}",
+        fix="Fix the error. For a flaky service, set `gates.max_error_rate`.",
+        detail=detail,
+        size=share,
+        ids=ids,
+        acceptable=False,
+    )
+
+
+def _unknown_ids(comparison: Comparison) -> Gate | None:
+    unknown = list(dict.fromkeys(i for _, result in comparison.results for i in result.unknown_ids))
+    if not unknown:
+        return None
+    known = [document.id for document in islice(comparison.head.corpus or (), 3)]
+    return Gate(
+        rule="unknown-ids",
+        verdict="fail",
+        reason=f"The retriever returned {some(unknown)}, which the corpus does not have. "
+        f"Its ids look like {some(known)}.",
+        title=f"{count(len(unknown), 'returned id')} cannot be found in the corpus",
+        fix="Return the corpus's ids, or each hit's `doc` and `text`.",
+        size=len(unknown),
+        acceptable=False,
+    )
+
+
+def _nothing_scored(comparison: Comparison) -> Gate | None:
+    head = comparison.head
+    returned = [hit.name for _, result in comparison.results for hit in result.hits[:1]]
+    labels = [
+        (label, evidence)
+        for assessment in head.assessments.values()
+        for label, evidence in zip(assessment.labels, assessment.evidence, strict=True)
+    ]
+    named = list(dict.fromkeys(label.doc or label.chunk_id or "a quote" for label, _ in labels))
+    if not returned:
+        reason = "No query returned any hit."
+        fix = "Check that the retriever's index is built, and that it returns its hits."
+    elif not labels:
+        return None
+    elif all(evidence.orphaned for _, evidence in labels):
+        known = [document.id for document in islice(head.corpus or (), 3)]
+        reason = f"No label is in the corpus. They name {some(named)}; it has {some(known)}."
+        fix = "Make the labels' ids match the corpus's. `rbot labels check` lists them."
+    elif not comparison.scorer.scored:
+        reason = f"No label has a grade of {comparison.min_grade:g} or more."
+        fix = "Lower `min_grade`, or add positive labels."
+    elif not any(evidence.touches for _, evidence in labels):
+        reason = (
+            f"No hit matches any label. The retriever returned "
+            f"{some(list(dict.fromkeys(returned)))}; the labels name {some(named)}."
+        )
+        fix = "Use the same ids on both sides. To match quotes, return each hit's `text`."
+    else:
+        return None
+    return Gate(
+        rule="scored",
+        verdict="fail",
+        reason=reason,
+        title="Nothing could be scored",
+        fix=fix,
+        acceptable=False,
+    )

@@ -1,0 +1,91 @@
+"""A change cannot grade itself: it may not weaken the suite or the gates unless accepted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from rbot_analyzers.gates.policy import Policy
+from rbot_analyzers.gates.rules import Rule
+from rbot_analyzers.report.base import Location
+from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.suite_edits import SuiteEdits
+from rbot_analyzers.wording import code, count, some
+from rbot_retrieval.queries import Suite
+
+
+def suite_gate(edits: SuiteEdits, head: Suite, policy: Policy) -> Gate:
+    restratified = edits.restratified if any(rule.each_stratum for rule in policy.rules) else ()
+    kinds: Mapping[str, tuple[str, ...]] = {
+        "removes": edits.removed,
+        "rewrites": edits.rewritten,
+        "removes or rewrites labels or pins of": edits.labels_changed,
+        "changes the stratum of": restratified,
+    }
+    told = [
+        f"{verb} {count(len(ids), 'query')} ({some(ids)})" for verb, ids in kinds.items() if ids
+    ]
+    if not told:
+        return Gate(
+            rule="suite", verdict="pass", reason="No query or label was removed or rewritten."
+        )
+    touched = dict.fromkeys(query for ids in kinds.values() for query in ids)
+    places = (Location.of(head[query].source) for query in touched if query in head)
+    return Gate(
+        rule="suite",
+        verdict="fail",
+        reason=f"This change {' and '.join(told)}. It is graded on the base's.",
+        title=f"This change edits {count(len(touched), 'query')} that it is graded on",
+        fix="Restore them, or accept the edits.",
+        ids=(
+            *(f"removed:{query}" for query in edits.removed),
+            *(f"rewritten:{query}" for query in edits.rewritten),
+            *(f"label:{label}" for label in edits.changed_labels),
+            *(f"stratum:{query}" for query in restratified),
+        ),
+        locations=tuple(place for place in places if place),
+    )
+
+
+def policy_gate(base: Policy, head: Policy, location: Location | None) -> Gate:
+    loosened = {
+        _successor(rule, base, head): f"{code(rule.text)} is removed or looser"
+        for rule in base.rules
+        if not any(_watch_alike(rule, base, new, head) and new.covers(rule) for new in head.rules)
+    }
+    old, new = base.settings, head.settings
+    for key, before, after, looser in (
+        ("strict", old.strict, new.strict, new.strict < old.strict),
+        ("max_error_rate", old.max_error_rate, new.max_error_rate, None),
+        ("max_pin_drop", old.max_pin_drop, new.max_pin_drop, None),
+        ("min_grade", base.min_grade, head.min_grade, base.min_grade != head.min_grade),
+    ):
+        if after > before if looser is None else looser:
+            told = f"{before} → {after}".lower()
+            loosened[f"{key}: {told}"] = f"{code(key)} goes {told}"
+    if not loosened:
+        return Gate(rule="gates", verdict="pass", reason="No gate was loosened.")
+    return Gate(
+        rule="gates",
+        verdict="fail",
+        reason=f"{'; '.join(loosened.values())}. The base's gates still apply to this change.",
+        title="This change loosens the gates",
+        fix="Restore them, or accept the new ones.",
+        ids=tuple(loosened),
+        locations=() if location is None else (location,),
+    )
+
+
+def _watch_alike(old: Rule, base: Policy, new: Rule, head: Policy) -> bool:
+    """Whether two rules watch the same thing. A cutoff that follows `k` is the same cutoff."""
+    if old.measure == new.measure:
+        return True
+    a, b = old.metric, new.metric
+    if a is None or b is None or a.in_characters or b.in_characters:
+        return False
+    return a.family == b.family and (a.cutoff, b.cutoff) == (base.k, head.k)
+
+
+def _successor(rule: Rule, base: Policy, head: Policy) -> str:
+    """Names a loosening by both of its ends, so that accepting it does not accept a further one."""
+    alike = [new.text for new in head.rules if _watch_alike(rule, base, new, head)]
+    return f"{rule.text} → {', '.join(alike) or 'none'}"

@@ -1,0 +1,183 @@
+"""Tolerances and floors on the metrics."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from rbot_analyzers.comparison import Comparison
+from rbot_analyzers.gates.policy import Policy
+from rbot_analyzers.gates.rules import Rule
+from rbot_analyzers.report.base import Verdict, worst
+from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.scoring.metrics import Metric
+from rbot_analyzers.scoring.scores import Paired, Scores, Values
+from rbot_analyzers.statistics import ALPHA, NEGLIGIBLE, drop_p_value, holm, interval
+from rbot_analyzers.wording import code, figure, p_value
+
+_SEE_QUERIES = "Look at the worst queries, and `rbot explain QUERY` for any one of them."
+_ADD_QUERIES = "Look at the queries that got worse. More labelled queries would settle it."
+_NARROW = "Narrow the split labels to the sentences that answer, with `rbot labels review`."
+K = TypeVar("K")
+
+
+class Ruling(NamedTuple):
+    """One rule's verdict on one set of queries."""
+
+    verdict: Verdict
+    reason: str
+    size: float
+    title: str | None = None
+    fix: str | None = None
+
+
+def quality_gates(comparison: Comparison, policy: Policy) -> list[Gate]:
+    tested = {rule.metric: comparison.paired(rule.metric) for rule in policy.tested if rule.metric}
+    p_values = corrected({metric: paired for metric, paired in tested.items() if paired})
+    gates = []
+    for rule in policy.rules:
+        if rule.metric is None:
+            continue
+        if rule.form == "floor":
+            rulings = _floors(rule, rule.metric, comparison)
+        elif comparison.labelled:
+            rulings = _tolerances(rule, rule.metric, comparison, p_values)
+        else:
+            continue
+        gates.append(_gate(rule, rulings) if rulings else _unmeasured(rule, comparison))
+    return gates
+
+
+def corrected(tests: Mapping[K, Paired]) -> dict[K, float]:
+    """Holm's p-value of a drop in each, at the bound that is kindest to the change."""
+    return dict(zip(tests, holm([drop_p_value(p.kind) for p in tests.values()]), strict=True))
+
+
+def _tolerances(
+    rule: Rule, metric: Metric, comparison: Comparison, p_values: Mapping[Metric, float]
+) -> dict[str | None, Ruling]:
+    paired = comparison.paired(metric)
+    if paired is None or comparison.base is None:
+        return {}
+    if not rule.each_stratum:
+        return {None: tolerance_ruling(rule, str(metric), paired, p_values.get(metric, 1.0))}
+    masks = comparison.strata(paired.ids, comparison.base)
+    strata = {name: paired.select(mask) for name, mask in masks.items()}
+    return {
+        name: tolerance_ruling(rule, f"{metric} in {code(name)}", strata[name], p)
+        for name, p in corrected(strata).items()
+    }
+
+
+def tolerance_ruling(rule: Rule, subject: str, paired: Paired, p: float) -> Ruling:
+    """Judge a drop: it fails if it is both too large and unlikely to be chance."""
+    base, drop = paired.base.mean, -paired.delta
+    allowed = rule.allowance(base)
+    least, most = -float(paired.kind.mean()), -float(paired.harsh.mean())
+    if most <= allowed + NEGLIGIBLE:
+        moved = f"fell by {figure(drop)}, within" if drop > NEGLIGIBLE else "did not fall, against"
+        return Ruling("pass", f"{subject} {moved} the tolerance of {allowed:.3g}.", drop)
+    values = f"{subject} {figure(base)} → {figure(paired.head.mean)}"
+    fell = f"{subject} fell by {figure(drop)}, more than the tolerance of {allowed:.3g}"
+    if least <= allowed + NEGLIGIBLE:
+        reason = (
+            f"Split labels leave the change in {subject} between {figure(-most)} and "
+            f"{figure(-least)}, on both sides of the tolerance of {allowed:.3g}."
+        )
+        title = "Split labels leave open whether retrieval got worse"
+        return Ruling("inconclusive", reason, most, title, _NARROW)
+    if rule.option == "exact":
+        reason = f"{fell}."
+    elif p <= ALPHA:
+        reason = f"{fell} ({p_value(p)})."
+    elif least > base / 2 + NEGLIGIBLE:
+        reason = f"{subject} fell by {figure(drop)}, more than half of its value."
+    else:
+        reason = f"{fell}, but that could be chance ({p_value(p)})."
+        return Ruling(
+            "inconclusive", reason, drop, f"Retrieval may be worse: {values}", _ADD_QUERIES
+        )
+    return Ruling("fail", reason, drop, f"Retrieval got worse: {values}", _SEE_QUERIES)
+
+
+def _floors(rule: Rule, metric: Metric, comparison: Comparison) -> dict[str | None, Ruling]:
+    whole, paired = comparison.whole(metric), comparison.paired(metric)
+    if whole is None:
+        return {}
+    if not rule.each_stratum:
+        return {None: _floor_ruling(rule, str(metric), whole, paired, paired is not None)}
+    before = comparison.strata(paired.ids, comparison.base) if paired and comparison.base else {}
+    return {
+        name: _floor_ruling(
+            rule,
+            f"{metric} in {code(name)}",
+            whole.select(mask),
+            paired.select(before[name]) if paired and name in before else None,
+            paired is not None,
+        )
+        for name, mask in comparison.strata(whole.ids, comparison.head).items()
+    }
+
+
+def _floor_ruling(
+    rule: Rule, subject: str, whole: Scores, paired: Paired | None, has_base: bool
+) -> Ruling:
+    def level(values: Values) -> float:
+        return interval(values)[0] if rule.option == "ci-lower" else float(values.mean())
+
+    def lower(deltas: Values | None) -> bool:
+        # With a base, queries that it lacks are new: they gate from the next change on.
+        return not has_base if deltas is None else float(deltas.mean()) < -NEGLIGIBLE
+
+    if rule.option == "ci-lower":
+        subject = f"The lower end of the interval of {subject}"
+    value, floor = level(whole.values), rule.amount - NEGLIGIBLE
+    below = f"{subject} is {figure(value)}, below the floor of {rule.amount:g}"
+    size = rule.amount - value
+    if level(whole.high) < floor and lower(paired and paired.kind):
+        return Ruling("fail", f"{below}.", size, below, _SEE_QUERIES)
+    if level(whole.low) < floor and lower(paired and paired.harsh):
+        reason = f"Split labels leave open whether {subject} is below {rule.amount:g}."
+        return Ruling("inconclusive", reason, size, reason[:-1], _NARROW)
+    if value < floor:
+        return Ruling("pass", f"{below}, but this change did not lower it.", size)
+    return Ruling("pass", f"{subject} is {figure(value)}; the floor is {rule.amount:g}.", size)
+
+
+def _gate(rule: Rule, rulings: Mapping[str | None, Ruling]) -> Gate:
+    """A rule's gate: that of its worst stratum, if it has several."""
+    verdict = worst(ruling.verdict for ruling in rulings.values())
+    leading = max((r for r in rulings.values() if r.verdict == verdict), key=lambda r: r.size)
+    return Gate(
+        rule=rule.text,
+        verdict=verdict,
+        reason=leading.reason + _others(list(rulings.values()), verdict),
+        title=leading.title,
+        fix=leading.fix,
+        size=None if verdict == "pass" else leading.size,
+        ids=tuple(name for name, ruling in rulings.items() if name and ruling.verdict != "pass"),
+    )
+
+
+def _others(rulings: Sequence[Ruling], verdict: Verdict) -> str:
+    alike = sum(ruling.verdict == verdict for ruling in rulings) - 1
+    return f" The same goes for {alike} more of the strata." if alike else ""
+
+
+def _unmeasured(rule: Rule, comparison: Comparison) -> Gate:
+    """A rule that cannot be measured fails, since passing would claim that it holds."""
+    if not comparison.scorer.scored:
+        cause, fix = "no query has a positive label", "Add labels"
+    elif (
+        rule.metric is not None and comparison.whole(rule.metric) is not None and rule.each_stratum
+    ):
+        cause, fix = "no labelled query has a stratum", "Give the queries a `stratum`"
+    else:
+        cause, fix = "the text of the hits is not known", "Return each hit's `text`"
+    return Gate(
+        rule=rule.text,
+        verdict="fail",
+        reason=f"{code(rule.text)} cannot be measured: {cause}.",
+        title="A gate cannot be measured",
+        fix=f"{fix}, or remove the rule.",
+    )

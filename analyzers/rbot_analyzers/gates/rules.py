@@ -1,0 +1,115 @@
+"""The rules of `gates.rules`, such as `recall@10:-0.02` and `context:max:+50%`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Literal
+
+from rbot_analyzers.scoring.metrics import Metric, parse_metric
+from rbot_retrieval.errors import RbotError
+
+Form = Literal["tolerance", "floor", "ceiling"]
+
+# What a rule may name besides a metric: measures that must not fall, and that must not rise.
+RISING_IS_GOOD = ("coverage",)
+RISING_IS_BAD = (
+    "churn",
+    "context",
+    "decayed",
+    "gini",
+    "hubs",
+    "lost-gold",
+    "overlap",
+    "latency-p50",
+    "latency-p95",
+)
+_NUMBER = re.compile(r"([+-]?)([0-9]+\.?[0-9]*|\.[0-9]+)(%?)")
+_FORMS = (
+    "Write `recall@10:-0.02` for a tolerance, `recall@10:0.7` for a floor "
+    "or `context:max:+50%` for a ceiling."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    text: str
+    measure: str
+    metric: Metric | None
+    form: Form
+    amount: float
+    """Never negative. For a percentage, the share."""
+    relative: bool = False
+    """Whether the amount is counted from the base's value."""
+    percent: bool = False
+    option: Literal["exact", "ci-lower"] | None = None
+    each_stratum: bool = False
+
+    def allowance(self, base: float) -> float:
+        """How far a relative rule lets the value move from the base's."""
+        return self.amount * abs(base) if self.percent else self.amount
+
+    def covers(self, other: Rule) -> bool:
+        """Whether this rule fails whatever the other fails, given that they watch the same."""
+        shapes = [(r.form, r.relative, r.percent, r.each_stratum) for r in (self, other)]
+        if shapes[0] != shapes[1] or other.option not in (None, self.option):
+            return False
+        return self.amount >= other.amount if self.form == "floor" else self.amount <= other.amount
+
+
+def parse_rule(text: str) -> Rule:
+    words = [word.strip() for word in text.replace("−", "-").split(":")]
+    each_stratum = words[0] == "worst-stratum" and len(words) > 1
+    measure, *rest = words[each_stratum:]
+    numbers = [number for word in rest if (number := _NUMBER.fullmatch(word))]
+    options = [word for word in rest if not _NUMBER.fullmatch(word)]
+    metric = _metric(measure, text)
+    if len(numbers) != 1 or (each_stratum and metric is None):
+        raise RbotError(f"{text!r} is not a rule.", fix=_FORMS)
+    sign, digits, percent = numbers[0].groups()
+    amount = float(digits) / (100 if percent else 1)
+    form = _form(text, measure, sign, options)
+    option: Literal["exact", "ci-lower"] | None = (
+        "exact" if "exact" in options else "ci-lower" if "ci-lower" in options else None
+    )
+    if amount > 1 and (form != "ceiling" or (measure == "churn")):
+        raise RbotError(
+            f"{text!r} can never apply: {measure} lies between 0 and 1.",
+            fix=f"Write a share, such as {sign}{amount / 100:g}, or a percentage with %.",
+        )
+    relative = bool(sign)
+    return Rule(
+        text,
+        measure,
+        metric,
+        form,
+        amount,
+        relative,
+        relative and bool(percent),
+        option,
+        each_stratum,
+    )
+
+
+def _metric(measure: str, text: str) -> Metric | None:
+    others = RISING_IS_GOOD + RISING_IS_BAD
+    if measure in others:
+        return None
+    if "@" not in measure and (near := get_close_matches(measure, (*others, "worst-stratum"), 1)):
+        raise RbotError(f"{text!r} names no measure.", fix=f"Did you mean {near[0]!r}?")
+    return parse_metric(measure)
+
+
+def _form(text: str, measure: str, sign: str, options: list[str]) -> Form:
+    if measure in RISING_IS_BAD:
+        if options == ["max"] and sign != "-" and not (sign and measure == "churn"):
+            return "ceiling"
+        example = {"context": "+50%", "churn": "0.5"}.get(measure, "+0.05")
+        fix = f"Less {measure} is better, so give it a ceiling, such as `{measure}:max:{example}`."
+        raise RbotError(f"{text!r} is not a rule.", fix=fix)
+    if sign == "-" and options in ([], ["exact"]):
+        return "tolerance"
+    if not sign and options in ([], ["min"], ["ci-lower"]):
+        return "floor"
+    raise RbotError(f"{text!r} is not a rule.", fix=_FORMS)

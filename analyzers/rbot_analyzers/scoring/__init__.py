@@ -1,0 +1,1 @@
+"""From hits and labels to each query's metric values."""

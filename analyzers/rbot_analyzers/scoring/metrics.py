@@ -1,0 +1,170 @@
+"""The metrics: their names, and one small function for each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from difflib import get_close_matches
+from math import log2
+from typing import NamedTuple
+
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.runs import Hit
+from rbot_retrieval.touches import Evidence, Found
+
+_SPELLING = re.compile(r"([a-z_]+)@([1-9][0-9]{0,8})(c?)")
+
+
+class Tally:
+    """One query's hits and labels, with one choice of where each label was found."""
+
+    __slots__ = ("evidence", "found", "hits", "min_grade", "positives")
+
+    def __init__(
+        self,
+        hits: Sequence[Hit],
+        evidence: Sequence[Evidence],
+        found: Sequence[Found | None],
+        min_grade: float,
+    ) -> None:
+        self.hits = hits
+        self.evidence = evidence
+        self.min_grade = min_grade
+        self.positives = len([label for label in evidence if label.grade >= min_grade])
+        pairs = zip(evidence, found, strict=True)
+        self.found = sorted([(at.rank, -label.grade, at.offset) for label, at in pairs if at])
+        """Rank, minus the grade, and offset: so by rank, with the best grade first."""
+
+    def positive_ranks(self, k: int) -> list[int]:
+        return [rank for rank, minus, _ in self.found if rank <= k and -minus >= self.min_grade]
+
+
+def _spread(ranks: Sequence[int], k: int) -> list[int]:
+    """Give each found label a rank of its own, as far as the cutoff."""
+    spread, last = [], 0
+    for rank in ranks:
+        last = rank if rank > last else last + 1
+        if last > k:
+            break
+        spread.append(last)
+    return spread
+
+
+def recall(tally: Tally, k: int) -> float:
+    return len(tally.positive_ranks(k)) / tally.positives
+
+
+def precision(tally: Tally, k: int) -> float:
+    inside = (
+        touch.rank
+        for label in tally.evidence
+        if label.grade >= tally.min_grade and not label.split
+        for touch in label.touches
+        if touch.inside and touch.rank <= k
+    )
+    return len({*tally.positive_ranks(k), *inside}) / k
+
+
+def hit_rate(tally: Tally, k: int) -> float:
+    return 1.0 if tally.positive_ranks(k) else 0.0
+
+
+def mrr(tally: Tally, k: int) -> float:
+    ranks = tally.positive_ranks(k)
+    return 1 / ranks[0] if ranks else 0.0
+
+
+def average_precision(tally: Tally, k: int) -> float:
+    ranks = _spread(tally.positive_ranks(k), k)
+    return sum([found / rank for found, rank in enumerate(ranks, 1)]) / tally.positives
+
+
+def _ndcg(tally: Tally, k: int, gain: Callable[[float], float]) -> float:
+    """As in trec_eval, every grade above 0 has a gain, whatever `min_grade` is."""
+    found = [(rank, -minus) for rank, minus, _ in tally.found if minus < 0 and rank <= k]
+    if not found:
+        return 0.0
+    ranks = _spread([rank for rank, _ in found], k)
+    gained = sum([gain(grade) / log2(at + 1) for at, (_, grade) in zip(ranks, found, strict=False)])
+    best = sorted([label.grade for label in tally.evidence if label.grade > 0], reverse=True)
+    return gained / sum([gain(grade) / log2(at) for at, grade in enumerate(best[:k], 2)])
+
+
+def ndcg(tally: Tally, k: int) -> float:
+    return _ndcg(tally, k, float)
+
+
+def ndcg_exp(tally: Tally, k: int) -> float:
+    return _ndcg(tally, k, lambda grade: 2.0 ** min(grade, 900) - 1)
+
+
+def judged(tally: Tally, k: int) -> float:
+    ranks = {touch.rank for label in tally.evidence for touch in label.touches if touch.rank <= k}
+    return len(ranks) / min(k, len(tally.hits)) if ranks else 0.0
+
+
+def recall_within(tally: Tally, budget: int) -> float | None:
+    """Recall within the first `budget` characters returned; None where a hit's size is unknown."""
+    before = [0]
+    for hit in tally.hits:
+        if hit.size is None:
+            return None
+        before.append(before[-1] + hit.size)
+    within = [
+        rank
+        for rank, minus, offset in tally.found
+        if -minus >= tally.min_grade and min(before[rank - 1] + offset, before[rank]) <= budget
+    ]
+    return len(within) / tally.positives
+
+
+def context(hits: Sequence[Hit]) -> float | None:
+    """The number of characters returned, if every hit's size is known."""
+    total = 0
+    for hit in hits:
+        if (size := hit.size) is None:
+            return None
+        total += size
+    return float(total)
+
+
+FORMULAS: dict[str, Callable[[Tally, int], float]] = {
+    "recall": recall,
+    "precision": precision,
+    "hit_rate": hit_rate,
+    "mrr": mrr,
+    "map": average_precision,
+    "ndcg": ndcg,
+    "ndcg_exp": ndcg_exp,
+    "judged": judged,
+}
+
+
+class Metric(NamedTuple):
+    """A metric at a cutoff. Its printed form is its name everywhere."""
+
+    family: str
+    cutoff: int
+    in_characters: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.family}@{self.cutoff}{'c' if self.in_characters else ''}"
+
+    def value(self, tally: Tally) -> float | None:
+        if self.in_characters:
+            return recall_within(tally, self.cutoff)
+        return FORMULAS[self.family](tally, self.cutoff)
+
+
+def parse_metric(text: str) -> Metric:
+    spelled = _SPELLING.fullmatch(text)
+    if spelled and spelled[1] in FORMULAS and (not spelled[3] or spelled[1] == "recall"):
+        return Metric(spelled[1], int(spelled[2]), bool(spelled[3]))
+    family, _, cutoff = text.lower().partition("@")
+    near = get_close_matches(family, FORMULAS, n=1)
+    suggestion = near and f"{near[0]}@{cutoff if cutoff.isdigit() and int(cutoff) else 10}"
+    raise RbotError(
+        f"{text!r} is not a metric.",
+        fix=(f"Did you mean {suggestion!r}? " if suggestion else "")
+        + f"Metrics are {', '.join(f'{name}@K' for name in FORMULAS)} and recall@4000c.",
+    )

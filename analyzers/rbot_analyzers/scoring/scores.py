@@ -1,0 +1,198 @@
+"""Each query's value of a metric, on one side or paired across two."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from math import log2
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rbot_analyzers.scoring.metrics import Metric, Tally
+from rbot_analyzers.scoring.sides import Assessment
+from rbot_retrieval.touches import Evidence, Found
+
+Values = NDArray[np.float64]
+Choice = Callable[..., int]
+"""`min` or `max`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """A metric for each query with a positive label. The bounds differ only for split labels."""
+
+    ids: tuple[str, ...]
+    low: Values
+    high: Values
+
+    @property
+    def values(self) -> Values:
+        return (self.low + self.high) / 2
+
+    @property
+    def mean(self) -> float:
+        return float(self.values.mean())
+
+    @property
+    def bounded(self) -> bool:
+        return bool((self.low != self.high).any())
+
+    def select(self, mask: NDArray[np.bool_]) -> Scores:
+        ids = tuple(query for query, keep in zip(self.ids, mask, strict=True) if keep)
+        return Scores(ids, self.low[mask], self.high[mask])
+
+
+@dataclass(frozen=True, eq=False)
+class Paired:
+    """A metric on both sides, with each query's difference at its harshest and its kindest."""
+
+    base: Scores
+    head: Scores
+    harsh: Values
+    kind: Values
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return self.base.ids
+
+    @property
+    def deltas(self) -> Values:
+        return self.head.values - self.base.values
+
+    @property
+    def delta(self) -> float:
+        return float(self.deltas.mean())
+
+    def select(self, mask: NDArray[np.bool_]) -> Paired:
+        sides = self.base.select(mask), self.head.select(mask)
+        return Paired(*sides, self.harsh[mask], self.kind[mask])
+
+
+class Pair(NamedTuple):
+    """One of the base's queries on both sides, with labels that correspond one to one."""
+
+    base: Assessment
+    head: Assessment
+
+
+class Scorer:
+    """Scores one list of assessed queries, on any number of metrics."""
+
+    def __init__(self, assessments: Iterable[Assessment], min_grade: float) -> None:
+        self.min_grade = min_grade
+        self.scored = [
+            assessment
+            for assessment in assessments
+            if any(label.grade >= min_grade for label in assessment.evidence)
+        ]
+        self._tallies = [self.tally(a, [e.found for e in a.evidence]) for a in self.scored]
+        self._ids = tuple(assessment.query.id for assessment in self.scored)
+        self.split = [
+            index
+            for index, assessment in enumerate(self.scored)
+            if any(label.split for label in assessment.evidence)
+        ]
+        """The positions of the queries that have a split label."""
+
+    def scores(self, metric: Metric) -> Scores | None:
+        """None if no query has a positive label, or if the hits lack what the metric needs."""
+        values = [metric.value(tally) for tally in self._tallies]
+        if not values or None in values:
+            return None
+        low, high = np.array(values, dtype=np.float64), np.array(values, dtype=np.float64)
+        for index in self.split:
+            low[index], high[index] = (
+                self._bound(self.scored[index], metric, c) for c in (min, max)
+            )
+        return Scores(self._ids, low, high)
+
+    def tally(self, assessment: Assessment, found: Sequence[Found | None]) -> Tally:
+        return Tally(assessment.result.hits, assessment.evidence, found, self.min_grade)
+
+    def _bound(self, assessment: Assessment, metric: Metric, choose: Choice) -> float:
+        worth = _worth(assessment, metric)
+
+        def found(label: Evidence) -> Found | None:
+            if not label.split:
+                return label.found
+            return label.found_at(choose(positions(label), key=lambda p: worth(label.found_at(p))))
+
+        return metric.value(self.tally(assessment, list(map(found, assessment.evidence)))) or 0.0
+
+
+class PairScorer:
+    """Scores pairs. A label that is split on either side is taken as split on both."""
+
+    def __init__(self, pairs: Iterable[Pair], min_grade: float) -> None:
+        alike = [_split_alike(pair) for pair in pairs]
+        self.base = Scorer((pair.base for pair in alike), min_grade)
+        self.head = Scorer((pair.head for pair in alike), min_grade)
+
+    def paired(self, metric: Metric) -> Paired | None:
+        base, head = self.base.scores(metric), self.head.scores(metric)
+        if base is None or head is None:
+            return None
+        deltas = head.values - base.values
+        harsh, kind = deltas.copy(), deltas.copy()
+        for index in self.base.split:
+            ends = [self._difference(index, metric, choose) for choose in (min, max)]
+            harsh[index], kind[index] = min(*ends, deltas[index]), max(*ends, deltas[index])
+        return Paired(base, head, harsh, kind)
+
+    def _difference(self, index: int, metric: Metric, choose: Choice) -> float:
+        """The difference if each split label's answer is where it helps the change most or least.
+
+        The answer is at the same place for both sides, so equal hits differ by exactly 0.
+        """
+        base, head = self.base.scored[index], self.head.scored[index]
+        base_worth, head_worth = _worth(base, metric), _worth(head, metric)
+
+        def found(old: Evidence, new: Evidence) -> tuple[Found | None, Found | None]:
+            if not old.split:
+                return old.found, new.found
+            position = choose(
+                positions(old, new),
+                key=lambda p: head_worth(new.found_at(p)) - base_worth(old.found_at(p)),
+            )
+            return old.found_at(position), new.found_at(position)
+
+        before, after = zip(*map(found, base.evidence, head.evidence), strict=True)
+        head_value = metric.value(self.head.tally(head, after)) or 0.0
+        return head_value - (metric.value(self.base.tally(base, before)) or 0.0)
+
+
+def _split_alike(pair: Pair) -> Pair:
+    both = list(zip(pair.base.evidence, pair.head.evidence, strict=True))
+    if not any(old.split or new.split for old, new in both):
+        return pair
+    base = tuple(old._replace(split=old.split or new.split) for old, new in both)
+    head = tuple(new._replace(split=old.split or new.split) for old, new in both)
+    return Pair(pair.base._replace(evidence=base), pair.head._replace(evidence=head))
+
+
+def positions(*labels: Evidence) -> list[int]:
+    """One place from each end of each stretch of a label that the same hits hold."""
+    size = max(label.size for label in labels)
+    edges = {edge for label in labels for t in label.touches for edge in (t.start, t.end)}
+    places = {0, size - 1, *edges, *(edge - 1 for edge in edges)}
+    return sorted(place for place in places if 0 <= place < size)
+
+
+def _worth(assessment: Assessment, metric: Metric) -> Callable[[Found | None], float]:
+    """What finding one label at a place adds to a metric, up to a factor."""
+
+    def worth(found: Found | None) -> float:
+        if found is None:
+            return 0.0
+        if metric.in_characters:
+            before = sum(hit.size or 0 for hit in assessment.result.hits[: found.rank - 1])
+            return float(before + found.offset <= metric.cutoff)
+        if found.rank > metric.cutoff:
+            return 0.0
+        if metric.family in ("mrr", "map"):
+            return 1 / found.rank
+        return 1 / log2(found.rank + 1) if metric.family.startswith("ndcg") else 1.0
+
+    return worth

@@ -1,0 +1,61 @@
+"""Where a list of hits meets a label. All scoring starts from this, and the lock records it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Touch(NamedTuple):
+    """The part of a label that one hit holds."""
+
+    rank: int
+    start: int
+    end: int
+    """Offsets in the label's normalised text. A label without text has the one position 0."""
+    at: int
+    """Where that part begins in the hit."""
+    inside: bool
+    """Whether the whole hit lies inside the label."""
+
+
+class Found(NamedTuple):
+    rank: int
+    offset: int
+    """How many of that hit's characters have to be read."""
+
+
+class Evidence(NamedTuple):
+    """What one query's hits hold of one label."""
+
+    grade: float
+    size: int = 1
+    touches: tuple[Touch, ...] = ()
+    split: bool = False
+    """A chunk label that no one chunk holds: nobody knows which part had the answer."""
+    orphaned: bool = False
+
+    @property
+    def found(self) -> Found | None:
+        """Where the hits so far first cover half of the label, or any of a split one."""
+        if not self.touches:
+            return None
+        if self.split or self.size == 1:
+            return Found(self.touches[0].rank, self.touches[0].at + 1)
+        covered, missing = bytearray(self.size), (self.size + 1) // 2
+        for rank, start, end, at, _ in self.touches:
+            fresh = covered.count(0, start, end)
+            if fresh >= missing:
+                position = start + missing
+                while (short := missing - covered.count(0, start, position)) > 0:
+                    position += short
+                return Found(rank, at + position - start)
+            covered[start:end] = b"\1" * (end - start)
+            missing -= fresh
+        return None
+
+    def found_at(self, position: int) -> Found | None:
+        """Where the label's character at `position` is first returned."""
+        for rank, start, end, at, _ in self.touches:
+            if start <= position < end:
+                return Found(rank, at + position - start + 1)
+        return None

@@ -1,0 +1,78 @@
+"""The config: `rbot.toml`, or `[tool.rbot]` in `pyproject.toml`."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, InstanceOf, field_validator
+
+from rbot_analyzers.gates.policy import GateSettings
+from rbot_analyzers.scoring.metrics import parse_metric
+from rbot_retrieval.chunking.base import ChunkerSpec
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.settings import Settings
+from rbot_retrieval.stages.base import StageSpec
+
+MAX_K = 10_000
+
+Path = Annotated[str, Field(min_length=1, pattern="^[^\0]*$")]
+Paths = Annotated[
+    tuple[Path, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+]
+"""One path, or a list of them."""
+
+
+class LockSettings(Settings):
+    """The config's `[lock]` table."""
+
+    path: Path | None = None
+    """By default `retrieval.lock`; for a config called `NAME.toml`, `retrieval.NAME.lock`."""
+    scores: bool = False
+    """Whether to keep scores. One edited document can change all of them, and so every line."""
+
+
+class ReportSettings(Settings):
+    """The config's `[report]` table."""
+
+    text: Literal["show", "hide"] | None = None
+    """`hide` leaves out passages and queries. By default passages show if git tracks them."""
+    max_queries: int = Field(default=1000, ge=0, strict=True)
+    """How many queries, the worst first, keep their hits and passages in a report."""
+
+
+class Config(Settings):
+    """One suite, the pipeline that answers it, and the gates. Paths are relative to the file."""
+
+    name: str | None = Field(default=None, min_length=1, max_length=200)
+    """What reports call the project. By default it is made from the config's path."""
+    corpus: Paths = ()
+    """Folders, globs or JSONL files. Leave it out if the documents live only in a store."""
+    exclude: Paths = ()
+    """Globs of files to leave out of the corpus."""
+    queries: Path
+    """The queries: JSONL, CSV, TSV or one a line."""
+    labels: Paths = ()
+    """Label files, such as qrels. Labels may also stand in the queries file, or be absent."""
+    k: int = Field(default=10, ge=1, le=MAX_K, strict=True)
+    """How many hits the pipeline returns."""
+    metrics: tuple[str, ...] | None = None
+    """By default `recall@K`, `ndcg@K` and `mrr@K`, and with a chunker also `recall@4000c`."""
+    min_grade: float = Field(default=1, gt=0)
+    """The lowest grade that makes a label positive."""
+    chunker: InstanceOf[ChunkerSpec] | None = None
+    """How documents are cut. Without it, a document is one chunk."""
+    stages: dict[str, InstanceOf[StageSpec]]
+    """The pipeline's stages, by name. By default one `bm25` stage."""
+    gates: GateSettings = Field(default_factory=GateSettings)
+    lock: LockSettings = Field(default_factory=LockSettings)
+    report: ReportSettings = Field(default_factory=ReportSettings)
+
+    @field_validator("metrics")
+    @classmethod
+    def _parse(cls, metrics: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        try:
+            for metric in metrics or ():
+                parse_metric(metric)
+        except RbotError as error:
+            raise ValueError(str(error)) from None
+        return metrics

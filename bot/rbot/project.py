@@ -1,0 +1,265 @@
+"""One version of a project: its config, and all that follows from it, each read on first use."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from rbot.config.file import CONFIG, PYPROJECT, ConfigFile, find_config, read_config
+from rbot.config.keys import Key
+from rbot.trees import Tree, WorkingTree, from_top, state_folder
+from rbot_analyzers.drift.anchors import Anchors
+from rbot_analyzers.gates.policy import Policy
+from rbot_analyzers.report.change import ProjectInfo
+from rbot_analyzers.scoring.metrics import Metric, parse_metric
+from rbot_analyzers.scoring.sides import Side
+from rbot_retrieval import globs
+from rbot_retrieval.chunks import Chunks
+from rbot_retrieval.digests import digest_of
+from rbot_retrieval.documents import Corpus
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.formats.corpus import read_corpus
+from rbot_retrieval.formats.suite import read_suite
+from rbot_retrieval.lock import CorpusPrint, Fingerprints
+from rbot_retrieval.parts import Part
+from rbot_retrieval.pipeline import Pipeline
+from rbot_retrieval.queries import Query, Suite
+from rbot_retrieval.runs import Run
+from rbot_retrieval.workspace import Progress, Workspace, no_progress
+
+if TYPE_CHECKING:
+    from rbot.git import Git
+
+ACCEPTED_FOLDER = "retrieval.accepted"
+_BUDGET_METRIC = "recall@4000c"
+
+
+class Project:
+    """Close it, or use it in a `with` block, to stop its workers and connections."""
+
+    def __init__(
+        self, file: ConfigFile, workspace: Workspace, tree: Tree, working: WorkingTree
+    ) -> None:
+        self.file, self.config, self.spec = file, file.config, file.pipeline
+        self.workspace = workspace
+        self.tree = tree
+        """Where this version's files are."""
+        self.working = working
+        """The user's files: the same as `tree`, unless this is another version."""
+        self._pipelines: dict[bool, Pipeline] = {}
+        self._warnings: dict[str, None] = {}
+        self._chunks: Chunks | None = None
+        self._cuts_like: Project | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        while self._pipelines:
+            self._pipelines.popitem()[1].close()
+
+    @property
+    def root(self) -> Path:
+        """The config's folder."""
+        return self.workspace.root
+
+    @property
+    def git(self) -> Git | None:
+        return self.working.git
+
+    @property
+    def info(self) -> ProjectInfo:
+        return project_info(self.file, self.working.folder)
+
+    @property
+    def lock_path(self) -> Path:
+        return self.root / self.file.lock_name
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What reading and running have had to say so far."""
+        return tuple(self._warnings)
+
+    def warn(self, *messages: str) -> None:
+        self._warnings.update(dict.fromkeys(messages))
+
+    @cached_property
+    def policy(self) -> Policy:
+        return Policy.of(self.config.gates, self.config.k, self.config.min_grade)
+
+    @cached_property
+    def metrics(self) -> tuple[Metric, ...]:
+        """The configured metrics, then any others that a gate names."""
+        usual = [f"{family}@{self.config.k}" for family in ("recall", "ndcg", "mrr")]
+        names = self.config.metrics or usual + [_BUDGET_METRIC] * bool(self.config.chunker)
+        gated = [rule.metric for rule in self.policy.rules if rule.metric]
+        return tuple(dict.fromkeys([*map(parse_metric, names), *gated]))
+
+    @property
+    def asks_a_store(self) -> bool:
+        """Whether results can move while no file does."""
+        traits = self.spec.traits
+        return traits.external or (traits.user_code and not self.config.corpus)
+
+    @cached_property
+    def corpus(self) -> Corpus | None:
+        if not self.config.corpus:
+            return None
+        self.tree.provide(self.config.corpus)
+        corpus = read_corpus(self.config.corpus, self.workspace, self.config.exclude)
+        self.warn(*corpus.warnings)
+        return corpus
+
+    @cached_property
+    def suite(self) -> Suite:
+        self.tree.provide(self.suite_files)
+        suite = read_suite(self.config.queries, self.config.labels, self.workspace)
+        self.warn(*suite.warnings)
+        return suite
+
+    @property
+    def suite_files(self) -> tuple[str, ...]:
+        return self.config.queries, *self.config.labels
+
+    def chunks(self) -> Chunks:
+        if self._chunks is None:
+            self._chunks = self._cuts_like.chunks() if self._cuts_like else self._cut()
+            self.warn(*self._chunks.warnings)
+        return self._chunks
+
+    def share_corpus(self, other: Project) -> None:
+        """Take the corpus of a version that is known to have the same, and its chunks if equal."""
+        self.corpus = other.corpus
+        chunker = self.config.chunker
+        if chunker == other.config.chunker and not (
+            chunker and (chunker.traits.reads or chunker.traits.user_code)
+        ):
+            self._cuts_like = other
+
+    def variant(self, edits: Mapping[Key, Any]) -> Project:
+        """The same files under other settings. None removes a key. Bad ones raise `RbotError`."""
+        other = Project(self.file.with_edits(edits), self.workspace, self.tree, self.working)
+        if (other.config.corpus, other.config.exclude) == (self.config.corpus, self.config.exclude):
+            other.share_corpus(self)
+        if other.suite_files == self.suite_files:
+            other.suite = self.suite
+        return other
+
+    def run(
+        self, queries: Sequence[Query] | None = None, *, k: int | None = None, reuse: bool = True
+    ) -> Run:
+        """Run the suite, or other queries. Without `reuse`, no reply comes from the cache."""
+        if reuse not in self._pipelines:
+            self._provide_for(*self.spec.stages.values())
+            self._pipelines[reuse] = Pipeline(
+                self.spec, self.workspace, self.corpus, self.chunks, reuse=reuse
+            )
+        run = self._pipelines[reuse].run(self.suite.queries if queries is None else queries, k=k)
+        self.warn(*run.warnings)
+        return run
+
+    def anchors(self, earlier: Anchors | None = None) -> Anchors:
+        """Finds labels in this corpus. Given the base's anchors, it follows what moved."""
+        return Anchors(self.corpus, None if self.corpus is None else self.chunks, earlier)
+
+    def side(self, run: Run, anchors: Anchors | None = None, suite: Suite | None = None) -> Side:
+        """A run held against the labels of this project's suite, or of another."""
+        return Side(
+            self.suite if suite is None else suite,
+            run,
+            anchors or self.anchors(),
+            None if self.corpus is None else self.chunks,
+            corpus_print=self.fingerprints.corpus,
+        )
+
+    @cached_property
+    def fingerprints(self) -> Fingerprints:
+        parts: dict[str, Part] = {f"stages.{name}": spec for name, spec in self.spec.stages.items()}
+        if self.spec.chunker is not None:
+            parts["chunker"] = self.spec.chunker
+        return Fingerprints(
+            self.config.k,
+            {name: digest_of(part.identity()) for name, part in parts.items()},
+            {name: _file_digest(self.workspace.path(name)) for name in self.read_files},
+            None if self.corpus is None else CorpusPrint.of(self.corpus),
+        )
+
+    @cached_property
+    def read_files(self) -> tuple[str, ...]:
+        """The files that the chunker and the stages say that they read.
+
+        Files that git ignores differ between machines, so they count only where a pattern
+        matches nothing else, as for a built index.
+        """
+        reads = self.spec.traits.reads
+        self.tree.provide(reads)
+        excluded = [pattern for pattern in reads if pattern.startswith("!")]
+        names: set[str] = set()
+        for pattern in (pattern for pattern in reads if pattern not in excluded):
+            found = globs.expand(self.root, [pattern, *excluded]) or globs.expand(
+                self.workspace.original_root, [pattern, *excluded] * self._leaves_tree(pattern)
+            )
+            names.update([name for name in found if name in (self.tree.known or ())] or found)
+        return tuple(sorted(name for name in names if not self.is_own_file(name)))
+
+    def is_own_file(self, path: str) -> bool:
+        """Whether rbot writes it. Such a file is no input, however wide `watch` is."""
+        return path == globs.tidy(self.file.lock_name) or path.startswith(f"{ACCEPTED_FOLDER}/")
+
+    def _leaves_tree(self, pattern: str) -> bool:
+        return from_top(globs.tidy(pattern), self.working.folder).startswith("..")
+
+    def _cut(self) -> Chunks:
+        if self.corpus is None:
+            raise RbotError("This needs the documents.", fix="Set `corpus` in the config.")
+        if self.config.chunker is None:
+            return Chunks.whole(self.corpus)
+        self._provide_for(self.config.chunker)
+        return self.config.chunker.cut(self.corpus, self.workspace)
+
+    def _provide_for(self, *parts: Part) -> None:
+        for traits in (part.traits for part in parts):
+            self.tree.provide(traits.reads)
+            if traits.user_code:
+                self.tree.provide(None)
+                self.tree.provide(self.config.corpus)
+
+
+def open_project(
+    config: Path | None = None, *, cache: bool = True, progress: Progress = no_progress
+) -> Project:
+    """The working tree's project: that of the named config, or of the nearest."""
+    path = find_config(config)
+    file, tree = read_config(path), WorkingTree(path.parent)
+    _ = file.pipeline
+    folder = None
+    if cache:
+        # A checkout that cannot be written to only goes without a cache.
+        with suppress(OSError):
+            folder = state_folder(tree.root) / "cache"
+    return Project(file, Workspace(tree.root, folder, progress), tree, tree)
+
+
+def project_info(file: ConfigFile, folder: str) -> ProjectInfo:
+    path = folder if file.name in (CONFIG, PYPROJECT) else from_top(file.name, folder)
+    name = file.config.name or ("retrieval" if path == "." else path.removesuffix(".toml"))
+    return ProjectInfo(name=name, folder=folder, config=file.name)
+
+
+def _file_digest(path: Path) -> str:
+    """Line ends are read as `\\n`, since git may write either kind."""
+    total, held = hashlib.sha256(), b""
+    with path.open("rb") as stream:
+        while block := stream.read(2**20):
+            block = held + block
+            held = b"\r" if block.endswith(b"\r") else b""
+            total.update(block[: len(block) - len(held)].replace(b"\r\n", b"\n"))
+    total.update(held)
+    return total.hexdigest()[:12]

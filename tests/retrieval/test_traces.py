@@ -36,6 +36,13 @@ def test_format_1_opens_and_is_written_back_unchanged(read):
     assert b"".join(map(line_of, traces)).decode() == FIXTURE
 
 
+@pytest.mark.parametrize("nothing", ["", "-", "n/a", "NaN", "NULL", "\\N"])
+def test_a_cell_that_says_nothing_is_unknown_unless_it_is_the_query(read, nothing):
+    rows = f"query,latency_ms,num_results,time\nnull,{nothing},{nothing},{nothing}\n"
+    [trace], _ = read(rows, "log.csv")
+    assert (trace.query, trace.seconds, trace.found, trace.time) == ("null", None, None, None)
+
+
 def test_a_newer_format_is_refused(read):
     with pytest.raises(RbotError, match="Upgrade rbot"):
         read('{"rbot_trace": 2}\n')

@@ -66,6 +66,10 @@ class Prediction(Model):
     risk: float
 
 
+class Predictions(Model):
+    queries: tuple[Prediction, ...]
+
+
 class LevelSummary(Model):
     level: Level
     queries: int

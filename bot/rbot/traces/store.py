@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gzip
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -15,9 +15,10 @@ from rbot_retrieval.atomic import replacing
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES
 from rbot_retrieval.formats.text import suffix_of
+from rbot_retrieval.quotes import normalize
 from rbot_retrieval.traces.lines import VERSION_KEY, line_of
 from rbot_retrieval.traces.model import Trace
-from rbot_retrieval.traces.privacy import without_passages
+from rbot_retrieval.traces.privacy import texts_of, without_passages
 from rbot_retrieval.traces.reading import read_traces
 from rbot_retrieval.traces.records import Skipped, holds_records, json_records
 from rbot_retrieval.workspace import Progress, no_progress
@@ -37,8 +38,26 @@ class Purged(Model):
     traces: int
     """How many were deleted."""
     kept: int
+    undated: int
+    """How many of those kept have no time to compare."""
     untouched: tuple[str, ...]
     """Files in other formats, which rbot reads but never changes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """The traces that meet every condition that is given."""
+
+    before: float | None = None
+    containing: str | None = None
+
+    def holds(self, trace: Trace) -> bool:
+        if self.before is not None and (trace.time is None or trace.time >= self.before):
+            return False
+        if self.containing is None:
+            return True
+        wanted = normalize(self.containing).casefold()
+        return any(wanted in normalize(text).casefold() for text in texts_of(trace))
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +85,12 @@ class Store:
 
         Passages in another format's file are left out unless asked for.
         """
+        if self.folder.is_file():
+            raise RbotError(
+                "is a file, and importing needs a folder.",
+                path=self.folder.name,
+                fix="Set `traces.path` to a folder.",
+            )
         skipped, offered = Skipped(), 0
         seen = {hash(trace.id) for trace in self.read(Skipped())}
         before = len(seen)
@@ -94,23 +119,35 @@ class Store:
             warnings=tuple(skipped.warnings),
         )
 
-    def purge(self, unwanted: Callable[[Trace], bool]) -> Purged:
-        """Delete traces, and torn lines with them, from the files in rbot's own format."""
-        deleted = kept = 0
-        untouched = []
+    def purge(self, selection: Selection, *, dry_run: bool = False) -> Purged:
+        """Delete traces, and torn lines with them, from the files in rbot's own format.
+
+        Every file is read before any is changed, so one that cannot be read changes nothing.
+        """
+        deleted = kept = undated = 0
+        untouched, changes = [], []
         for path in self.files():
             name, skipped = self._name(path), Skipped()
             if not _is_native(path, name):
                 untouched.append(name)
                 continue
-            verdicts = [unwanted(trace) for trace in read_traces(path, name, skipped)]
-            deleted, kept = deleted + sum(verdicts), kept + verdicts.count(False)
-            if all(verdicts):
-                path.unlink()
-            elif any(verdicts) or skipped.lines:
-                traces = read_traces(path, name, Skipped())
-                _write(path, (trace for trace in traces if not unwanted(trace)))
-        return Purged(traces=deleted, kept=kept, untouched=tuple(untouched))
+            going = staying = 0
+            for trace in read_traces(path, name, skipped):
+                if selection.holds(trace):
+                    going += 1
+                else:
+                    staying += 1
+                    undated += selection.before is not None and trace.time is None
+            deleted, kept = deleted + going, kept + staying
+            if going or skipped.lines:
+                changes.append((path, staying))
+        for path, staying in () if dry_run else changes:
+            if staying:
+                traces = read_traces(path, self._name(path), Skipped())
+                _write(path, (trace for trace in traces if not selection.holds(trace)))
+            else:
+                path.unlink(missing_ok=True)
+        return Purged(traces=deleted, kept=kept, undated=undated, untouched=tuple(untouched))
 
     def _name(self, path: Path) -> str:
         return path.relative_to(self.folder.parent).as_posix()

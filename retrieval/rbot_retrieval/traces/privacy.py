@@ -52,3 +52,15 @@ def redacted(trace: Trace, redact: Callable[[str], str]) -> Trace:
             for stage in trace.stages
         ),
     )
+
+
+def texts_of(trace: Trace) -> list[str]:
+    """All that a redaction would be given."""
+    texts: list[str] = []
+
+    def note(text: str) -> str:
+        texts.append(text)
+        return text
+
+    redacted(trace, note)
+    return texts

@@ -37,7 +37,9 @@ ROW = Fields(
 _MOST_REPEATS = 10_000_000
 _HEAD = 30
 _BATCH = 2000
-_NO_ERROR = ("false", "0", "no", "none", "null", "-")
+_NO_ERROR = ("false", "0", "no", "none")
+_NO_VALUE = ("-", "n/a", "na", "nan", "none", "null", "\\n")
+"""How servers, data frames and database exports write an empty cell."""
 
 
 class Log:
@@ -57,7 +59,11 @@ class Log:
     def traces(self, row: object) -> Iterator[Trace]:
         """None for a row without a query, and several for one with a count."""
         record = {"query": row} if isinstance(row, str) else as_mapping(row, "a row")
-        known, _ = ROW.split(record)
+        known = {
+            field: value
+            for field, value in ROW.split(record)[0].items()
+            if field == "query" or not (isinstance(value, str) and value.lower() in _NO_VALUE)
+        }
         query = as_text(known.get("query", ""), "the query").strip()
         if not query:
             self.unasked += 1

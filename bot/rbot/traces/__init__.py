@@ -1,0 +1,1 @@
+"""A project's production traces: storing them, analysing them, and turning them into tests."""

@@ -1,0 +1,74 @@
+"""A callable as a stage, for the Python API. It has no `type` in the config."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.parts import Traits
+from rbot_retrieval.stages.base import Stage, StageContext
+from rbot_retrieval.stages.user_code import AnyRole, UserStage
+from rbot_retrieval.worker import Outcome
+from rbot_retrieval.worker.guest.calling import Caller, TargetError, describe
+from rbot_retrieval.worker.guest.results import as_json
+
+
+class InProcess(AnyRole):
+    """Takes what a `python` stage's target can be, and calls it here, with no timeout."""
+
+    type: Literal["callable"] = "callable"
+    function: Any = Field(exclude=True, description="The function, or the framework's object.")
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(reads_anything=True, user_code=True, replayable=False)
+
+    def open(self, context: StageContext) -> Stage:
+        try:
+            caller = Caller(self.function, self.role, {})
+        except TargetError as error:
+            raise RbotError(f"Stage `{context.name}`: {error}") from None
+        return UserStage(_Here(caller, context.workspace.root.resolve()), self.role, context)
+
+
+class _Here:
+    def __init__(self, caller: Caller, root: Path) -> None:
+        self._caller, self._root = caller, root
+        self._thread = ThreadPoolExecutor(1)
+
+    def map(self, requests: Sequence[Mapping[str, Any]]) -> list[Outcome]:
+        return [self._call(request) for request in requests]
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._caller.close()
+
+    def _call(self, request: Mapping[str, Any]) -> Outcome:
+        # Through JSON both ways, so that it behaves as in a worker and cannot change rbot's data.
+        arguments = json.loads(as_json(request))
+        # A notebook or an async test has a loop running in this thread, and loops do not nest.
+        aside = self._caller.is_async and _loop_is_running()
+        started = time.perf_counter()
+        try:
+            call = self._caller.call
+            result = self._thread.submit(call, arguments).result() if aside else call(arguments)
+            seconds = time.perf_counter() - started
+            result = json.loads(as_json(result))
+        except (Exception, SystemExit) as error:
+            return Outcome(error=describe(error, self._root))
+        return Outcome(result, seconds=seconds, warnings=tuple(self._caller.warnings(request)))
+
+
+def _loop_is_running() -> bool:
+    try:
+        return asyncio.get_running_loop().is_running()
+    except RuntimeError:
+        return False

@@ -1,0 +1,86 @@
+"""The `python` and `command` stages: the user's own code, in any role."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from abc import ABC
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Protocol
+
+from pydantic import Field, field_validator
+
+from rbot_retrieval.runs import Role
+from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext, StageSpec
+from rbot_retrieval.stages.exchange import Exchange
+from rbot_retrieval.worker import Outcome, command_program
+from rbot_retrieval.worker.settings import UserCode, UserPython
+
+_SCRIPT = re.compile(r"\w[\w./-]*\.[A-Za-z]\w{0,4}|\./[\w./-]+")
+
+
+class Answerer(Protocol):
+    """What runs user code: a pool of workers, or this process."""
+
+    def map(self, requests: Sequence[Mapping[str, Any]]) -> Sequence[Outcome]: ...
+
+    def close(self) -> None: ...
+
+
+class AnyRole(StageSpec, ABC):
+    role: Role = Field(
+        default="source", description="What it does, which decides what it is given and returns."
+    )
+
+    @property
+    def kind(self) -> Role:
+        return self.role
+
+
+class PythonCode(UserPython, AnyRole):
+    """A Python function or object, run by the project's own interpreter."""
+
+    type: Literal["python"] = "python"
+
+    def open(self, context: StageContext) -> Stage:
+        pool = self.start(self.role, context.workspace)
+        return UserStage(pool, self.role, context, self.concurrency)
+
+
+class Command(UserCode, AnyRole):
+    """A program in any language that speaks JSON lines."""
+
+    type: Literal["command"] = "command"
+    command: tuple[str, ...] = Field(
+        min_length=1, description="The program and its arguments. No shell is involved."
+    )
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _split(cls, command: object) -> object:
+        return shlex.split(command) if isinstance(command, str) else command
+
+    @property
+    def own_files(self) -> tuple[str, ...]:
+        return tuple(word.removeprefix("./") for word in self.command if _SCRIPT.fullmatch(word))
+
+    def open(self, context: StageContext) -> Stage:
+        pool = self.pool(command_program(self.command, context.workspace, self.options))
+        return UserStage(pool, self.role, context, self.concurrency)
+
+
+class UserStage(Stage):
+    def __init__(
+        self, answerer: Answerer, role: Role, context: StageContext, concurrency: int = 1
+    ) -> None:
+        self._answerer, self._role, self._context = answerer, role, context
+        self.batch_size = 1 if concurrency == 1 else 16 * concurrency
+
+    def run(self, requests: Sequence[Request]) -> list[Reply]:
+        context = self._context
+        asked = [Exchange(each, self._role, context.corpus, context.rankings) for each in requests]
+        outcomes = self._answerer.map([each.arguments() for each in asked])
+        return [each.reply(outcome) for each, outcome in zip(asked, outcomes, strict=True)]
+
+    def close(self) -> None:
+        self._answerer.close()

@@ -1,0 +1,9 @@
+"""Running the user's code in a process of its own, over JSON lines."""
+
+from __future__ import annotations
+
+from rbot_retrieval.worker.pool import Pool
+from rbot_retrieval.worker.process import Outcome
+from rbot_retrieval.worker.programs import Program, command_program, python_program
+
+__all__ = ["Outcome", "Pool", "Program", "command_program", "python_program"]

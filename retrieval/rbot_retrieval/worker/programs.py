@@ -1,0 +1,144 @@
+"""What to start for a piece of user code: its command line, folder and environment."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.runs import Role
+from rbot_retrieval.worker.guest.importing import Tree
+from rbot_retrieval.workspace import Workspace
+
+Job = Role | Literal["chunker", "embedder"]
+
+_SCRIPT = Path(__file__).parent / "guest" / "start.py"
+# GitHub's tokens, and the files through which a step could change the steps after it.
+_WITHHELD = frozenset(
+    {
+        *("GITHUB_TOKEN", "GH_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GH_ENTERPRISE_TOKEN"),
+        *(
+            "ACTIONS_RUNTIME_TOKEN",
+            "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
+            "ACTIONS_ID_TOKEN_REQUEST_URL",
+        ),
+        *("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"),
+    }
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    name: str
+    """What to call it in a message."""
+    arguments: tuple[str, ...]
+    workspace: Workspace
+    setup: Mapping[str, Any] | None = None
+    """A message that it is sent before it says that it is ready."""
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    """Fields to add to every request."""
+
+    def environment(self) -> dict[str, str]:
+        variables = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
+        # Otherwise the order of a set would differ between runs, and read as a change.
+        variables["PYTHONHASHSEED"] = "0"
+        variables["PWD"] = str(self.workspace.root.resolve())
+        if (replay := self.workspace.replay) and variables.get("PYTHONPATH"):
+            moved = Tree(replay.scratch, replay.original).counterpart
+            entries = variables["PYTHONPATH"].split(os.pathsep)
+            variables["PYTHONPATH"] = os.pathsep.join(
+                (Path(entry).is_absolute() and moved(entry)) or entry for entry in entries
+            )
+        return variables
+
+
+def python_program(
+    target: str,
+    job: Job,
+    workspace: Workspace,
+    python: str | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> Program:
+    """The user's interpreter, serving `file.py:name` or `module:name`."""
+    replay, root = workspace.replay, workspace.root.resolve()
+    place, _, name = target.rpartition(":")
+    # A file that is outside the repository is not in a scratch tree either.
+    outside = (
+        place.endswith(".py")
+        and replay
+        and not (root / place).resolve().is_relative_to(replay.scratch)
+    )
+    setup = {
+        "target": f"{workspace.path(place)}:{name}" if outside else target,
+        "job": job,
+        "options": dict(options or {}),
+        "root": str(root),
+        "top": str(replay.scratch if replay else _repository(root)),
+        "original": replay and str(replay.original),
+    }
+    return Program(target, (interpreter(python, workspace), str(_SCRIPT)), workspace, setup)
+
+
+def command_program(
+    command: Sequence[str], workspace: Workspace, options: Mapping[str, Any] | None = None
+) -> Program:
+    """A program that speaks the protocol itself. No shell is involved."""
+    # A program that was built is in no commit, and the working tree's must not stand in for it.
+    program = _executable(command[0], workspace.root)
+    if program is None and workspace.replay and _is_dependency(command[0]):
+        program = _executable(command[0], workspace.original_root)
+    if program is None:
+        raise RbotError(
+            f"The program `{command[0]}` was not found, or is not executable.",
+            fix="Install or build it, or correct `command`. Paths are relative to the config.",
+        )
+    extra = {"options": dict(options)} if options else {}
+    return Program(" ".join(command), (program, *command[1:]), workspace, extra=extra)
+
+
+def interpreter(python: str | None, workspace: Workspace) -> str:
+    """The interpreter that the config names or, by default, the active environment's."""
+    root = workspace.original_root.absolute()
+    for name in [python] if python else _default_interpreters(root):
+        if found := _executable(name, root):
+            return found
+    raise RbotError(
+        f"The interpreter `{python or 'python3'}` was not found.",
+        fix='Set `python` to the one that has your dependencies, such as ".venv/bin/python".',
+    )
+
+
+def _default_interpreters(root: Path) -> Iterator[str]:
+    # Conda activates `base` in every shell, so that says nothing about this project.
+    conda = os.environ.get("CONDA_DEFAULT_ENV") != "base" and os.environ.get("CONDA_PREFIX")
+    active = (os.environ.get("VIRTUAL_ENV"), conda, root / ".venv", _repository(root) / ".venv")
+    for folder in filter(None, active):
+        yield from (str(Path(folder, each)) for each in ("bin/python", "Scripts/python.exe"))
+        yield str(Path(folder, "python.exe"))
+    # The Action, pipx and `uv tool` give rbot an environment that holds nothing of the user's.
+    markers = ("pipx_metadata.json", "uv-receipt.toml")
+    private = any(Path(sys.prefix, marker).exists() for marker in markers)
+    if not private and "RBOT_ACTION_PYTHON" not in os.environ:
+        yield sys.executable
+    yield from ("python3", "python")
+
+
+def _executable(name: str, root: Path) -> str | None:
+    """Links are not followed, since an environment's `python` is one."""
+    if Path(name).name == name:
+        found = shutil.which(name)
+        return found and str(Path(found).absolute())
+    return shutil.which(root.absolute() / Path(name).expanduser())
+
+
+def _is_dependency(name: str) -> bool:
+    return not {"node_modules", ".venv", "venv"}.isdisjoint(Path(name).parts)
+
+
+def _repository(root: Path) -> Path:
+    return next((each for each in (root, *root.parents) if (each / ".git").exists()), root)

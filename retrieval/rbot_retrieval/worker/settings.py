@@ -1,0 +1,84 @@
+"""The config keys that all user code has, whether it is a stage or a chunker."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from rbot_retrieval.parts import Part, Traits
+from rbot_retrieval.worker.pool import Pool
+from rbot_retrieval.worker.programs import Job, Program, python_program
+from rbot_retrieval.workspace import Workspace
+
+_NAME = r"[^\W\d]\w*"
+_TARGET = re.compile(rf"(.+\.py|{_NAME}(\.{_NAME})*):{_NAME}(\(\))?(\.{_NAME}(\(\))?)*")
+
+
+def _checked(target: str) -> str:
+    if not _TARGET.fullmatch(target):
+        raise ValueError('write it as "path/to/file.py:name" or "package.module:name"')
+    return target
+
+
+Target = Annotated[str, AfterValidator(_checked)]
+
+
+class UserCode(Part):
+    options: dict[str, Any] = Field(
+        default={}, description="Settings of your own, which are passed to your code."
+    )
+    timeout: float = Field(default=30, gt=0, description="The most seconds for one call.")
+    startup_timeout: float = Field(
+        default=300, gt=0, description="The most seconds for starting up, such as loading a model."
+    )
+    concurrency: int = Field(
+        default=1, ge=1, le=64, description="How many processes work at once, each on one call."
+    )
+    replay: bool = Field(
+        default=False, description="Whether it is safe to rerun on other versions of the tree."
+    )
+    watch: tuple[str, ...] | None = Field(
+        default=None, description="Globs for all that it reads. Without them, any file may matter."
+    )
+
+    @property
+    def own_files(self) -> tuple[str, ...]:
+        """The files that the config names as its code, which count even if `watch` omits them."""
+        return ()
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(
+            reads=tuple(dict.fromkeys((*self.own_files, *(self.watch or ())))),
+            reads_anything=self.watch is None,
+            user_code=True,
+            replayable=self.replay,
+        )
+
+    def pool(self, program: Program) -> Pool:
+        return Pool(
+            program,
+            timeout=self.timeout,
+            startup_timeout=self.startup_timeout,
+            concurrency=self.concurrency,
+        )
+
+
+class UserPython(UserCode):
+    target: Target = Field(
+        description="Your function or object, as `file.py:name` or `module:name`. "
+        "With `name()`, what that factory returns."
+    )
+    python: str | None = Field(
+        default=None, description="Its interpreter. By default the active environment's."
+    )
+
+    @property
+    def own_files(self) -> tuple[str, ...]:
+        place = self.target.rpartition(":")[0]
+        return (place,) if place.endswith(".py") else ()
+
+    def start(self, job: Job, workspace: Workspace) -> Pool:
+        return self.pool(python_program(self.target, job, workspace, self.python, self.options))

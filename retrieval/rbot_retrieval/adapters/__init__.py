@@ -1,0 +1,1 @@
+"""Stages that ask a store or a service. They only ever read."""

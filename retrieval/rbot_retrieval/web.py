@@ -7,8 +7,8 @@ import os
 import re
 import threading
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote, urlsplit
@@ -20,6 +20,9 @@ MAX_REPLY_BYTES = 64 * 2**20
 MAX_WAIT = 120.0
 """The longest `Retry-After`, in seconds, that is waited for."""
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_WRITTEN_SECRET = re.compile(
+    r"(?i)://[^/@\s]*:[^/@\s\0]+@|(?:^|[?&\s])(?:password|api[-_]?key|(?:access_)?token)=[^\0&\s]"
+)
 _RETRIED = frozenset({408, 425, 429, 500, 502, 503, 504, 529})
 
 
@@ -87,6 +90,11 @@ class Secrets:
         return line if len(line) <= length else f"{line[:length]}…"
 
 
+def holds_secret(address: str) -> bool:
+    """Whether a URL or a connection string has a password or a key written out."""
+    return _WRITTEN_SECRET.search(VARIABLE.sub("\0", address)) is not None
+
+
 def retrying(
     attempt: Callable[[], Any], retries: int, sleep: Callable[[float], None] = time.sleep
 ) -> Any:
@@ -108,6 +116,27 @@ def retrying(
                 sleep(min(0.5 * 2 ** (made - 1), 30) if wait is None else wait)
                 continue
             raise ServiceError(f"{error} ({note})", status=error.status, transient=True) from None
+
+
+class Breaker:
+    """Stops asking a service that is down: every query's retries would take hours in all."""
+
+    _FAILURES_IN_A_ROW = 5
+
+    def __init__(self) -> None:
+        self._failures: list[ServiceError] = []
+
+    @contextmanager
+    def guard(self) -> Iterator[None]:
+        """Surrounds one query's requests, or raises `ServiceError` in their place."""
+        if len(failures := self._failures) >= self._FAILURES_IN_A_ROW:
+            raise ServiceError(f"not sent after {self._FAILURES_IN_A_ROW} failures: {failures[-1]}")
+        try:
+            yield
+        except ServiceError as error:
+            self._failures = [*self._failures, error] if error.transient else []
+            raise
+        self._failures = []
 
 
 def retry_after(header: str | None) -> float | None:

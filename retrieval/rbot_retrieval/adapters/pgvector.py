@@ -21,7 +21,7 @@ from rbot_retrieval.workspace import Workspace
 
 if TYPE_CHECKING:
     from psycopg import Connection
-    from psycopg.sql import Composable
+    from psycopg.sql import Composable, Composed
 
 _OPERATORS = {"cosine": "<=>", "dot": "<#>", "l2": "<->"}
 _VECTOR_TYPES = ("vector", "halfvec")
@@ -152,7 +152,7 @@ class _Postgres(Store):
             tests.append(where(condition, field if own else self._path_of(field), self._columns))
         return sql.SQL("{} WHERE {}").format(self._table, sql.SQL(" AND ").join(tests))
 
-    def _rows(self, statement: Composable, before: Composable | None = None) -> list[Any]:
+    def _rows(self, statement: Composed, before: Composed | None = None) -> list[Any]:
         """Run it in a transaction of its own: nothing outlasts that, so a pooler may be used."""
         connection = self._connection()
         spec = self._spec
@@ -163,12 +163,12 @@ class _Postgres(Store):
         }
         try:
             if before is not None:
-                connection.execute(before.as_string(connection).encode())
+                connection.execute(before)
             connection.execute(
                 "SELECT set_config(key, value, true) FROM json_each_text(%s)",
                 [json.dumps(settings)],
             )
-            rows = connection.execute(statement.as_string(connection).encode()).fetchall()
+            rows = connection.execute(statement).fetchall()
             connection.rollback()
         except BaseException:
             connection.close()

@@ -32,13 +32,10 @@ class HitFields(Settings):
     metadata: str | None = None
     """The object that holds the fields to filter on."""
 
-    @property
-    def named(self) -> dict[str, str]:
-        return self.model_dump(exclude_none=True)
-
     def paths(self, record: Record) -> dict[str, str]:
-        """The path of each part in this record."""
-        return {**HIT.keys(record), **self.named}
+        """The path of each part in this record. A part that is named as "" has none."""
+        named = {part: path for part, path in self if path is not None}
+        return {part: path for part, path in (HIT.keys(record) | named).items() if path}
 
     def hits(self, records: Sequence[Any]) -> list[Hit]:
         """A hit for each record. A named path that none of them has is taken for a mistake."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -11,21 +10,16 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import TypeVar
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from rbot_retrieval.adapters.records import HitFields
 from rbot_retrieval.dense.embedding import Embedder, EmbeddingSpec
 from rbot_retrieval.dense.vectors import Vectors
 from rbot_retrieval.parts import Traits
 from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext, UnavailableError
-from rbot_retrieval.web import VARIABLE, Secrets, ServiceError
+from rbot_retrieval.web import Breaker, Secrets, ServiceError
 
 T = TypeVar("T")
-
-_FAILURES_IN_A_ROW = 5
-_WRITTEN_SECRET = re.compile(
-    r"(?i)://[^/@\s]*:[^/@\s\0]+@|(?:^|[?&\s])(?:password|api[-_]?key|(?:access_)?token)=[^\0&\s]"
-)
 
 
 class Backend(ABC):
@@ -50,16 +44,9 @@ class RemoteSpec(EmbeddingSpec, ABC):
     concurrency: int = Field(default=1, ge=1, le=64)
     """How many queries are sent at once."""
 
-    @field_validator("url")
-    @classmethod
-    def _holds_no_secret(cls, url: str | None) -> str | None:
-        if url and _WRITTEN_SECRET.search(VARIABLE.sub("\0", url)):
-            raise ValueError("holds a secret. Put it in the environment, and write `${NAME}` here")
-        return url
-
     @property
     def traits(self) -> Traits:
-        return replace(super().traits, external=True)
+        return replace(super().traits, external=True, store=True)
 
     @abstractmethod
     def connect(self, context: StageContext, secrets: Secrets) -> Backend:
@@ -89,13 +76,16 @@ class _RemoteStage(Stage):
         self._embedder = embedder
         self._secrets = secrets
         self._threads = ThreadPoolExecutor(concurrency)
-        self._outages: list[str] = []
+        self._breaker = Breaker()
 
     def run(self, requests: Sequence[Request]) -> Sequence[Reply]:
         started = time.perf_counter()
         vectors: list[Vectors | None] = [None] * len(requests)
         if self._embedder is not None:
-            vectors = list(self._embedder.queries([request.query for request in requests]))
+            try:
+                vectors = list(self._embedder.queries([request.query for request in requests]))
+            except ServiceError as error:
+                return [Reply(error=str(error))] * len(requests)
         share = (time.perf_counter() - started) / len(requests)
         return list(self._threads.map(self._ask, requests, vectors, [share] * len(requests)))
 
@@ -108,17 +98,12 @@ class _RemoteStage(Stage):
                 self._embedder.close()
 
     def _ask(self, request: Request, vector: Vectors | None, embedding_seconds: float) -> Reply:
-        # Waiting out every query's timeout and retries would take hours, for the same verdict.
-        if len(outages := self._outages) >= _FAILURES_IN_A_ROW:
-            return Reply(error=f"not sent after {_FAILURES_IN_A_ROW} failures: {outages[-1]}")
         started = time.perf_counter()
         try:
-            reply = self._backend.ask(request, vector)
-            self._outages = []
+            with self._breaker.guard():
+                reply = self._backend.ask(request, vector)
         except ServiceError as error:
-            message = self._secrets.scrub(str(error))
-            self._outages = [*self._outages, message] if error.transient else []
-            reply = Reply(error=message)
+            reply = Reply(error=self._secrets.scrub(str(error)))
         return replace(reply, seconds=time.perf_counter() - started + embedding_seconds)
 
 

@@ -82,7 +82,7 @@ class Store(Backend):
         self._store = spec
         self._secrets = secrets
         self._resources = ExitStack()
-        self._paths = spec.fields.named
+        self._paths: dict[str, str] = {}
 
     def opened(self, workspace: Workspace) -> Self:
         """Connect, and learn from one record where the parts of a hit are."""

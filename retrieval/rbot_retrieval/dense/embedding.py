@@ -14,12 +14,14 @@ from rbot_retrieval.cache import Cache
 from rbot_retrieval.dense import hashing
 from rbot_retrieval.dense.models import ModelSpec
 from rbot_retrieval.dense.onnx_models import recipe_of
+from rbot_retrieval.dense.user_embedder import UserEmbedder
 from rbot_retrieval.dense.vectors import Vectors, read_vectors, unit
 from rbot_retrieval.digests import digest, digest_of
 from rbot_retrieval.parts import Traits
 from rbot_retrieval.queries import Query
 from rbot_retrieval.stages.base import StageContext
 from rbot_retrieval.web import ServiceError
+from rbot_retrieval.worker.settings import Target
 
 Kind = Literal["query", "passage"]
 HASHING = "hashing"
@@ -50,7 +52,7 @@ class EmbeddingSpec(ModelSpec, ABC):
     """Put before each query, such as `query: ` for E5."""
     dimensions: int | None = Field(default=None, ge=1, le=65536)
     """The length of the vectors, for models that can be shortened."""
-    embedder: str | None = None
+    embedder: Target | None = None
     """Your own embedder, as `file.py:name`, in place of `model`."""
     query_vectors: str | None = None
     """A file of precomputed vectors by query id, in place of `model`."""
@@ -63,7 +65,9 @@ class EmbeddingSpec(ModelSpec, ABC):
 
     @model_validator(mode="after")
     def _one_embedder(self) -> Self:
-        if sum(bool(source) for source in (self.model, self.embedder, self.query_vectors)) != 1:
+        if not self.embeds:
+            self._refuse(("model", "embedder", "query_vectors"), "that no vector is sent")
+        elif sum(bool(source) for source in (self.model, self.embedder, self.query_vectors)) != 1:
             raise ValueError("give exactly one of `model`, `embedder` and `query_vectors`")
         if not self.model or (self.model == HASHING and not self.hosted):
             unused = ("backend", "endpoint", "model_revision", "onnx", "max_tokens")
@@ -73,6 +77,11 @@ class EmbeddingSpec(ModelSpec, ABC):
         if self.query_vectors:
             self._refuse(("query_prefix", "dimensions", "inputs"), "`query_vectors`")
         return self
+
+    @property
+    def embeds(self) -> bool:
+        """Whether it needs the queries' vectors."""
+        return True
 
     @property
     def traits(self) -> Traits:
@@ -101,7 +110,10 @@ class Embedder:
         self._encoder = _encoder(spec, context)
         identity = digest_of([self._encoder.identity, spec.revision, spec.dimensions], 24)
         folder = None if self._encoder.identity is None else workspace.cache
-        self._cache = Cache(folder, f"vectors-1/{identity}")
+        self._caches = {
+            "passage": Cache(folder, f"vectors-1/passage/{identity}"),
+            "query": Cache(folder if context.reuse else None, f"vectors-1/query/{identity}"),
+        }
 
     def queries(self, queries: Sequence[Query]) -> Vectors:
         if self._saved is not None:
@@ -116,23 +128,23 @@ class Embedder:
         self._encoder.close()
 
     def _embed(self, texts: Sequence[str], kind: Kind) -> Vectors:
-        keys = [f"{kind[0]}{digest(text, 32)}" for text in texts]
-        known = self._cache.get_many(keys)
+        cache, keys = self._caches[kind], [digest(text, 32) for text in texts]
+        known = cache.get_many(keys)
         new = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
         # Texts of like length share a batch, so that little of it is padding.
         waiting = sorted(new, key=lambda key: (-len(new[key]), key))
-        size = self._encoder.batch_size
+        size, progress = self._encoder.batch_size, self._context.workspace.progress
+        task = f"Embedding {'queries' if kind == 'query' else 'chunks'} for {self._context.name}"
         for at in range(0, len(waiting), size):
-            self._context.workspace.progress(f"Embedding for {self._context.name}", at, len(new))
+            progress(task, at, len(new))
             batch = waiting[at : at + size]
             vectors = self._encoder.encode([encodable(new[key]) for key in batch], kind)
             rows = (row.astype("<f4").tobytes() for row in self._shortened(vectors))
             fresh = dict(zip(batch, rows, strict=True))
-            self._cache.put_many(fresh)
+            cache.put_many(fresh)
             known.update(fresh)
         if new:
-            total = len(new)
-            self._context.workspace.progress(f"Embedding for {self._context.name}", total, total)
+            progress(task, len(new), len(new))
         if len({len(row) for row in known.values()}) > 1:
             raise ServiceError(
                 "the embedder gave vectors of different lengths. "
@@ -153,11 +165,16 @@ def encodable(text: str) -> str:
     return text.encode("utf-8", "replace").decode()
 
 
+def model_identity(spec: EmbeddingSpec, context: StageContext) -> object:
+    """All that the vectors of a local model depend on. The model is not loaded."""
+    return _encoder(spec, context).identity
+
+
 def _encoder(spec: EmbeddingSpec, context: StageContext) -> Encoder:
     if spec.embedder:
-        from rbot_retrieval.dense.user_embedder import user_encoder
-
-        return user_encoder(spec, context)
+        code = UserEmbedder(spec.embedder, spec.python, spec.timeout, context.workspace)
+        identity = None if spec.watch is None else code.identity(spec.traits.reads)
+        return Encoder(code.embed, identity, batch_size=32, close=code.close)
     if spec.hosted:
         api = spec.hosted_model()
         return Encoder(
@@ -168,7 +185,7 @@ def _encoder(spec: EmbeddingSpec, context: StageContext) -> Encoder:
         )
     if spec.model in (HASHING, None):
         dimensions = spec.dimensions or hashing.DIMENSIONS
-        return Encoder(lambda texts, _: hashing.hashed(texts, dimensions), HASHING, 4096)
+        return Encoder(lambda texts, _: hashing.hashed(texts, dimensions), hashing.VERSION, 4096)
     files = spec.model_files(context.workspace)
     recipe = recipe_of(files)
     model = spec.local_model(files, context.workspace, fits_onnx=recipe is not None)

@@ -15,6 +15,8 @@ import numpy as np
 from rbot_retrieval.dense.vectors import Vectors, unit
 
 DIMENSIONS = 1024
+VERSION = "hashing-1"
+"""Part of the cache's keys. It must change whenever the vectors do."""
 
 # Scripts written without spaces count by the character.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")

@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rbot_retrieval.dense.vectors import Vectors, as_vectors
-from rbot_retrieval.web import VARIABLE, Client, ServiceError
+from rbot_retrieval.web import Client, ServiceError
 
 
 @dataclass(frozen=True)
 class HostedModel:
     client: Client
-    endpoint: str
-    key_variable: str | None
+    endpoint: str = field(repr=False)
+    key: str | None = field(repr=False)
     model: str
 
     @property
     def identity(self) -> tuple[str, str]:
         """Which model answers. It may hold a secret, so only its hash may be kept."""
-        address = VARIABLE.sub(lambda match: os.environ.get(match[1], ""), self.endpoint)
-        return address, self.model
+        return self.endpoint, self.model
 
     def embed(self, texts: Sequence[str], dimensions: int | None) -> Vectors:
         # OpenAI refuses an empty input.
@@ -38,21 +36,19 @@ class HostedModel:
         return self._in_order(reply, "results", "relevance_score", len(passages))
 
     def _post(self, path: str, body: dict[str, Any]) -> Any:
-        secrets = self.client.secrets
-        key = self.key_variable
-        headers = {"Authorization": f"Bearer {secrets.read(key)}"} if key else {}
-        base, mark, query = secrets.expand(self.endpoint).partition("?")
+        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        base, mark, query = self.endpoint.partition("?")
         url = f"{base.rstrip('/').removesuffix(f'/{path}')}/{path}{mark}{query}"
         return self.client.post(url, {"model": self.model, **body}, headers)
 
-    def _in_order(self, reply: Any, listing: str, field: str, count: int) -> Vectors:
+    def _in_order(self, reply: Any, listing: str, key: str, count: int) -> Vectors:
         """Both APIs number their answers by input, and may give them in any order."""
         try:
-            items = {item.get("index", at): item[field] for at, item in enumerate(reply[listing])}
+            items = {item.get("index", at): item[key] for at, item in enumerate(reply[listing])}
             values = [items[index] for index in range(count)]
             return as_vectors([v if isinstance(v, list) else [v] for v in values], count)
         except (KeyError, TypeError, AttributeError):
-            problem = f"no `{listing}[].{field}` for each of the {count} texts"
+            problem = f"no `{listing}[].{key}` for each of the {count} texts"
         except ValueError as error:
             problem = str(error)
         raise ServiceError(f"the model `{self.model}` answered with {problem}")

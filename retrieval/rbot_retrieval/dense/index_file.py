@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
 from rbot_retrieval.errors import RbotError
+from rbot_retrieval.formats.fields import as_id
+from rbot_retrieval.formats.jsonlines import parse_json
+from rbot_retrieval.formats.text import read_text, suffix_of
 from rbot_retrieval.workspace import Workspace
 
 _IDS_FIX = "Name a file in `index_ids` with each row's id: one a line, or as a JSON list."
@@ -46,12 +48,12 @@ def read_index(name: str, ids_name: str | None, workspace: Workspace) -> tuple[A
 
 
 def _read_ids(name: str, workspace: Workspace) -> dict[int, str]:
+    text = read_text(workspace.path(name), name)
+    if suffix_of(name) != ".json" and not text.lstrip().startswith(('["', "[\n", "{")):
+        return dict(enumerate(filter(None, map(str.strip, text.split("\n")))))
+    ids = parse_json(text, name)
     try:
-        text = workspace.path(name).read_text(encoding="utf-8-sig")
-        ids = json.loads(text) if name.endswith(".json") else text.rstrip("\n").split("\n")
         pairs = ids.items() if isinstance(ids, Mapping) else enumerate(ids)
-        return {int(label): str(key) for label, key in pairs}
-    except OSError as error:
-        raise RbotError(f"cannot be read: {error.strerror}.", path=name) from None
+        return {int(label): as_id(key, "an id") for label, key in pairs}
     except (ValueError, TypeError) as error:
         raise RbotError(f"is not a list of ids: {error}", path=name, fix=_IDS_FIX) from None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,6 +15,7 @@ from rbot_retrieval.errors import RbotError, missing_extra
 from rbot_retrieval.workspace import Workspace
 
 _HUB_SECONDS = 10
+_WEIGHTS = (".safetensors", ".bin", ".onnx")
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,26 @@ def _from_hub(name: str, revision: str | None) -> ModelFiles:
     """Resolved once in a process, so that both sides of a check use the same weights."""
     # Offline, the hub's client answers with the revision that it downloaded last.
     folder = _download(name, "config.json", revision).parent
+    return ModelFiles(name, folder.name, folder, _hub_listing(name, folder), on_hub=True)
+
+
+def _hub_listing(name: str, folder: Path) -> frozenset[str]:
+    """All files of that commit. With only some, the model would run with the wrong pooling."""
+    hub, commit = _hub(), folder.name
+    saved = folder.parent.parent / f"rbot-files-1-{commit}.json"
+    with suppress(OSError, ValueError, TypeError):
+        return frozenset(json.loads(saved.read_bytes()))
     try:
-        info = _hub().model_info(name, revision=folder.name, timeout=_HUB_SECONDS)
-        files = frozenset(sibling.rfilename for sibling in info.siblings)
-    except Exception:  # Its errors differ with the HTTP library of each release.
-        files = _listing(folder)
-    return ModelFiles(name, folder.name, folder, files, on_hub=True)
+        info = hub.model_info(name, revision=commit, timeout=_HUB_SECONDS)
+    except Exception as error:  # Its errors differ with the HTTP library of each release.
+        # Other tools fetch the small files before the weights.
+        if any(file.endswith(_WEIGHTS) for file in _listing(folder)):
+            return _listing(folder)
+        raise _not_downloaded(f"The file list of the model `{name}`", error) from None
+    files = sorted(sibling.rfilename for sibling in info.siblings)
+    with suppress(OSError):
+        saved.write_text(json.dumps(files), encoding="utf-8")
+    return frozenset(files)
 
 
 def _download(name: str, file: str, revision: str | None) -> Path:
@@ -85,12 +100,15 @@ def _download(name: str, file: str, revision: str | None) -> Path:
     try:
         return Path(hub.hf_hub_download(name, file, revision=revision))
     except Exception as error:
-        cause = re.sub(r"\s+", " ", str(error))[:300]
-        raise RbotError(
-            f"`{file}` of the model `{name}` could not be downloaded from Hugging Face: {cause}",
-            fix="Check the model's name and `model_revision`. A private model needs HF_TOKEN, "
-            "and a folder is written as `./folder`.",
-        ) from None
+        raise _not_downloaded(f"`{file}` of the model `{name}`", error) from None
+
+
+def _not_downloaded(what: str, error: Exception) -> RbotError:
+    return RbotError(
+        f"{what} could not be downloaded from Hugging Face: {' '.join(str(error).split())[:300]}",
+        fix="Check the model's name and `model_revision`. A private model needs HF_TOKEN, "
+        "and a folder is written as `./folder`.",
+    )
 
 
 def _listing(folder: Path) -> frozenset[str]:

@@ -5,15 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from rbot_retrieval.dense.hosted import HostedModel
 from rbot_retrieval.dense.model_files import ModelFiles, find_model, is_path
-from rbot_retrieval.dense.onnx_models import Network
+from rbot_retrieval.dense.onnx_models import Network, token_limit
 from rbot_retrieval.dense.torch_models import TorchModel
 from rbot_retrieval.errors import RbotError
-from rbot_retrieval.stages.base import StageSpec
-from rbot_retrieval.web import Client
+from rbot_retrieval.stages.base import StageSpec, UnavailableError
+from rbot_retrieval.web import Client, ServiceError, holds_secret
 from rbot_retrieval.workspace import Workspace
 
 VARIABLE_NAME = r"^[A-Za-z_][A-Za-z0-9_]*$"
@@ -55,6 +55,13 @@ class ModelSpec(StageSpec):
     retries: int = Field(default=3, ge=0, le=10)
     """How often a request is repeated after a timeout, a server's error or throttling."""
 
+    @field_validator("endpoint", "url", check_fields=False)
+    @classmethod
+    def _holds_no_secret(cls, address: str | None) -> str | None:
+        if address and holds_secret(address):
+            raise ValueError("holds a secret. Put it in the environment, and write `${NAME}` here")
+        return address
+
     @model_validator(mode="after")
     def _one_way_to_run(self) -> Self:
         if self.endpoint and self.backend not in (None, self.API[0]):
@@ -83,24 +90,28 @@ class ModelSpec(StageSpec):
 
     def hosted_model(self) -> HostedModel:
         # A provider's key is never sent to another endpoint unless the config names it.
-        _, endpoint, key = self.API
-        return HostedModel(
-            Client(timeout=self.timeout, retries=self.retries),
-            self.endpoint or endpoint,
-            self.endpoint_key_env or (None if self.endpoint else key),
-            self.model or "",
-        )
+        _, endpoint, own_key = self.API
+        variable = self.endpoint_key_env or (None if self.endpoint else own_key)
+        client = Client(timeout=self.timeout, retries=self.retries)
+        # Read now, so that a missing secret fails alike with a cold cache and a warm one.
+        try:
+            key = variable and client.secrets.read(variable)
+            address = client.secrets.expand(self.endpoint or endpoint)
+        except ServiceError as error:
+            raise UnavailableError(str(error)) from None
+        return HostedModel(client, address, key, self.model or "")
 
     def model_files(self, workspace: Workspace) -> ModelFiles:
         return find_model(self.model or "", self.model_revision, workspace)
 
     def local_model(self, files: ModelFiles, workspace: Workspace, fits_onnx: bool) -> LocalModel:
         """The model under ONNX Runtime if its files allow, and else under sentence-transformers."""
-        identity = (files.revision, self.max_tokens)
+        limit = self.max_tokens or token_limit(files)
+        identity = (files.revision, limit)
         needed_for = f"The model `{files.name}`"
         if self.backend != "sentence-transformers":
             if fits_onnx and (found := self._graph(files, workspace)):
-                network = Network(files, *found, self.max_tokens)
+                network = Network(files, *found, limit)
                 return LocalModel(network, (*identity, found[0].revision, found[1]))
             lack = "has no ONNX file" if fits_onnx else "has layers beyond its ONNX file"
             if self.backend or self.onnx:

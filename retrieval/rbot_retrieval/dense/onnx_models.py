@@ -68,9 +68,7 @@ class Network:
     and a text's result does not depend on the others.
     """
 
-    def __init__(
-        self, model: ModelFiles, export: ModelFiles, file: str, max_tokens: int | None
-    ) -> None:
+    def __init__(self, model: ModelFiles, export: ModelFiles, file: str, max_tokens: int) -> None:
         self._model = model
         self._export = export
         self._file = file
@@ -161,7 +159,7 @@ class Network:
             raise missing_extra("onnx", f"The model `{self._model.name}`") from None
         source = self._model if "tokenizer.json" in self._model.files else self._export
         tokenizer = tokenizers.Tokenizer.from_file(str(source.path("tokenizer.json")))
-        limit = self._max_tokens or _token_limit(self._model)
+        limit = self._max_tokens
         if hasattr(tokenizer, "compile"):  # tokenizers 1.0 and later
             tokenizer.truncation, tokenizer.padding = tokenizers.Truncation(limit), None
             return tokenizer.compile()
@@ -177,7 +175,8 @@ class Network:
         )
 
 
-def _token_limit(model: ModelFiles) -> int:
+def token_limit(model: ModelFiles) -> int:
+    """Where the model's own files say that a text is cut off."""
     if own := model.json("sentence_bert_config.json").get("max_seq_length"):
         return int(own)
     limits = [

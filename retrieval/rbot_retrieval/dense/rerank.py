@@ -18,7 +18,7 @@ from rbot_retrieval.errors import RbotError
 from rbot_retrieval.parts import Traits
 from rbot_retrieval.runs import Hit
 from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext
-from rbot_retrieval.web import ServiceError
+from rbot_retrieval.web import Breaker, ServiceError
 
 _SCORE = struct.Struct("<f")
 
@@ -60,6 +60,7 @@ class _RerankStage(Stage):
         self._model = spec.model
         self._scorer = scorer
         self._corpus = context.corpus
+        self._breaker = Breaker()
         identity = digest_of([scorer.identity, spec.revision], 24)
         self._cache = Cache(
             context.workspace.cache if context.reuse else None, f"pairs-1/{identity}"
@@ -75,9 +76,10 @@ class _RerankStage(Stage):
         (hits,) = request.inputs
         try:
             passages = [_passage(hit, self._corpus) for hit in hits]
-            scores = self._scores(encodable(request.query.text), passages)
+            with self._breaker.guard():
+                scores = self._scores(encodable(request.query.text), passages)
         except ServiceError as error:
-            return Reply(error=error.for_one_query())
+            return Reply(error=str(error))
         scored = [hit._replace(score=score) for hit, score in zip(hits, scores, strict=True)]
         # The sort is stable: equal scores keep the order of the input.
         return Reply(tuple(sorted(scored, key=lambda hit: -(hit.score or 0))))
@@ -114,8 +116,8 @@ def _passage(hit: Hit, corpus: Corpus | None) -> str:
             "or set `corpus`."
         )
     document = None if corpus is None else corpus.get(hit.doc)
-    titled = document is not None and document.title and not text.startswith(document.title)
-    return encodable(f"{document.title} {text}" if document and titled else text)
+    title = "" if document is None else document.title
+    return encodable(text if text.startswith(title) else f"{title} {text}")
 
 
 def _scorer(spec: Rerank, context: StageContext) -> _Scorer:

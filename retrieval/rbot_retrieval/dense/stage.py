@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.dense.embedding import HASHING, Embedder, EmbeddingSpec
+from rbot_retrieval.dense.embedding import HASHING, Embedder, EmbeddingSpec, model_identity
 from rbot_retrieval.dense.index_file import read_index
 from rbot_retrieval.dense.search import Index, Mask, Metric
 from rbot_retrieval.dense.vectors import Vectors, read_vectors
@@ -20,7 +20,7 @@ from rbot_retrieval.errors import RbotError
 from rbot_retrieval.filters import Condition, allowed_chunks, allows, parse_filters
 from rbot_retrieval.parts import Traits
 from rbot_retrieval.runs import Hit
-from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext
+from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext, UnavailableError
 from rbot_retrieval.web import ServiceError
 
 Conditions = tuple[Condition, ...]
@@ -77,6 +77,12 @@ class Dense(EmbeddingSpec):
         files = filter(None, (self.vectors, self.index_file, self.index_ids))
         return replace(traits, reads=(*traits.reads, *files))
 
+    def cache_key(self, context: StageContext) -> object:
+        from importlib.metadata import version
+
+        approximate = self.index != "exact" or self.index_file
+        return model_identity(self, context), approximate and version("faiss-cpu")
+
     def open(self, context: StageContext) -> Stage:
         return _DenseStage(self, context)
 
@@ -95,20 +101,20 @@ class _DenseStage(Stage):
         self._name = context.name
         self._embedder = Embedder(spec, context)
         self._collection: _Collection | None = None
-        self._error: str | None = None
         try:
             if spec.index_file:
                 self._collection = _saved(spec, spec.index_file, context)
             elif len(chunks := context.chunks()):
                 self._collection = _built(spec, chunks, self._passages(spec, chunks, context))
         except ServiceError as error:
-            self._error = str(error)
+            self.close()
+            raise UnavailableError(str(error)) from None
         except BaseException:
             self.close()
             raise
 
     def run(self, requests: Sequence[Request]) -> Sequence[Reply]:
-        replies = [Reply(error=self._error)] * len(requests)
+        replies = [Reply()] * len(requests)
         if self._collection is None or not requests:
             return replies
         try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,9 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rbot_retrieval.errors import RbotError
+from rbot_retrieval.formats.fields import Fields, as_id, as_mapping
+from rbot_retrieval.formats.jsonlines import read_json
 
 Vectors = NDArray[np.float32]
 
+_RECORD = Fields(id="id _id", vector="vector embedding values")
 _FORMATS = (
     'Write one {"id": ..., "vector": [...]} a line, '
     "or save the arrays `ids` and `vectors` with numpy.savez."
@@ -63,7 +65,9 @@ class VectorFile:
 def read_vectors(path: Path, name: str) -> VectorFile:
     """A `.npz` or JSONL file of vectors. `name` is the path as the config gives it."""
     try:
-        if path.suffix == ".npz":
+        if path.suffix in (".npz", ".npy"):
+            if not zipfile.is_zipfile(path) and path.is_file():
+                raise ValueError("it has no arrays named `ids` and `vectors`.")
             with np.load(path, allow_pickle=False) as arrays:
                 ids, values = [str(key) for key in arrays["ids"].tolist()], arrays["vectors"]
         else:
@@ -84,16 +88,11 @@ def read_vectors(path: Path, name: str) -> VectorFile:
 
 
 def _lines(path: Path, name: str) -> Iterator[tuple[str, Vectors]]:
-    with path.open(encoding="utf-8-sig") as lines:
-        for number, line in enumerate(lines, 1):
-            if not line.strip():
-                continue
-            try:
-                record = json.loads(line)
-                key = record["id" if "id" in record else "_id"]
-                vector = record["vector" if "vector" in record else "embedding"]
-                yield str(key), np.asarray(vector, np.float32)
-            except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
-                raise RbotError(
-                    "is not an id with a vector.", path=name, line=number, fix=_FORMATS
-                ) from None
+    for number, record in read_json(path, name):
+        try:
+            known, _ = _RECORD.split(as_mapping(record, "a line"))
+            yield as_id(known["id"], "its id"), np.asarray(known["vector"], np.float32)
+        except (ValueError, KeyError, TypeError, OverflowError):
+            raise RbotError(
+                "is not an id with a vector.", path=name, line=number, fix=_FORMATS
+            ) from None

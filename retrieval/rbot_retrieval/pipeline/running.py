@@ -50,7 +50,7 @@ class Pipeline:
         self._nodes = {}
         for name, stage in spec.stages.items():
             own_chunks = partial(_needs_corpus, name) if corpus is None else chunks
-            context = StageContext(name, workspace, corpus, own_chunks, spec.rankings(name))
+            context = StageContext(name, workspace, corpus, own_chunks, spec.rankings(name), reuse)
             self._nodes[name] = Node(stage, context, reuse=reuse)
 
     def __enter__(self) -> Self:

@@ -62,10 +62,10 @@ class StageContext:
     corpus: Corpus | None
     chunks: Callable[[], Chunks]
     """Cuts the corpus on first use. Without a corpus it raises an error that names the stage."""
-    reuse: bool = True
-    """False while time or noise is measured: nothing about a query may come from the cache."""
     rankings: tuple[str, ...] = ()
     """The names of the inputs that give it hits, which for a router are its lanes."""
+    reuse: bool = True
+    """False while time or noise is measured: nothing about a query may come from the cache."""
 
 
 class Stage(ABC):

@@ -1,0 +1,45 @@
+"""The user's own embedder, in a worker."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rbot_retrieval import globs
+from rbot_retrieval.dense.model_files import file_digest
+from rbot_retrieval.dense.vectors import Vectors, as_vectors
+from rbot_retrieval.web import ServiceError
+from rbot_retrieval.worker import Pool, python_program
+from rbot_retrieval.workspace import Workspace
+
+
+class UserEmbedder:
+    """Its process starts with the first text, so a warm cache never loads the model."""
+
+    def __init__(
+        self, target: str, python: str | None, timeout: float, workspace: Workspace
+    ) -> None:
+        self._program = python_program(target, "embedder", workspace, python)
+        self._timeout = timeout
+        self._pool: Pool | None = None
+
+    def identity(self, reads: Sequence[str]) -> object:
+        """All that its vectors depend on, if it reads nothing but these files."""
+        program = self._program
+        names = globs.expand(program.workspace.root, reads)
+        files = {name: file_digest(program.workspace.path(name)) for name in names}
+        return program.name, program.arguments[0], files
+
+    def embed(self, texts: Sequence[str], kind: str) -> Vectors:
+        if self._pool is None:
+            self._pool = Pool(self._program, timeout=self._timeout)
+        outcome = self._pool.call({"texts": list(texts), "kind": kind})
+        if outcome.error is not None:
+            raise ServiceError(f"the embedder `{self._program.name}` failed: {outcome.error}")
+        try:
+            return as_vectors(outcome.result, len(texts))
+        except ValueError as error:
+            raise ServiceError(f"the embedder `{self._program.name}` returned {error}") from None
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.close()

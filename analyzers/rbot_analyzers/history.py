@@ -13,7 +13,9 @@ from rbot_analyzers.report import Report
 from rbot_analyzers.report.base import Interval, Model, Verdict
 from rbot_analyzers.report.labels import LabelCounts
 from rbot_analyzers.report.parsing import parse_report, parse_stored
+from rbot_analyzers.report.queries import QueryReport
 from rbot_retrieval.digests import digest
+from rbot_retrieval.queries import Query
 
 SCHEMA = 1
 REPORT = "report.json"
@@ -33,6 +35,10 @@ class Measured(Model):
     delta: float | None = None
     """The change from the run's base, on the base's queries."""
     delta_ci: Interval | None = None
+
+
+def stored_fingerprint(query: Query | QueryReport) -> str:
+    return digest(f"{query.fingerprint} {query.labels_fingerprint}", 8)
 
 
 class QueryValues(Model):
@@ -57,9 +63,7 @@ class QueryValues(Model):
         names = sorted({name for query in queries for name in query.head})
         return cls(
             ids=tuple(q.id for q in queries),
-            fingerprints=tuple(
-                digest(f"{q.fingerprint} {q.labels_fingerprint}", 8) for q in queries
-            ),
+            fingerprints=tuple(map(stored_fingerprint, queries)),
             strata=tuple(q.stratum for q in queries),
             metrics={
                 name: tuple(

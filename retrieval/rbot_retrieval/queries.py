@@ -67,6 +67,11 @@ class Query:
         """A hash of all that a retriever is given."""
         return digest_of([self.text, dict(self.filters)], 8)
 
+    @property
+    def labels_fingerprint(self) -> str:
+        """A hash of all that its labels add to a score."""
+        return digest_of(sorted([label.key, float(label.grade)] for label in self.labels), 8)
+
 
 class Suite:
     """Queries with distinct ids, in the order of their ids."""

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, InstanceOf, field_validator
 
+from rbot.config.traces import TracesSettings
 from rbot_analyzers.gates.policy import GateSettings
 from rbot_analyzers.scoring.metrics import parse_metric
 from rbot_retrieval.chunking.base import ChunkerSpec
@@ -66,6 +67,7 @@ class Config(Settings):
     gates: GateSettings = Field(default_factory=GateSettings)
     lock: LockSettings = Field(default_factory=LockSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
+    traces: TracesSettings = Field(default_factory=TracesSettings)
 
     @field_validator("metrics")
     @classmethod

@@ -6,13 +6,15 @@ from pydantic import Field
 
 from rbot_retrieval.settings import Settings
 
+_PATH = "^[^\0]+$"
+
 
 class TracesSettings(Settings):
     """Where production traces are, and what makes one a suspected failure. No check reads it."""
 
     path: str = Field(
         default=".rbot/traces",
-        min_length=1,
+        pattern=_PATH,
         description="The folder of traces, OpenTelemetry exports and query logs, at any depth.",
     )
     latency_budget: float = Field(
@@ -39,7 +41,7 @@ class TracesSettings(Settings):
     )
     difficulty_model: str = Field(
         default="retrieval.difficulty.json",
-        min_length=1,
+        pattern=_PATH,
         description="The file that `rbot difficulty train` writes. If it exists, traffic is "
         "segmented by predicted difficulty.",
     )

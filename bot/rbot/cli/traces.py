@@ -1,0 +1,162 @@
+"""`rbot traces`."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+
+import click
+
+from rbot.cli.options import config_option, format_option, opened, output_option
+from rbot.cli.output import emit, say, warn, write
+from rbot_analyzers.wording import count, some
+from rbot_reporter.blocks import Paragraph
+
+_DAY = 86_400
+
+
+class _Moment(click.ParamType):
+    """A time in seconds since 1970, from a date, a time or an age."""
+
+    name = "time"
+
+    def convert(
+        self, value: str, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        from rbot_retrieval.traces.lines import seconds_since_1970
+
+        if value.endswith("d") and value[:-1].isdecimal():
+            return time.time() - float(value[:-1]) * _DAY
+        try:
+            moment = seconds_since_1970(value)
+        except ValueError:
+            moment = None
+        if moment is None:
+            self.fail(f"write {value!r} as 2025-01-31, 2025-01-31T14:00Z or 30d.", param, ctx)
+        return moment
+
+
+_since_option = click.option(
+    "--since", type=_Moment(), help="Only traces from this UTC date or time, or age such as 30d."
+)
+
+
+@click.group()
+def traces() -> None:
+    """Import and analyse production traces."""
+
+
+@traces.command("import")
+@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
+@click.option("--passages", is_flag=True, help="Keep the text of the retrieved passages.")
+@format_option()
+@config_option
+def import_(files: tuple[Path, ...], passages: bool, form: str, config: Path | None) -> None:
+    """Copy in FILES: rbot's traces, OpenTelemetry JSON, query logs, or folders of them.
+
+    A trace that is there already is left out, so a log that has grown can be imported again.
+    """
+    from rbot.traces.source import store_of
+
+    with opened(config) as project:
+        done = store_of(project).add(files, passages=passages)
+    for warning in done.warnings:
+        warn(warning)
+    known = f" Already there: {done.duplicates:,}." if done.duplicates else ""
+    emit(form, done, [Paragraph(f"Imported {count(done.traces, 'trace')}.{known}")])
+
+
+@traces.command()
+@_since_option
+@click.option("--split", type=_Moment(), help="For drift, compare before and after this time.")
+@click.option("--score", is_flag=True, help="Run the suite too, and weight its metrics by traffic.")
+@click.option(
+    "--show-text/--hide-text",
+    default=None,
+    help="Whether to quote production queries. By default as `traces.show_text` says.",
+)
+@format_option()
+@output_option
+@config_option
+def stats(
+    since: float | None,
+    split: float | None,
+    score: bool,
+    show_text: bool | None,
+    form: str,
+    output: Path | None,
+    config: Path | None,
+) -> None:
+    """Show suspected failures, hotspots, drift, gaps in the suite, and what stages add."""
+    from rbot.traces.analysis import analyse_traces
+    from rbot.traces.scores import current_scores
+    from rbot_reporter.traffic import traffic_blocks
+
+    with opened(config) as project:
+        scores = current_scores(project) if score else None
+        report = analyse_traces(project, scores, since=since, split=split, show_text=show_text)
+    emit(form, report, traffic_blocks(report), output)
+
+
+@traces.command()
+@click.option(
+    "--per-gap",
+    type=click.IntRange(min=1),
+    default=5,
+    show_default=True,
+    help="How many queries to take from each gap.",
+)
+@_since_option
+@output_option
+@config_option
+def gaps(per_gap: int, since: float | None, output: Path | None, config: Path | None) -> None:
+    """Write real queries that have nothing like them in the suite, as a queries file.
+
+    It holds users' own words: read it before you commit any of it.
+    """
+    from rbot.traces.queries import untested_queries
+    from rbot_retrieval.formats.records import write_queries
+
+    with opened(config) as project:
+        suite_files = map(project.workspace.path, project.suite_files)
+        if output is not None and output.resolve() in suite_files:
+            raise click.UsageError(f"--output would replace the suite in {output}.")
+        queries = untested_queries(project, per_gap, since)
+    write(write_queries(queries), output)
+    if not queries:
+        say("No gaps: no cluster of real queries is unlike the suite.")
+    elif output is not None:
+        say(f"Wrote {count(len(queries), 'query')}. Next: rbot labels review --queries {output}")
+
+
+@traces.command()
+@click.option("--before", type=_Moment(), help="Those before this UTC date, time or age (30d).")
+@click.option("--containing", metavar="TEXT", help="Those that hold this text, in any letter case.")
+@click.option("--all", "everything", is_flag=True, help="Every trace.")
+@click.option("--dry-run", is_flag=True, help="Only count them.")
+@format_option()
+@config_option
+def purge(
+    before: float | None,
+    containing: str | None,
+    everything: bool,
+    dry_run: bool,
+    form: str,
+    config: Path | None,
+) -> None:
+    """Delete the traces that meet every condition given."""
+    from rbot.traces.source import store_of
+    from rbot.traces.store import Selection
+
+    if containing is not None and not containing.strip():
+        raise click.UsageError("--containing needs some text.")
+    if everything == (before is not None or containing is not None):
+        raise click.UsageError("Say which traces: --before, --containing or both, or else --all.")
+    with opened(config) as project:
+        done = store_of(project).purge(Selection(before, containing), dry_run=dry_run)
+    if done.untouched:
+        warn(f"files in other formats are never changed; see to these: {some(done.untouched)}.")
+    if done.undated:
+        warn(f"--before keeps traces that have no time: {done.undated:,}.")
+    deleted = f"{'Would delete' if dry_run else 'Deleted'} {count(done.traces, 'trace')}"
+    emit(form, done, [Paragraph(f"{deleted}, leaving {done.kept:,}.")])

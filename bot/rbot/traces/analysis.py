@@ -1,0 +1,47 @@
+"""A project's traffic, analysed."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from rbot.traces.difficulty import stored_predictor
+from rbot.traces.scores import grader_of
+from rbot.traces.source import traces_of
+from rbot_analyzers.traffic.analysis import Options, analyse
+from rbot_analyzers.traffic.findings import TrafficReport
+from rbot_analyzers.traffic.signals import Thresholds
+from rbot_analyzers.traffic.weights import Scores
+from rbot_retrieval.traces.records import Skipped
+
+if TYPE_CHECKING:
+    from rbot.project import Project
+
+
+def analyse_traces(
+    project: Project,
+    scores: Scores | None = None,
+    *,
+    since: float | None = None,
+    split: float | None = None,
+    show_text: bool | None = None,
+) -> TrafficReport:
+    """Read the traces once, and run nothing. With none, the report's `traces` is 0.
+
+    Given the suite's `scores`, it weights them by traffic. Unless `show_text` or the config
+    opts in, the report holds no production text and can be published.
+    """
+    settings, skipped = project.config.traces, Skipped()
+    thresholds = Thresholds(
+        project.config.k, settings.latency_budget, settings.min_score, settings.max_churn
+    )
+    shown = settings.show_text if show_text is None else show_text
+    predictor = stored_predictor(project)
+    report = analyse(
+        traces_of(project, since, skipped),
+        Options(thresholds, settings.window_days, split, shown),
+        project.suite,
+        scores,
+        None if predictor is None else predictor.level,
+        grader_of(project),
+    )
+    return report.model_copy(update={"skipped_lines": skipped.lines})

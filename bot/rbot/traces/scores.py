@@ -1,0 +1,84 @@
+"""Scores against the project's labels: of the suite as it runs now, and of recorded hits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from rbot_analyzers.comparison import Comparison
+from rbot_analyzers.report import Report
+from rbot_analyzers.scoring.metrics import Metric
+from rbot_analyzers.scoring.scores import Scorer
+from rbot_analyzers.scoring.sides import Side
+from rbot_analyzers.traffic.ablation import Grader
+from rbot_analyzers.traffic.weights import Scores
+from rbot_analyzers.wording import count, some
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.locating import Locator
+from rbot_retrieval.queries import Query
+from rbot_retrieval.runs import Hit, Result, Run
+
+if TYPE_CHECKING:
+    from rbot.project import Project
+
+
+def current_scores(project: Project, metrics: Sequence[Metric] = ()) -> Scores:
+    """Run the suite and score it, by default on the config's metrics."""
+    run = project.run()
+    if failed := [query for query, result in run.results.items() if result.error]:
+        raise RbotError(
+            f"The pipeline failed on {count(len(failed), 'query')}: {some(failed)}. "
+            f"The first error: {run[failed[0]].error}",
+            fix="Their scores would mislead. Run `rbot check` for the details.",
+        )
+    comparison = Comparison(None, project.side(run), project.config.min_grade)
+    return {
+        str(metric): dict(zip(scores.ids, scores.values.tolist(), strict=True))
+        for metric in metrics or project.metrics
+        if (scores := comparison.whole(metric)) is not None
+    }
+
+
+def report_scores(report: Report) -> Scores:
+    """The head's scores in a check's report, so that the suite need not run again."""
+    return {
+        metric: {query.id: query.head[metric] for query in report.queries if metric in query.head}
+        for metric in report.metrics
+    }
+
+
+def grader_of(project: Project) -> Grader:
+    """It prefers a metric that sees order, as a reranker changes little else."""
+    ordered = (metric for metric in project.metrics if metric.family.startswith(("ndcg", "m")))
+    metric, min_grade = next(ordered, project.metrics[0]), project.config.min_grade
+
+    @cache
+    def tools() -> tuple[Locator, Side]:
+        """The corpus is read only once a trace asks a labelled query."""
+        chunks = None if project.corpus is None else project.chunks
+        side = Side(project.suite, Run(project.config.k, {}), project.anchors(), chunks)
+        return Locator(project.corpus, chunks, project.root), side
+
+    def score(query: Query, hits: Sequence[Hit]) -> float | None:
+        locator, side = tools()
+        located = locator.locate(hits if metric.in_characters else hits[: metric.cutoff])
+        if located.hits and len(located.unknown) == len(located.hits):
+            return None
+        assessment = side.assess(query, Result(located.hits)).without_orphans()
+        quoted = {anchor.doc for anchor in assessment.anchors if anchor.text is not None}
+        if any(_may_hold_a_quote(hit, quoted, project) for hit in located.hits):
+            return None
+        scores = Scorer([assessment], min_grade).scores(metric)
+        return None if scores is None else scores.mean
+
+    return Grader(str(metric), score, min_grade)
+
+
+def _may_hold_a_quote(hit: Hit, quoted: set[str | None], project: Project) -> bool:
+    """Whether a hit of unknown text might be the labelled one. It must not count as a miss."""
+    if not quoted or hit.text is not None:
+        return False
+    if project.corpus is None:
+        return hit.doc is None or hit.doc in quoted or None in quoted
+    return hit.start is None and (hit.doc is None or hit.doc in quoted)

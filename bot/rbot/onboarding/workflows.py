@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import re
 from dataclasses import dataclass
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from rbot.github.options import LockMode
+from rbot.onboarding.rendering import render
 
 FOLDER = ".github/workflows"
-_YAML_WORDS = {"true", "false", "yes", "no", "on", "off", "null", "y", "n"}
+
+
+@dataclass(frozen=True, slots=True)
+class Install:
+    """The command that installs what one config's retriever imports."""
+
+    config: str
+    command: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,9 +27,9 @@ class WorkflowSetup:
     branch: str = "main"
     lock: LockMode = "commit"
     extras: tuple[str, ...] = ()
-    install: str | None = None
-    """The command that installs what a Python retriever imports, if a stage has one."""
-    python: str = "3.11"
+    python: str | None = None
+    """The version to set up, if a stage runs the user's Python code."""
+    installs: tuple[Install, ...] = ()
     one_job: bool = False
     """For Enterprise Server, where jobs cannot hand each other an artifact."""
     site: bool = True
@@ -39,22 +44,8 @@ def render_workflows(setup: WorkflowSetup) -> dict[str, str]:
         "rbot-site.yml": setup.site and not setup.one_job,
         "rbot-schedule.yml": setup.schedule,
     }
-    # Jinja's own braces would clash with those of Actions.
-    templates = Environment(
-        loader=PackageLoader("rbot.onboarding"),
-        block_start_string="<%",
-        block_end_string="%>",
-        variable_start_string="<<",
-        variable_end_string=">>",
-        comment_start_string="<#",
-        comment_end_string="#>",
-        trim_blocks=True,
-        keep_trailing_newline=True,
-        undefined=StrictUndefined,
-    )
-    templates.filters["scalar"] = _scalar
     return {
-        f"{FOLDER}/{name}": _tidied(templates.get_template(f"{name}.j2").render(setup=setup))
+        f"{FOLDER}/{name}": _tidied(render(name, setup=setup))
         for name, is_wanted in wanted.items()
         if is_wanted
     }
@@ -63,8 +54,3 @@ def render_workflows(setup: WorkflowSetup) -> dict[str, str]:
 def _tidied(text: str) -> str:
     """Drop the blank lines that macros leave inside a job."""
     return re.sub(r"\n+(?=\n {4})", "", re.sub(r"\n{3,}", "\n\n", text)).rstrip() + "\n"
-
-
-def _scalar(text: str) -> str:
-    is_plain = re.fullmatch(r"[A-Za-z][\w ./-]*", text) and text.lower() not in _YAML_WORDS
-    return text if is_plain else json.dumps(text, ensure_ascii=False)

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from rbot.github.options import Options
-from rbot.onboarding.workflows import WorkflowSetup, render_workflows
+from rbot.onboarding.workflows import Install, WorkflowSetup, render_workflows
 from support.github_tools import REPOSITORY, program
 
 PINNED = f"acme/rbot/action@{'1' * 40}"
@@ -19,7 +19,8 @@ SETUPS = {
         ("rbot.toml", "a: b/rbot.toml"),
         branch="1.0",
         extras=("onnx", "qdrant"),
-        install="pip install -r requirements.txt",
+        python="3.12",
+        installs=(Install("a: b/rbot.toml", "pip install -r 'a: b/requirements.txt'"),),
     ),
 }
 ACTION_TEXT = (REPOSITORY / "action" / "action.yml").read_text()

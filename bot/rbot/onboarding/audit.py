@@ -1,0 +1,154 @@
+"""Whether a repository's workflows can review a project, and with no more rights than they need."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from rbot.github.options import Identity
+from rbot.onboarding.findings import Finding, Status
+from rbot.onboarding.source import UNNAMED, is_pinned
+from rbot.onboarding.uses import Use
+from rbot_analyzers.wording import code
+
+_REWRITE = "`rbot init --force` writes the workflows afresh."
+
+
+def audit_workflows(
+    uses: Sequence[Use], config: str, extras: Sequence[str], *, has_remote: bool
+) -> list[Finding]:
+    """Findings on the workflows that serve the config at this path from the repository's top."""
+    if not uses:
+        fix = "Run `rbot init`, unless another CI system runs `rbot check`."
+        return [_finding("warning", "No workflow uses rbot's Action.", fix)]
+    identity = Identity.of(config)
+    own = [
+        use
+        for use in uses
+        if use.mode == "site" or use.configs is None or identity in map(Identity.of, use.configs)
+    ]
+    reviews = [use for use in own if use.mode in ("all", "check")]
+    findings = [*_coverage(reviews, config), *_pins(own, has_remote=has_remote)]
+    for use in own:
+        findings += [*_permissions(use), *_pipeline(use, extras), *_followed(use, uses)]
+    for use in reviews:
+        findings += [*_triggers(use), *_agreement(use, own)]
+    message = f"Pull requests get the check {code(identity.name)}, with the permissions it needs."
+    return list(dict.fromkeys(findings)) or [_finding("ok", message)]
+
+
+def _coverage(reviews: Sequence[Use], config: str) -> Iterator[Finding]:
+    if not any(use.triggers.keys() & {"pull_request", "workflow_call"} for use in reviews):
+        yield _finding(
+            "problem", f"No workflow reviews {code(config)} on `pull_request`.", _REWRITE
+        )
+
+
+def _pins(uses: Sequence[Use], *, has_remote: bool) -> Iterator[Finding]:
+    fix = "Run `rbot init --force --action OWNER/REPOSITORY@COMMIT`."
+    for action in sorted({use.step.uses for use in uses}):
+        if action == UNNAMED:
+            message = "The workflows cannot start: they name no copy of rbot's Action."
+            yield _finding("problem" if has_remote else "warning", message, fix)
+        elif not is_pinned(action):
+            yield _finding("warning", f"{code(action)} is not pinned to a commit.", fix)
+
+
+def _triggers(use: Use) -> Iterator[Finding]:
+    file = code(use.path)
+    if "pull_request_target" in use.triggers:
+        message = f"{file} runs on `pull_request_target`, where rbot refuses to run a pipeline."
+        yield _finding("problem", message, "Use `pull_request`.")
+    if "pull_request" not in use.triggers:
+        return
+    if use.triggers["pull_request"].keys() & {"paths", "paths-ignore"}:
+        message = f"{file} filters by path, and a required check that is skipped stays pending."
+        yield _finding("warning", message, "Remove the filter: rbot skips what did not change.")
+    if "merge_group" not in use.triggers:
+        yield _finding("warning", f"{file} would hold up a merge queue.", "Add `merge_group:`.")
+
+
+def _permissions(use: Use) -> Iterator[Finding]:
+    if use.permissions is None:
+        message = f"{_job(use)} declares no permissions, so it gets the repository's default."
+        yield _finding("warning", message, _REWRITE)
+        return
+    # A token of the user's own has rights that no file shows.
+    has_own_token = not re.search(r"^$|github[._]token", use.step.inputs.get("token", ""), re.I)
+    for scope, level, purpose in () if has_own_token else _needs(use):
+        if not use.may(scope, level):
+            fix = f"Add `{scope}: {level}` to its permissions."
+            yield _finding("problem", f"{_job(use)} may not {purpose}.", fix)
+    if use.mode == "check" and "write" in use.permissions.values():
+        message = f"{_job(use)} runs a pull request's code and holds a token that can write."
+        yield _finding("warning", message, "Give it `contents: read` alone.")
+
+
+def _needs(use: Use) -> Iterator[tuple[str, str, str]]:
+    inputs, events = use.step.inputs, use.triggers.keys()
+    if use.mode != "publish":
+        yield "contents", "read", "read the repository"
+    if use.mode == "site":
+        yield "pages", "read", "read the Pages settings"
+    if use.mode not in ("all", "publish"):
+        return
+    if "workflow_run" in events:
+        yield "actions", "read", "download a fork's report"
+    if events & {"pull_request", "workflow_run"} and inputs.get("comment") != "never":
+        yield "pull-requests", "write", "comment"
+    reviewed = events & {"pull_request", "workflow_run", "merge_group", "push"}
+    if reviewed and inputs.get("check-run") != "false":
+        yield "checks", "write", "write the check run"
+    if inputs.get("lock") in ("commit", "on-merge"):
+        yield "contents", "write", "commit the lock"
+    if inputs.get("history") == "true":
+        yield "contents", "write", "store the history"
+    if inputs.get("advice-issue") == "true":
+        yield "issues", "write", "write the advice issue"
+
+
+def _pipeline(use: Use, extras: Sequence[str]) -> Iterator[Finding]:
+    if use.mode not in ("all", "check", "scheduled"):
+        return
+    checkouts = [step for step in use.earlier if step.uses.startswith("actions/checkout@")]
+    if not use.earlier:
+        yield _finding("problem", f"{_job(use)} checks nothing out.", "Add actions/checkout.")
+    if any(step.inputs.get("persist-credentials") != "false" for step in checkouts):
+        message = f"{_job(use)} leaves its token in the checkout, for any code to read."
+        yield _finding("warning", message, "Give actions/checkout `persist-credentials: false`.")
+    given = use.step.inputs.get("extras", "")
+    missing = sorted(set(extras) - set(re.split(r"[\s,]+", given)))
+    if missing and "${{" not in given:
+        message = f"{_job(use)} does not install the extra {code(missing[0])}, which a stage needs."
+        yield _finding("problem", message, f"Give the Action `extras: {','.join(extras)}`.")
+
+
+def _agreement(review: Use, uses: Sequence[Use]) -> Iterator[Finding]:
+    """The job that checks and the job that publishes each act on these inputs."""
+    for use in uses:
+        if use.mode == "publish" and use.path == review.path:
+            for name, default in (("lock", "off"), ("informational", "false")):
+                if use.step.inputs.get(name, default) != review.step.inputs.get(name, default):
+                    message = f"{_job(use)} and job {code(review.job)} differ in `{name}`."
+                    yield _finding("problem", message, "Give both the same value.")
+
+
+def _followed(use: Use, uses: Sequence[Use]) -> Iterator[Finding]:
+    """`workflow_run` names workflows by their titles, so renaming one silently ends it."""
+    awaited = use.triggers.get("workflow_run", {}).get("workflows")
+    titles = sorted({other.workflow for other in uses if other.mode in ("all", "check")})
+    if (
+        awaited
+        and titles
+        and not set(titles) & set(awaited if type(awaited) is list else [awaited])
+    ):
+        message = f"{code(use.path)} waits for no workflow that runs rbot."
+        yield _finding("problem", message, f"List {code(titles[0])} under `workflows:`.")
+
+
+def _job(use: Use) -> str:
+    return f"Job {code(use.job)} of {code(use.path)}"
+
+
+def _finding(status: Status, message: str, fix: str | None = None) -> Finding:
+    return Finding(subject="workflows", status=status, message=message, fix=fix)

@@ -1,0 +1,49 @@
+"""Broken results, put through a project's own gates to show that these would stop them."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from rbot.onboarding.findings import Finding, Status
+from rbot_analyzers.comparison import Comparison
+from rbot_analyzers.gates import retrieval_gates
+from rbot_analyzers.gates.policy import Policy
+from rbot_analyzers.scoring.sides import Side
+from rbot_analyzers.wording import some
+from rbot_retrieval.runs import Result, Run
+
+_MORE_EVIDENCE = "Add labelled queries, and keep a tolerance on recall in `gates.rules`."
+_RANK_AWARE = "If order matters to you, add labelled queries and gate on nDCG or MRR."
+
+
+def control_findings(side: Side, policy: Policy) -> Iterator[Finding]:
+    """Compare a real run, as the base, with what a broken retriever would make of it."""
+    results = {query.id: side.run[query.id] for query in side.suite}
+    chance = random.Random(0)
+    controls: list[tuple[str, Mapping[str, Result], Status, str]] = [
+        ("Empty results", dict.fromkeys(results, Result()), "problem", _MORE_EVIDENCE),
+        ("Results shuffled between queries", _dealt(results, chance), "problem", _MORE_EVIDENCE),
+    ]
+    if any(len(result.hits) > 1 for result in results.values()):
+        reordered = {
+            query: Result(tuple(chance.sample(result.hits, len(result.hits))))
+            for query, result in results.items()
+        }
+        controls.append(("The same hits in a shuffled order", reordered, "warning", _RANK_AWARE))
+    for name, broken, status, fix in controls:
+        head = replace(side, run=Run(side.run.k, broken), recorded={})
+        gates = retrieval_gates(Comparison(side, head, policy.min_grade), policy)
+        blocking = ("fail", "inconclusive") if policy.settings.strict else ("fail",)
+        if rules := [gate.rule for gate in gates if gate.verdict in blocking]:
+            yield Finding(subject="gates", status="ok", message=f"{name} fail {some(rules)}.")
+        else:
+            yield Finding(subject="gates", status=status, message=f"{name} would pass.", fix=fix)
+
+
+def _dealt(results: Mapping[str, Result], chance: random.Random) -> dict[str, Result]:
+    """Each query gets another's hits."""
+    order = chance.sample(sorted(results), len(results))
+    givers = order[1:] + order[:1]
+    return {query: Result(results[giver].hits) for query, giver in zip(order, givers, strict=True)}

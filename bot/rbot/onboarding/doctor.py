@@ -1,0 +1,162 @@
+"""`rbot doctor`: whether a project is set up so that its check can be relied on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from rbot.config.file import find_config
+from rbot.onboarding.audit import audit_workflows
+from rbot.onboarding.controls import control_findings
+from rbot.onboarding.draft import unreviewed
+from rbot.onboarding.findings import Checkup, Finding, Status, Subject
+from rbot.onboarding.frameworks import read_code
+from rbot.onboarding.needs import extras_of
+from rbot.onboarding.survey import project_files
+from rbot.onboarding.uses import find_uses
+from rbot.project import Project, open_project
+from rbot.trees import from_top
+from rbot_analyzers.comparison import Comparison
+from rbot_analyzers.gates import retrieval_gates
+from rbot_analyzers.scoring.sides import Side
+from rbot_analyzers.wording import code, count, figure, some
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.lock import Lock
+from rbot_retrieval.lock.text import lock_text, read_lock
+from rbot_retrieval.workspace import Progress, no_progress
+
+_SNAPSHOT = "Run `rbot snapshot` and commit the lock."
+
+
+def examine(config: Path | None, progress: Progress = no_progress) -> Checkup:
+    """Check each part that the parts before it allow. Only a missing config raises."""
+    path = find_config(config)
+    try:
+        project = open_project(path, progress=progress)
+    except RbotError as error:
+        return Checkup(findings=(_problem("config", error),))
+    findings = [_finding("config", "ok", f"{code(project.file.name)} is valid.")]
+
+    def works(subject: Subject, part: Callable[[Project], Iterable[Finding]]) -> bool:
+        told = len(project.warnings)
+        try:
+            findings.extend(part(project))
+        except RbotError as error:
+            findings.append(_problem(subject, error))
+        findings.extend(_finding(subject, "warning", text) for text in project.warnings[told:])
+        return not any(f.subject == subject and f.status == "problem" for f in findings)
+
+    with project:
+        if works("corpus", _corpus) and works("labels", _labels):
+            works("retriever", _run)
+        works("workflows", _workflows)
+    return Checkup(findings=tuple(findings))
+
+
+def _corpus(project: Project) -> Iterator[Finding]:
+    if project.corpus is None:
+        yield _finding("corpus", "ok", "None is named, so labels match hits by id or by text.")
+        return
+    documents, chunks = count(len(project.corpus), "document"), len(project.chunks())
+    yield _finding("corpus", "ok", f"{documents} in {count(chunks, 'chunk')}.")
+    yield from _ignored(project, "corpus", {d.source.path for d in project.corpus if d.source})
+
+
+def _labels(project: Project) -> Iterator[Finding]:
+    suite, anchors = project.suite, project.anchors()
+    states = [anchors.of(label).status for query in suite for label in query.labels]
+    queries = count(len(suite), "query")
+    if states:
+        labelled = sum(bool(query.labels) for query in suite)
+        message = f"{count(len(states), 'label')} on {labelled:,} of {queries}."
+        yield _finding("labels", "ok", message)
+    else:
+        message = (
+            f"{queries} and no labels: rbot can tell that results moved, not if for the worse."
+        )
+        yield _finding("labels", "warning", message, "`rbot labels review` helps to add some.")
+    if drifted := sum(state not in ("valid", None) for state in states):
+        message = f"{count(drifted, 'label')} drifted from the corpus."
+        yield _finding("labels", "warning", message, "`rbot labels check` lists them.")
+    yield from _ignored(project, "labels", {from_top(name, ".") for name in project.suite_files})
+
+
+def _ignored(project: Project, subject: Subject, paths: set[str]) -> Iterator[Finding]:
+    known = project.tree.known
+    if known is not None and (absent := sorted(paths - known)):
+        message = f"git does not hold {some(absent)}, so a fresh checkout lacks that."
+        yield _finding(subject, "warning", message, "Commit it, or fetch it in the workflow.")
+
+
+def _run(project: Project) -> Iterator[Finding]:
+    """The retriever, and then what needs its results."""
+    side = project.side(project.run(reuse=False))
+    alone = Comparison(None, side, project.config.min_grade)
+    failures = [gate for gate in retrieval_gates(alone, project.policy) if gate.verdict == "fail"]
+    for gate in failures:
+        message = " ".join(filter(None, [gate.reason, gate.detail]))
+        if gate.acceptable:
+            yield _finding("gates", "warning", f"{code(gate.rule)} fails now. {message}", gate.fix)
+        else:
+            yield _finding("retriever", "problem", message, gate.fix)
+    if not all(gate.acceptable for gate in failures):
+        return
+    scores = {metric: alone.whole(metric) for metric in project.metrics}
+    values = ", ".join(f"{metric} {figure(s.mean)}" for metric, s in scores.items() if s)
+    ran = f"Ran {count(len(side.suite), 'query')} through {some(project.spec.order, 6)}"
+    yield _finding("retriever", "ok", f"{ran}: {values}." if values else f"{ran}.")
+    yield from _own_code(project)
+    yield _lock(project, side)
+    yield from control_findings(side, project.policy)
+
+
+def _own_code(project: Project) -> Iterator[Finding]:
+    traits = project.spec.traits
+    if not traits.replayable and not traits.external:
+        message = "rbot may not rerun your code, so it finds no causes and needs a current lock."
+        yield _finding("retriever", "warning", message, "If it is safe, set `replay = true`.")
+    if not (traits.user_code or traits.external or traits.reads):
+        python = read_code(project.root, project_files(project.root))
+        if python.retrievers or python.frameworks:
+            yield _finding("retriever", "warning", unreviewed(python))
+
+
+def _lock(project: Project, side: Side) -> Finding:
+    name = project.file.lock_name
+    if not project.lock_path.exists():
+        return _finding("lock", "warning", f"There is no {code(name)}.", _SNAPSHOT)
+    try:
+        stored = read_lock(project.lock_path, name)
+    except RbotError as error:
+        return _problem("lock", error)
+    if project.git and project.git.attempt("check-ignore", str(project.lock_path)):
+        fix = f"Add `!{project.lock_path.name}` to .gitignore."
+        return _finding("lock", "warning", f"git ignores {code(name)}.", fix)
+    fresh = Lock(project.fingerprints, side.locked(scores=project.config.lock.scores))
+    if lock_text(fresh) == lock_text(stored):
+        return _finding("lock", "ok", f"{code(name)} is current.")
+    changed = some(fresh.inputs.differences(stored.inputs)) or "the queries, labels or results"
+    return _finding("lock", "warning", f"{code(name)} is stale: {changed} changed.", _SNAPSHOT)
+
+
+def _workflows(project: Project) -> Iterator[Finding]:
+    git = project.git
+    if git is None:
+        message = "This folder is not in git, so the baseline is the lock on disk."
+        yield _finding("workflows", "warning", message, "Run `git init`.")
+        return
+    yield from audit_workflows(
+        find_uses(git.root),
+        from_top(project.file.name, project.working.folder),
+        extras_of(project.config),
+        has_remote=bool(git.text("remote")),
+    )
+
+
+def _problem(subject: Subject, error: RbotError) -> Finding:
+    message = str(RbotError(error.problem, path=error.path, line=error.line))
+    return _finding(subject, "problem", message, error.fix)
+
+
+def _finding(subject: Subject, status: Status, message: str, fix: str | None = None) -> Finding:
+    return Finding(subject=subject, status=status, message=message, fix=fix)

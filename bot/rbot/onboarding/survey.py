@@ -1,0 +1,215 @@
+"""Which files of a project are its queries, its labels and its corpus."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from rbot.git import Git
+from rbot_retrieval import globs
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.formats.corpus import DOCUMENT_SUFFIXES, parse_document
+from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES, read_json
+from rbot_retrieval.formats.suite import read_suite
+from rbot_retrieval.formats.text import suffix_of
+from rbot_retrieval.queries import Suite
+from rbot_retrieval.workspace import Workspace
+
+_TABLES = JSON_SUFFIXES | {".csv", ".tsv"}
+_QUERIES = frozenset({"queries", "questions"})
+_PERHAPS_QUERIES = _QUERIES | {
+    "query",
+    "golden",
+    "gold",
+    "eval",
+    "evals",
+    "testset",
+    "topics",
+    "qa",
+}
+_LABELS = frozenset({"qrels", "qrel", "labels", "judgments", "judgements", "relevance"})
+_OUTPUTS = frozenset({"results", "result", "run", "runs", "output", "outputs", "predictions"})
+_CORPUS = frozenset(
+    {"corpus", "documents", "articles", "passages", "collection", "knowledge", "kb"}
+)
+_PERHAPS_CORPUS = frozenset({"docs", "doc", "documentation", "content", "handbook", "wiki", "data"})
+_NOT_CONTENT = frozenset({"templates", "static", "vendor", "build", "dist", "prompts", "tests"})
+_BOILERPLATE = re.compile(
+    r"(readme|licen[cs]e|changelog|changes|contributing|code_of_conduct|notice|authors|"
+    r"requirements.*|constraints|cmakelists|robots)\.\w+",
+    re.IGNORECASE,
+)
+_MOST_TRIED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class FoundSuite:
+    queries: str
+    labels: tuple[str, ...]
+    suite: Suite
+
+
+def project_files(folder: Path) -> list[str]:
+    """The files that git would add, without hidden ones and those of other projects below."""
+    git = Git.find(folder)
+    listed = Git(folder).visible_files() if git else [name for name, _ in globs.walk(folder, ".")]
+    marks = ("/rbot.toml", "/pyvenv.cfg")
+    others = tuple(name.rpartition("/")[0] + "/" for name in listed if name.endswith(marks))
+    return sorted(
+        name
+        for name in listed
+        if not re.search(r"(^|/)(\.|node_modules/)", name)
+        and not name.startswith(others)
+        and (folder / name).is_file()
+    )
+
+
+def find_suites(
+    folder: Path, files: Sequence[str], *, join_labels: bool = True
+) -> list[FoundSuite]:
+    """Each file that reads as queries, the likeliest first, and with it any file of labels.
+
+    If there is none, but one is plainly meant to be, this raises what is wrong with that one.
+    """
+    found, errors = [], []
+    for name in sorted(filter(_may_be_queries, files), key=_by_name)[:_MOST_TRIED]:
+        try:
+            found.append(with_labels(folder, name, files if join_labels else ()))
+        except RbotError as error:
+            errors += [error] if _words(posixpath.basename(name)) & _QUERIES else []
+    if errors and not found:
+        error = errors[0]
+        fix = f"{error.fix or ''} If other files are meant, pass --queries and --labels.".strip()
+        raise RbotError(error.problem, fix=fix, path=error.path, line=error.line)
+    return sorted(found, key=lambda one: not any(query.labels for query in one.suite))
+
+
+def with_labels(folder: Path, queries: str, files: Sequence[str]) -> FoundSuite:
+    """A file of queries, and the nearest file of labels that fits it if it has none inside."""
+    workspace = Workspace(folder)
+    suite = read_suite(queries, (), workspace)
+    if any(query.labels for query in suite):
+        return FoundSuite(queries, (), suite)
+
+    def distance(name: str) -> tuple[int, bool, bool]:
+        return -_shared(name, queries), "test" not in _words(name), "train" in _words(name)
+
+    errors = []
+    for name in sorted(filter(_may_be_labels, files), key=distance)[:_MOST_TRIED]:
+        try:
+            return FoundSuite(queries, (name,), read_suite(queries, (name,), workspace))
+        except RbotError as error:
+            beside = _shared(name, queries) >= queries.count("/")
+            errors += [error] if beside and "qrels" in _words(name) else []
+    if errors:
+        # Going on without them would quietly leave the quality gates with nothing to measure.
+        raise errors[0]
+    return FoundSuite(queries, (), suite)
+
+
+def find_corpora(
+    folder: Path, files: Sequence[str], found: FoundSuite | None, *, only_labelled: bool = False
+) -> list[tuple[str, ...]]:
+    """Values for `corpus`, the likeliest first. The documents that labels name decide."""
+    own = {found.queries, *found.labels} if found else set()
+    named = {label.doc for q in (found.suite if found else ()) for label in q.labels if label.doc}
+    pages = [name for name in files if suffix_of(name) in DOCUMENT_SUFFIXES and name not in own]
+    sizes = Counter(_home(name) for name in pages if _is_content(name))
+    matches = Counter(top for name in pages for top, below in _splits(name) if below in named)
+    for name in filter(_may_be_documents, files):
+        if name not in own and (ids := _document_ids(folder, name)):
+            sizes[name], matches[name] = len(ids), len(ids & named)
+
+    def likelihood(source: str) -> tuple[int, int, bool, bool, int, str]:
+        words, near = _words(source), _shared(source, found.queries) if found else 0
+        plain, perhaps = not words & _CORPUS, not words & _PERHAPS_CORPUS
+        return -matches[source], -near, plain, perhaps, -sizes[source], source
+
+    return [
+        _sources(source, pages, own, named)
+        for source in sorted({*+matches, *(() if only_labelled else sizes)}, key=likelihood)
+    ]
+
+
+def _sources(source: str, pages: Sequence[str], own: set[str], named: set[str]) -> tuple[str, ...]:
+    if source != ".":
+        inside = [name for name in sorted(own) if name.startswith(f"{source}/")]
+        return (source, *(f"!{name}" for name in inside))
+    # Patterns, since the top folder holds much else. They keep each path as the id.
+    wanted = [name for name in pages if name in named] or [
+        name for name in pages if "/" not in name and _is_content(name)
+    ]
+    patterns = sorted({"**/" * ("/" in name) + f"*{Path(name).suffix}" for name in wanted})
+    unwanted = [name for name in pages if not _is_content(name) and name not in named]
+    left_out = [name for name in (*unwanted, *sorted(own)) if globs.matches(name, patterns)]
+    return (*patterns, *(f"!{name}" for name in left_out))
+
+
+def _home(name: str) -> str:
+    """The folder that a page would be part of: the one named like a corpus, or else the highest."""
+    folders = name.split("/")[:-1]
+    for vocabulary in (_CORPUS, _PERHAPS_CORPUS - {"data"}):
+        for depth, part in enumerate(folders, 1):
+            if _words(part) & vocabulary:
+                return "/".join(folders[:depth])
+    return folders[0] if folders else "."
+
+
+def _splits(name: str) -> Iterator[tuple[str, str]]:
+    """Each folder above a file, with the id that the file would have below it."""
+    parts = name.split("/")
+    for depth in range(len(parts)):
+        yield "/".join(parts[:depth]) or ".", "/".join(parts[depth:])
+
+
+def _document_ids(folder: Path, name: str) -> set[str]:
+    with suppress(RbotError, ValueError):
+        return {parse_document(record).id for _, record in read_json(folder / name, name)}
+    return set()
+
+
+def _is_content(name: str) -> bool:
+    above, base = posixpath.split(name)
+    return not (_BOILERPLATE.fullmatch(base) or _words(above) & _NOT_CONTENT)
+
+
+def _may_be_documents(name: str) -> bool:
+    is_named = _words(name) & (_CORPUS | _PERHAPS_CORPUS)
+    others = _words(posixpath.basename(name)) & (_PERHAPS_QUERIES | _LABELS | _OUTPUTS)
+    return suffix_of(name) in JSON_SUFFIXES and bool(is_named) and not others
+
+
+def _may_be_queries(name: str) -> bool:
+    words = _words(posixpath.basename(name))
+    if words & (_LABELS | _OUTPUTS):
+        return False
+    if suffix_of(name) == ".txt":
+        # Any text reads as one query a line, so the name has to leave no doubt.
+        return words <= _QUERIES | {"txt", "gz", "test", "eval", "dev"} and bool(words & _QUERIES)
+    return suffix_of(name) in _TABLES and bool(words & _PERHAPS_QUERIES)
+
+
+def _may_be_labels(name: str) -> bool:
+    words = _words(name)
+    if "qrels" in words:
+        return suffix_of(name) not in (".md", ".py")
+    return bool(words & _LABELS) and suffix_of(name) in _TABLES
+
+
+def _by_name(name: str) -> tuple[bool, bool, int, str]:
+    words = _words(posixpath.basename(name))
+    return not words & _QUERIES, "train" in words, name.count("/"), name
+
+
+def _shared(one: str, other: str) -> int:
+    """How many folders two paths have in common."""
+    return len(posixpath.commonprefix([one.split("/")[:-1], other.split("/")[:-1]]))
+
+
+def _words(path: str) -> set[str]:
+    return set(re.findall(r"[a-z]+", path.lower()))

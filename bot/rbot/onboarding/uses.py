@@ -1,0 +1,130 @@
+"""Where a repository's workflows use rbot's Action."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+import yaml
+
+from rbot.github.options import Mode
+from rbot.onboarding.workflows import FOLDER
+from rbot_retrieval.errors import RbotError
+
+_FROM_MATRIX = re.compile(r"\$\{\{\s*matrix\.([\w-]+)\s*}}")
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    uses: str
+    """Empty for a step that runs a script."""
+    inputs: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """One step that calls the Action, with what its job and workflow give it."""
+
+    path: str
+    workflow: str
+    job: str
+    step: Step
+    earlier: tuple[Step, ...]
+    configs: tuple[str, ...] | None
+    """None if an expression names the config, and only a run could tell which it is."""
+    triggers: Mapping[str, Mapping[str, Any]]
+    permissions: Mapping[str, str] | None
+    """By scope, or under `*` for all. None if the workflow leaves them to the repository."""
+
+    @property
+    def mode(self) -> str:
+        return self.step.inputs.get("mode", "all")
+
+    def may(self, scope: str, level: str) -> bool:
+        granted = self.permissions or {}
+        return granted.get(scope, granted.get("*")) in (level, "write")
+
+
+def find_uses(root: Path) -> list[Use]:
+    """Every use in the repository. A workflow that names rbot and is not YAML is an error."""
+    files = sorted(path for suffix in ("yml", "yaml") for path in root.glob(f"{FOLDER}/*.{suffix}"))
+    return [use for file in files for use in _uses(file, f"{FOLDER}/{file.name}")]
+
+
+def _uses(file: Path, path: str) -> Iterator[Use]:
+    workflow = _load(file, path)
+    for name, value in _table(workflow.get("jobs")).items():
+        job = _table(value)
+        steps = [_step(_table(step)) for step in _list(job.get("steps"))]
+        matrix = _table(_table(job.get("strategy")).get("matrix"))
+        for index, step in enumerate(steps):
+            if _is_rbot(step):
+                yield Use(
+                    path=path,
+                    workflow=str(workflow.get("name", path)),
+                    job=name,
+                    step=step,
+                    earlier=tuple(steps[:index]),
+                    configs=_configs(step.inputs.get("config", ""), matrix),
+                    triggers=_triggers(workflow.get("on")),
+                    permissions=_permissions(job.get("permissions", workflow.get("permissions"))),
+                )
+
+
+def _load(file: Path, path: str) -> Mapping[str, Any]:
+    content = file.read_bytes()
+    if b"rbot" not in content.lower():
+        return {}
+    try:
+        # This loader keeps every value a string, as Actions does with `on` and `off`.
+        return _table(yaml.load(content, Loader=yaml.BaseLoader))
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        raise RbotError(
+            f"is not valid YAML: {getattr(error, 'problem', None) or 'it is not text'}.",
+            path=path,
+            line=mark.line + 1 if mark else None,
+            fix="Mend it, or delete it and run `rbot init`.",
+        ) from error
+
+
+def _is_rbot(step: Step) -> bool:
+    name = step.uses.partition("@")[0].lower()
+    is_named = re.search(r"(?<![a-z])rbot", name) or step.inputs.get("mode") in get_args(Mode)
+    return name.endswith("/action") and bool(is_named)
+
+
+def _step(step: Mapping[str, Any]) -> Step:
+    inputs = {name: str(value) for name, value in _table(step.get("with")).items()}
+    return Step(str(step.get("uses", "")), inputs)
+
+
+def _configs(written: str, matrix: Mapping[str, Any]) -> tuple[str, ...] | None:
+    key = _FROM_MATRIX.fullmatch(written)
+    values = [str(value) for value in _list(matrix.get(key[1]))] if key else [written]
+    if not values or any("${{" in value for value in values):
+        return None
+    return tuple(posixpath.normpath(value or "rbot.toml") for value in values)
+
+
+def _triggers(on: object) -> dict[str, Mapping[str, Any]]:
+    events = on if isinstance(on, dict) else dict.fromkeys(map(str, _list(on)))
+    return {name: _table(filters) for name, filters in events.items()}
+
+
+def _permissions(value: object) -> Mapping[str, str] | None:
+    if isinstance(value, str):
+        return {"*": value.removesuffix("-all")}
+    return None if value is None else _table(value)
+
+
+def _table(value: object) -> Mapping[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value] if value else []

@@ -1,0 +1,55 @@
+"""What the generators read: a corpus's passages, searchable by the words that they hold."""
+
+from __future__ import annotations
+
+from functools import cached_property, reduce
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rbot_analyzers.forge.abbreviations import Glossary
+from rbot_analyzers.forge.english import FUNCTION_WORDS
+from rbot_analyzers.forge.passages import Passage, passages_of
+from rbot_retrieval.documents import Corpus
+from rbot_retrieval.stages.terms import Analyzer
+
+
+class Library:
+    def __init__(self, corpus: Corpus) -> None:
+        import Stemmer
+
+        self.corpus = corpus
+        self.passages = [passage for document in corpus for passage in passages_of(document)]
+        self._analyzer = Analyzer(FUNCTION_WORDS, Stemmer.Stemmer("english").stemWord)
+
+    @cached_property
+    def glossary(self) -> Glossary:
+        return Glossary(passage.text for passage in self.passages)
+
+    def terms(self, text: str) -> frozenset[str]:
+        """The stems of the words that carry meaning."""
+        return frozenset(self._analyzer.terms(text))
+
+    def knows(self, word: str) -> bool:
+        """Whether the corpus has this word in some form."""
+        return all(term in self._index[0] for term in self.terms(word))
+
+    def holding(self, text: str) -> list[Passage]:
+        """The passages that have every term of the text, in themselves or in their setting."""
+        numbers, bounds, owners = self._index
+        terms = self.terms(text)
+        if not terms or not terms <= numbers.keys():
+            return []
+        lists = (owners[bounds[numbers[term]] : bounds[numbers[term] + 1]] for term in terms)
+        shared = reduce(np.intersect1d, sorted(lists, key=len))
+        return [self.passages[index] for index in np.unique(shared)]
+
+    @cached_property
+    def _index(self) -> tuple[dict[str, int], NDArray[np.intp], NDArray[np.intp]]:
+        """Each term's number, where its passages begin in the last array, and the passages."""
+        numbered, numbers = self._analyzer.number(f"{p.text} {p.setting}" for p in self.passages)
+        terms = np.fromiter(chain.from_iterable(numbered), np.int32)
+        owners = np.repeat(np.arange(len(numbered)), [len(each) for each in numbered])
+        order = terms.argsort(kind="stable")
+        return numbers, np.searchsorted(terms[order], np.arange(len(numbers) + 1)), owners[order]

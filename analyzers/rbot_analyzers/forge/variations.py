@@ -1,0 +1,107 @@
+"""Other ways to type a query that mean the same. Each gives None where it does not apply."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from random import Random
+
+from rbot_analyzers.forge import english
+from rbot_analyzers.forge.library import Library
+
+_KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+_PLAIN_WORD = re.compile(r"(?<![\w`/.-])[^\W\d_][a-zà-öø-ÿа-я]{4,}(?![\w`/-]|\.\w)")
+_MEANINGFUL = frozenset(
+    re.findall(
+        r"\w+",
+        "not no never cannot without before after between versus excluding off out up down over "
+        "under against only other another most more prior later earlier ago",
+    )
+)
+_FILLER = re.compile(
+    r"(?i)\b(?:according to|(?:as )?(?:mentioned|described|discussed|listed|stated)"
+    r"(?: in the (?:text|document|passage))?|in the (?:text|document|passage)|specific|please)\b"
+)
+_ASKS = re.compile(r"(?i)(?:how (?:long|much|many|often|soon|big|large)|why|when|who|where)\b")
+_MAX_KEYWORDS = 10
+_OPENINGS = (
+    "Hi, quick question.",
+    "Hello! Hope you can help me with something.",
+    "Sorry if this has been asked before, I had a look and couldn't find it.",
+    "Hey, a colleague asked me this today and I wasn't sure what to tell them.",
+    "Good morning, I'm new here and still finding my way around.",
+    "I've been going back and forth on this for a while now.",
+)
+_CLOSINGS = (
+    "Thanks!",
+    "Thanks in advance for your help.",
+    "Any pointers would be much appreciated.",
+    "No rush, whenever you get a chance.",
+    "A short answer is fine, thank you.",
+)
+
+
+def typos(text: str, library: Library, dice: Random) -> str | None:
+    """A slip in two words, or in one of a short query. A slip never makes another known word."""
+    words = [w for w in _PLAIN_WORD.finditer(text) if w[0].lower() not in english.FUNCTION_WORDS]
+    chosen = dice.sample(words, min(len(words), 2 if len(words) > 2 else 1))
+    for word in sorted(chosen, key=lambda match: -match.start()):
+        slips = (_slip(word[0], dice) for _ in range(5))
+        slip = next((slip for slip in slips if not library.knows(slip)), word[0])
+        text = text[: word.start()] + slip + text[word.end() :]
+    return text
+
+
+def _slip(word: str, dice: Random) -> str:
+    at = dice.randrange(1, len(word) - 1)
+    row = next((row for row in _KEY_ROWS if word[at] in row), word[at] * 2)
+    key = row.index(word[at])
+    beside = dice.choice(row[max(key - 1, 0) : key] + row[key + 1 : key + 2])
+    swapped = word[:at] + word[at + 1] + word[at] + word[at + 2 :]
+    middles = ("", word[at] * 2, beside)
+    return dice.choice([swapped, swapped, *(word[:at] + m + word[at + 1 :] for m in middles)])
+
+
+def keywords(text: str, library: Library, dice: Random) -> str | None:
+    """What is typed into a search box. Negations stay, and so does what kind of answer is asked."""
+    if not english.is_english(text) or re.search(r"""[.?!] +[A-Z]|(?:^| )['"“‘]|n['’]t""", text):
+        return None
+    asks = _ASKS.match(text)
+    rest = re.sub(r"['’](?:s|m|re|ve|ll|d)?(?!\w)", "", text[asks.end() if asks else 0 :])
+    words = [word.strip(",.;:?!()") for word in _FILLER.sub("", rest).split()]
+    kept = [word for word in words if word and _is_keyword(word)]
+    if not 2 <= len(kept) <= _MAX_KEYWORDS:
+        return None
+    return " ".join([asks[0].lower(), *kept] if asks else kept)
+
+
+def _is_keyword(word: str) -> bool:
+    is_name = (len(word) > 1 and word.isupper()) or word == "May"
+    return is_name or word.lower() in _MEANINGFUL or word.lower() not in english.FUNCTION_WORDS
+
+
+def abbreviated(text: str, library: Library, dice: Random) -> str | None:
+    """An abbreviation that the corpus defines, swapped with its long form or the other way."""
+    for entry in library.glossary.entries:
+        short, long = entry.find_short(text), entry.find_long(text)
+        if short and not long and not short[0].islower():
+            return english.joined(text[: short.start()], entry.long) + text[short.end() :]
+        if long and not short:
+            return english.joined(text[: long.start()], entry.typed) + text[long.end() :]
+    return None
+
+
+def recased(text: str, library: Library, dice: Random) -> str | None:
+    """Without accents, and in one case: lower where that loses a capital, else upper."""
+    letters = unicodedata.normalize("NFD", text)
+    # Only Latin letters: in other scripts a mark is seldom left out, or makes another letter.
+    bare = unicodedata.normalize("NFC", re.sub(r"(?<=[A-Za-z])[\u0300-\u036f]+", "", letters))
+    loses_something = bare != text or re.search(r"\w [^\W\d_]*[A-Z]\w", text)
+    return bare.lower() if loses_something else bare.upper()
+
+
+def chatty(text: str, library: Library, dice: Random) -> str | None:
+    if not english.is_english(text):
+        return None
+    sentence = text if text.endswith((".", "?", "!")) else f"{text}."
+    return f"{dice.choice(_OPENINGS)} {sentence} {dice.choice(_CLOSINGS)}"

@@ -87,12 +87,16 @@ class StageSpec(Part, ABC):
 
     ROLE: ClassVar[Role] = "source"
 
-    inputs: tuple[str, ...] = ()
-    """The stages that it reads."""
-    depth: int | None = Field(default=None, ge=1)
-    """How many candidates it passes on. By default 100, or `k` if larger or it is the output."""
-    revision: str | None = None
-    """Names what files cannot show, such as a hosted model or an index. Change it with them."""
+    inputs: tuple[str, ...] = Field(default=(), description="The stages that it reads.")
+    depth: int | None = Field(
+        default=None,
+        ge=1,
+        description="How many hits it passes on. By default `k` for the output, else at least 100.",
+    )
+    revision: str | None = Field(
+        default=None,
+        description="Names what files cannot show, such as a hosted model. Change it with that.",
+    )
 
     @property
     def kind(self) -> Role:

@@ -26,18 +26,23 @@ class Bm25(StageSpec):
     """Lexical search over the chunks."""
 
     type: Literal["bm25"] = "bm25"
-    variant: Literal["lucene", "okapi", "l", "plus"] = "lucene"
-    """The formula: Lucene's, by bm25s, or rank-bm25's BM25Okapi, BM25L or BM25Plus."""
-    k1: float = Field(default=1.5, ge=0)
-    """How slowly repeats of a term stop adding to the score."""
-    b: float = Field(default=0.75, ge=0, le=1)
-    """How much a long chunk is marked down."""
-    language: str = "english"
-    """The language of the stemmer and of the stop words, or "none"."""
-    stem: bool = True
-    """Whether words are cut to their stems."""
-    stopwords: bool | tuple[str, ...] = True
-    """The words to ignore: true for the language's, false for none, or a list."""
+    variant: Literal["lucene", "okapi", "l", "plus"] = Field(
+        default="lucene",
+        description="The formula: Lucene's, by bm25s, or rank-bm25's BM25Okapi, BM25L or BM25Plus.",
+    )
+    k1: float = Field(
+        default=1.5, ge=0, description="How slowly repeats of a term stop adding to the score."
+    )
+    b: float = Field(default=0.75, ge=0, le=1, description="How much a long chunk is marked down.")
+    language: str = Field(
+        default="english",
+        description='The language of the stemmer and of the stop words, or "none".',
+    )
+    stem: bool = Field(default=True, description="Whether words are cut to their stems.")
+    stopwords: bool | tuple[str, ...] = Field(
+        default=True,
+        description="The words to ignore: true for the language's, false for none, or a list.",
+    )
 
     @field_validator("language")
     @classmethod

@@ -67,12 +67,7 @@ def python_program(
     """The user's interpreter, serving `file.py:name` or `module:name`."""
     replay, root = workspace.replay, workspace.root.resolve()
     place, _, name = target.rpartition(":")
-    # A file that is outside the repository is not in a scratch tree either.
-    outside = (
-        place.endswith(".py")
-        and replay
-        and not (root / place).resolve().is_relative_to(replay.scratch)
-    )
+    outside = place.endswith(".py") and _is_outside(place, workspace)
     setup = {
         "target": f"{workspace.path(place)}:{name}" if outside else target,
         "job": job,
@@ -90,7 +85,7 @@ def command_program(
     """A program that speaks the protocol itself. No shell is involved."""
     # A program that was built is in no commit, and the working tree's must not stand in for it.
     program = _executable(command[0], workspace.root)
-    if program is None and workspace.replay and _is_dependency(command[0]):
+    if program is None and workspace.replay and _is_dependency(command[0], workspace):
         program = _executable(command[0], workspace.original_root)
     if program is None:
         raise RbotError(
@@ -136,8 +131,18 @@ def _executable(name: str, root: Path) -> str | None:
     return shutil.which(root.absolute() / Path(name).expanduser())
 
 
-def _is_dependency(name: str) -> bool:
-    return not {"node_modules", ".venv", "venv"}.isdisjoint(Path(name).parts)
+def _is_dependency(name: str, workspace: Workspace) -> bool:
+    """Whether a program belongs to an environment or lies outside the repository."""
+    environment = (workspace.original_root / name).parent.parent
+    marks = ("pyvenv.cfg", "conda-meta")
+    installed = "node_modules" in Path(name).parts or any((environment / m).exists() for m in marks)
+    return installed or _is_outside(name, workspace)
+
+
+def _is_outside(name: str, workspace: Workspace) -> bool:
+    """Whether a path leaves the scratch tree, which stands only for the repository."""
+    replay, path = workspace.replay, (workspace.root / name).resolve()
+    return replay is not None and not path.is_relative_to(replay.scratch.resolve())
 
 
 def _repository(root: Path) -> Path:

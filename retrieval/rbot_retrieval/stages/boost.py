@@ -1,0 +1,65 @@
+"""The `boost` stage."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import date, datetime, timedelta
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from rbot_retrieval.documents import Corpus
+from rbot_retrieval.filters import allows, field_of, instant, parse_filters
+from rbot_retrieval.runs import Hit
+from rbot_retrieval.stages.base import Reply, Request, StageContext
+from rbot_retrieval.stages.light import BY_RANK, LightStage, Where, falling_scores
+
+# However old a hit is, its multiplier must not round to 0.
+_MAX_HALVINGS = 500
+
+
+class Boost(LightStage):
+    """Multiplies scores, by a condition or by age, and ranks again. Equals keep their order."""
+
+    ROLE = "boost"
+
+    type: Literal["boost"] = "boost"
+    where: Where = Field(default={}, description="The conditions for `factor`. All must hold.")
+    factor: float | None = Field(
+        default=None, gt=0, description="Above 1 it lifts the hits that meet `where`; below, sinks."
+    )
+    half_life_days: float | None = Field(
+        default=None, gt=0, description="The age, by `timestamp`, at which a score is halved."
+    )
+    as_of: datetime | date | None = Field(
+        default=None, description="The day that ages count from. By default, the newest hit's."
+    )
+
+    @model_validator(mode="after")
+    def _does_something(self) -> Self:
+        if bool(self.where) != (self.factor is not None):
+            raise ValueError("`where` and `factor` go together")
+        if self.half_life_days is None and (self.factor is None or self.as_of is not None):
+            raise ValueError("give `where` and `factor`, or `half_life_days`, which `as_of` needs")
+        return self
+
+    def answer(self, request: Request, context: StageContext) -> Reply:
+        hits, conditions = request.inputs[0], parse_filters(self.where)
+        scores, by_rank = falling_scores(hits)
+        for at, multiplier in enumerate(self._decays(hits, context.corpus)):
+            if self.factor is not None and allows(conditions, hits[at], context.corpus):
+                multiplier *= self.factor
+            # A lift must raise a negative score too, as a cross-encoder or a distance gives.
+            scores[at] = scores[at] * multiplier if scores[at] >= 0 else scores[at] / multiplier
+        order = sorted(range(len(hits)), key=lambda at: -scores[at])
+        boosted = tuple(hits[at]._replace(score=scores[at]) for at in order)
+        return Reply(boosted, warnings=(BY_RANK,) if by_rank else ())
+
+    def _decays(self, hits: Sequence[Hit], corpus: Corpus | None) -> list[float]:
+        """The clock is never read, since results must not change from one day to the next."""
+        moments = [instant(field_of("timestamp", hit, corpus)) for hit in hits]
+        now = instant(self.as_of) or max(filter(None, moments), default=None)
+        if self.half_life_days is None or now is None:
+            return [1.0] * len(hits)
+        ages = (max((now - (moment or now)) / timedelta(days=1), 0) for moment in moments)
+        return [0.5 ** min(age / self.half_life_days, _MAX_HALVINGS) for age in ages]

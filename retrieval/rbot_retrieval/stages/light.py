@@ -1,0 +1,71 @@
+"""What the stages share that only rearrange hits or rewrite a query."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.filters import parse_filters
+from rbot_retrieval.runs import Hit
+from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext, StageSpec
+
+BY_RANK = "was given hits without scores in their order, and used 1/rank instead"
+
+
+def _valid(where: dict[str, Any]) -> dict[str, Any]:
+    try:
+        parse_filters(where)
+    except RbotError as error:
+        raise ValueError(f"{error.problem} {error.fix}") from None
+    return where
+
+
+Where = Annotated[dict[str, Any], AfterValidator(_valid)]
+
+
+class LightStage(StageSpec, ABC):
+    """A stage that takes less time to run than to look up in the cache."""
+
+    def cache_key(self, context: StageContext) -> object:
+        return None
+
+    def open(self, context: StageContext) -> Stage:
+        return _Each(lambda request: self.answer(request, context))
+
+    @abstractmethod
+    def answer(self, request: Request, context: StageContext) -> Reply:
+        """The reply to one query."""
+
+
+class _Each(Stage):
+    def __init__(self, answer: Callable[[Request], Reply]) -> None:
+        self._answer = answer
+
+    def run(self, requests: Sequence[Request]) -> list[Reply]:
+        return [self._reply(request) for request in requests]
+
+    def _reply(self, request: Request) -> Reply:
+        try:
+            return self._answer(request)
+        except RbotError as error:
+            # One query's own filters are malformed.
+            return Reply(error=str(error))
+
+
+def falling_scores(hits: Sequence[Hit]) -> tuple[list[float], bool]:
+    """Scores that agree with the ranking, and whether they had to be made from ranks.
+
+    Rising scores are distances, and are negated.
+    """
+    scores = [hit.score for hit in hits if hit.score is not None]
+    if len(scores) == len(hits):
+        if all(a >= b for a, b in pairwise(scores)):
+            return scores, False
+        if all(a <= b for a, b in pairwise(scores)):
+            return [-score for score in scores], False
+    return [1 / rank for rank in range(1, len(hits) + 1)], True

@@ -1,0 +1,68 @@
+"""The `router` stage."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.filters import parse_filters
+from rbot_retrieval.queries import Query
+from rbot_retrieval.settings import Settings
+from rbot_retrieval.stages.base import Reply, Request, StageContext
+from rbot_retrieval.stages.light import LightStage, Where
+
+
+class Route(Settings):
+    """Sends the queries that meet all of its conditions down one lane."""
+
+    lane: str = Field(description="One of the router's inputs.")
+    pattern: str | None = Field(
+        default=None, description="A regular expression to find in the query's text."
+    )
+    min_words: int | None = Field(default=None, ge=1, description="The fewest words in the query.")
+    max_words: int | None = Field(default=None, ge=1, description="The most words in the query.")
+    where: Where = Field(default={}, description="Conditions on the values of its `filters`.")
+
+    @model_validator(mode="after")
+    def _can_match(self) -> Self:
+        if not (self.pattern or self.min_words or self.max_words or self.where):
+            raise ValueError("a route needs `pattern`, `min_words`, `max_words` or `where`")
+        try:
+            re.compile(self.pattern or "")
+        except re.error as error:
+            raise ValueError(f"`{self.pattern}` is not a regular expression: {error}") from None
+        return self
+
+    def takes(self, query: Query) -> bool:
+        words = len(query.text.split())
+        return (
+            (self.min_words or 0) <= words <= (self.max_words or words)
+            and re.search(self.pattern or "", query.text) is not None
+            and all(test.holds(query.filters.get(test.field)) for test in parse_filters(self.where))
+        )
+
+
+class Router(LightStage):
+    """Gives each query the hits of one input. The others are not run for it."""
+
+    ROLE = "router"
+
+    type: Literal["router"] = "router"
+    routes: tuple[Route, ...] = Field(description="The first route that matches is taken.")
+    default: str = Field(description="The lane of a query that no route takes.")
+
+    def check_inputs(self, rankings: Sequence[str]) -> None:
+        for lane in (*(route.lane for route in self.routes), self.default):
+            if lane not in rankings:
+                raise RbotError(
+                    f"the lane `{lane}` is not one of its inputs.",
+                    fix=f"Add it to `inputs`, or use one of {', '.join(rankings)}.",
+                )
+
+    def answer(self, request: Request, context: StageContext) -> Reply:
+        lanes = (route.lane for route in self.routes if route.takes(request.query))
+        return Reply(lane=next(lanes, self.default))

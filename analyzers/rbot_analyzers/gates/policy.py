@@ -55,7 +55,7 @@ class Policy:
     def of(cls, settings: GateSettings, k: int, min_grade: float = 1) -> Policy:
         texts = default_rules(k) if settings.rules is None else settings.rules
         rules = [parse_rule(text) for text in dict.fromkeys(texts)]
-        named = {rule.measure for rule in rules}
+        named = {rule.measure for rule in rules if rule.relative}
         if settings.exposure:
             rules += [rule for rule in map(parse_rule, EXPOSURE_RULES) if rule.measure not in named]
         return cls(settings, k, min_grade, tuple(rules))

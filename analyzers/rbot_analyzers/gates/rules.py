@@ -13,7 +13,7 @@ from rbot_retrieval.errors import RbotError
 Form = Literal["tolerance", "floor", "ceiling"]
 
 # What a rule may name besides a metric: measures that must not fall, and that must not rise.
-RISING_IS_GOOD = ("coverage",)
+RISING_IS_GOOD = ("coverage", "overlap")
 RISING_IS_BAD = (
     "churn",
     "context",
@@ -21,10 +21,10 @@ RISING_IS_BAD = (
     "gini",
     "hubs",
     "lost-gold",
-    "overlap",
     "latency-p50",
     "latency-p95",
 )
+_SHARES = ("churn", "decayed", "gini", "hubs", "lost-gold")
 _NUMBER = re.compile(r"([+-]?)([0-9]+\.?[0-9]*|\.[0-9]+)(%?)")
 _FORMS = (
     "Write `recall@10:-0.02` for a tolerance, `recall@10:0.7` for a floor "
@@ -73,7 +73,7 @@ def parse_rule(text: str) -> Rule:
     option: Literal["exact", "ci-lower"] | None = (
         "exact" if "exact" in options else "ci-lower" if "ci-lower" in options else None
     )
-    if amount > 1 and (form != "ceiling" or (measure == "churn")):
+    if amount > 1 and (form != "ceiling" or measure in _SHARES) and not (percent and sign == "+"):
         raise RbotError(
             f"{text!r} can never apply: {measure} lies between 0 and 1.",
             fix=f"Write a share, such as {sign}{amount / 100:g}, or a percentage with %.",
@@ -110,6 +110,6 @@ def _form(text: str, measure: str, sign: str, options: list[str]) -> Form:
         raise RbotError(f"{text!r} is not a rule.", fix=fix)
     if sign == "-" and options in ([], ["exact"]):
         return "tolerance"
-    if not sign and options in ([], ["min"], ["ci-lower"]):
+    if not sign and (options in ([], ["min"]) or (options == ["ci-lower"] and "@" in measure)):
         return "floor"
     raise RbotError(f"{text!r} is not a rule.", fix=_FORMS)

@@ -24,11 +24,11 @@ class Markdown(SizedChunker):
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
         splitter = Recursive(size=self.size, overlap=self.overlap)
-        for start, end in pairwise([0, *_section_starts(text), len(text)]):
+        for start, end in pairwise([0, *section_starts(text), len(text)]):
             yield from splitter.spans_within(text, start, end)
 
 
-def _section_starts(text: str) -> Iterator[int]:
+def section_starts(text: str) -> Iterator[int]:
     """Where each heading begins. One that follows another directly stays in its section."""
     front = _FRONT_MATTER.match(text)
     at = front.end() if front else 0

@@ -1,0 +1,1 @@
+"""Exposure: which chunks and documents the queries reach, and how evenly."""

@@ -166,6 +166,7 @@ class Job:
             "CI": "true",
             "HOME": str(self.machine),
             "PATH": os.pathsep.join([str(Path(PYTHON).parent), "/usr/local/bin", os.defpath]),
+            **({} if self.actions.reuse_environment else _how_pip_reaches_its_index()),
             **declared,
         }
         done = subprocess.run(
@@ -272,3 +273,11 @@ class Job:
     def keep(self, path):
         copy = self.actions.folder / "stored" / str(self.github.next_id())
         return Path(shutil.copytree(self.workspace / path, copy, symlinks=True))
+
+
+def _how_pip_reaches_its_index():
+    """A runner's image is set up for that too."""
+    prefixes = ("PIP_", "SSL_CERT_", "REQUESTS_CA_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+    settings = {name: v for name, v in os.environ.items() if name.upper().startswith(prefixes)}
+    homes = {"XDG_CONFIG_HOME": ".config", "XDG_CACHE_HOME": ".cache"}
+    return settings | {k: os.environ.get(k, str(Path.home() / v)) for k, v in homes.items()}

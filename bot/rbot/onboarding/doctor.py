@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from rbot.check.locks import lock_state
 from rbot.config.file import find_config
 from rbot.onboarding.audit import audit_workflows
 from rbot.onboarding.controls import control_findings
@@ -21,8 +22,6 @@ from rbot_analyzers.gates import retrieval_gates
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import code, count, figure, some
 from rbot_retrieval.errors import RbotError
-from rbot_retrieval.lock import Lock
-from rbot_retrieval.lock.text import lock_text, read_lock
 from rbot_retrieval.workspace import Progress, no_progress
 
 _SNAPSHOT = "Run `rbot snapshot` and commit the lock."
@@ -122,21 +121,18 @@ def _own_code(project: Project) -> Iterator[Finding]:
 
 
 def _lock(project: Project, side: Side) -> Finding:
-    name = project.file.lock_name
-    if not project.lock_path.exists():
-        return _finding("lock", "warning", f"There is no {code(name)}.", _SNAPSHOT)
-    try:
-        stored = read_lock(project.lock_path, name)
-    except RbotError as error:
-        return _problem("lock", error)
+    name, (lock, state) = code(project.file.lock_name), lock_state(project, side)
+    if lock is None:
+        if state == "absent":
+            return _finding("lock", "warning", f"There is no {name}.", _SNAPSHOT)
+        return _finding("lock", "problem", f"{name} cannot be read.", _SNAPSHOT)
     if project.git and project.git.attempt("check-ignore", str(project.lock_path)):
         fix = f"Add `!{project.lock_path.name}` to .gitignore."
-        return _finding("lock", "warning", f"git ignores {code(name)}.", fix)
-    fresh = Lock(project.fingerprints, side.locked(scores=project.config.lock.scores))
-    if lock_text(fresh) == lock_text(stored):
-        return _finding("lock", "ok", f"{code(name)} is current.")
-    changed = some(fresh.inputs.differences(stored.inputs)) or "the queries, labels or results"
-    return _finding("lock", "warning", f"{code(name)} is stale: {changed} changed.", _SNAPSHOT)
+        return _finding("lock", "warning", f"git ignores {name}.", fix)
+    if state == "current":
+        return _finding("lock", "ok", f"{name} is current.")
+    changed = some(project.fingerprints.differences(lock.inputs)) or "queries, labels or results"
+    return _finding("lock", "warning", f"{name} is stale: {changed} changed.", _SNAPSHOT)
 
 
 def _workflows(project: Project) -> Iterator[Finding]:

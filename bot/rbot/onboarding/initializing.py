@@ -19,6 +19,7 @@ from rbot.onboarding.source import UNNAMED, installed_action, is_pinned, parse_a
 from rbot.onboarding.uses import Use, find_uses
 from rbot.onboarding.workflows import FOLDER, Install, WorkflowSetup, render_workflows
 from rbot.project import open_project
+from rbot.snapshot import snapshot
 from rbot_analyzers.wording import code
 from rbot_reporter.blocks import Block, Bullets, Code, Heading, Paragraph, prose
 from rbot_retrieval.atomic import write_atomically
@@ -223,16 +224,18 @@ def _explain_workflows(setup: Setup, plan: WorkflowSetup, top: Path, configs: li
 
 def _first_lock(config: Path, setup: Setup, progress: Progress) -> None:
     """A pipeline that does not run yet is no reason to withhold the config."""
-    from rbot.snapshot import take_snapshot
-
     try:
         with open_project(config, progress=progress) as project:
-            exists = project.lock_path.exists()
-            if not exists:
-                take_snapshot(project)
-            setup.files[project.lock_path] = "same" if exists else "new"
+            path = project.lock_path
+            if path.exists():
+                setup.files[path] = "same"
+            elif faults := snapshot(project, path).faults:
+                reason = " ".join(filter(None, [faults[0].reason, faults[0].detail]))
+                raise RbotError(reason)
+            else:
+                setup.files[path] = "new"
     except RbotError as error:
-        setup.remarks.append(f"There is no lock yet: {error} Then run `rbot snapshot`.")
+        setup.remarks += [f"There is no lock yet. {error}", "Mend that, then run `rbot snapshot`."]
 
 
 def _shown(path: Path) -> str:

@@ -7,6 +7,7 @@ import pytest
 
 from rbot.history import read_history
 from support import help_desk
+from support.actions_runner import Actions
 from support.github_scenes import (
     ACTION,
     ONE_STEP,
@@ -214,3 +215,61 @@ def test_hidden_text_reaches_no_output(github, team, actions):
     published += [path.read_text() for path in run.artifacts["rbot-report"].iterdir()]
     published.append(github.git("show", "rbot-data"))
     assert not re.search(r"written request|travel desk", "".join(published))
+
+
+COUNTING = """
+import pathlib
+
+def search(query, k):
+    with pathlib.Path(%r).open("a") as calls:
+        calls.write("call\\n")
+    return [query.split()[0] + ".md"]
+"""
+
+
+@pytest.mark.parametrize(("watch", "runs"), [('watch = ["app.py"]', False), ("", True)])
+def test_an_unrelated_change_is_silent_and_skips_code_that_says_what_it_reads(
+    github, team, actions, tmp_path, watch, runs
+):
+    calls = tmp_path / "calls"
+    stage = f'[stages.app]\ntype = "python"\ntarget = "app.py:search"\n{watch}\n'
+    files = {"app.py": COUNTING % str(calls), "rbot.toml": help_desk.config(more=stage)}
+    establish(team, files=files | {".gitignore": "__pycache__\n"})
+    calls.unlink()
+    run = actions.run(workflow(), team.propose({"README.md": "Hello.\n"}))
+    assert run.results == {"review": "success", "publish": "success"}, run.log
+    assert calls.exists() == runs and github.comments == [] and github.pushed_bytes == []
+    assert github.conclusions(tip(github)) == {"rbot": "success"}
+
+
+def test_embeddings_are_kept_from_one_run_to_the_next(github, team, actions, tmp_path):
+    calls = tmp_path / "calls"
+    embedder = (
+        "def embed(texts):\n"
+        f"    open({str(calls)!r}, 'a').write('.' * len(texts))\n"
+        f"    return [[1.0 * (topic in text) for topic in {help_desk.TOPICS}] for text in texts]\n"
+    )
+    stage = '[stages.dense]\ntype = "dense"\nembedder = "app.py:embed"\nwatch = ["app.py"]\n'
+    files = {"app.py": embedder, "rbot.toml": help_desk.config(more=stage)}
+    establish(team, files=files | {".gitignore": "__pycache__\n"})
+    embedded = []
+    for topic in ("travel", "parking"):
+        calls.write_text("")
+        run = actions.run(ONE_STEP % "", team.propose(help_desk.reworded(topic)))
+        assert run.results == {"review": "success"}, run.log
+        embedded.append(len(calls.read_text()))
+    assert embedded == [16, 1]
+
+
+def test_the_action_installs_rbot_from_its_checkout_once(github, team, tmp_path):
+    actions = Actions(github, tmp_path / "actions", reuse_environment=False)
+    establish(team)
+    run = actions.run(ONE_STEP % "", team.propose(help_desk.harmful()))
+    assert run.job("review").steps["rbot"]["outputs"]["verdict"] == "fail", run.log
+    (environment,) = [path for key, path in actions.caches.items() if key.startswith("rbot-env")]
+    installed = {path.name.partition("-")[0] for path in environment.rglob("*.dist-info")}
+    assert "rbot_ci" in installed and installed.isdisjoint({"rbot", "pytest"})
+
+    (environment / "from-the-cache").touch()
+    job = actions.run(ONE_STEP % "", team.propose(help_desk.project())).job("review")
+    assert not job.failed and list(job.temp.glob("*/from-the-cache")), job.log

@@ -51,3 +51,8 @@ def _skill(skill: Skill) -> Iterator[Block]:
         ],
     )
     yield Paragraph(f"{count(skill.queries, 'query')}, {skill.hard:,} hard; {p_value(skill.p)}.")
+    if skill.accuracy < skill.majority_accuracy:
+        yield Paragraph(
+            "Guessing the larger class is right more often, but never finds the smaller one. "
+            "The model weighs both alike: use it to compare groups, not to judge one query."
+        )

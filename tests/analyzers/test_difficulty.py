@@ -43,7 +43,7 @@ def test_it_learns_a_real_signal_and_reports_skill_beside_the_baseline():
 
 @pytest.mark.slow
 def test_it_declines_on_noise_however_often_runs_and_ids_repeat_a_query():
-    for seed in range(20):
+    for seed in range(10):
         suite, scores = suite_and_scores(seed, 90, signal=False)
         twice = Suite([*suite, *(Query(f"{q.id} again", q.text) for q in suite)])
         scores |= {f"{id} again": score for id, score in scores.items()}

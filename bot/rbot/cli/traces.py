@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -15,30 +17,20 @@ from rbot_reporter.blocks import Paragraph
 _DAY = 86_400
 
 
-class _Moment(click.ParamType):
-    """A time in seconds since 1970, from a date, a time or an age."""
+def _moment(value: str) -> float:
+    """Seconds since 1970, from a date, a time or an age."""
+    from rbot_retrieval.traces.lines import seconds_since_1970
 
-    name = "time"
-
-    def convert(
-        self, value: str, param: click.Parameter | None, ctx: click.Context | None
-    ) -> float:
-        from rbot_retrieval.traces.lines import seconds_since_1970
-
-        if value.endswith("d") and value[:-1].isdecimal():
-            return time.time() - float(value[:-1]) * _DAY
-        try:
-            moment = seconds_since_1970(value)
-        except ValueError:
-            moment = None
-        if moment is None:
-            self.fail(f"write {value!r} as 2025-01-31, 2025-01-31T14:00Z or 30d.", param, ctx)
-        return moment
+    if value.endswith("d") and value[:-1].isdecimal():
+        return time.time() - float(value[:-1]) * _DAY
+    with suppress(ValueError):
+        if (moment := seconds_since_1970(value)) is not None:
+            return moment
+    raise click.BadParameter(f"write {value!r} as 2025-01-31, 2025-01-31T14:00Z or 30d.")
 
 
-_since_option = click.option(
-    "--since", type=_Moment(), help="Only traces from this UTC date or time, or age such as 30d."
-)
+_time_option = partial(click.option, type=_moment, metavar="TIME")
+_since_option = _time_option("--since", help="Only traces from this UTC date, time or age (30d).")
 
 
 @click.group()
@@ -68,7 +60,7 @@ def import_(files: tuple[Path, ...], passages: bool, form: str, config: Path | N
 
 @traces.command()
 @_since_option
-@click.option("--split", type=_Moment(), help="For drift, compare before and after this time.")
+@_time_option("--split", help="For drift, compare before and after this time.")
 @click.option("--score", is_flag=True, help="Run the suite too, and weight its metrics by traffic.")
 @click.option(
     "--show-text/--hide-text",
@@ -130,7 +122,7 @@ def gaps(per_gap: int, since: float | None, output: Path | None, config: Path | 
 
 
 @traces.command()
-@click.option("--before", type=_Moment(), help="Those before this UTC date, time or age (30d).")
+@_time_option("--before", help="Those before this UTC date, time or age (30d).")
 @click.option("--containing", metavar="TEXT", help="Those that hold this text, in any letter case.")
 @click.option("--all", "everything", is_flag=True, help="Every trace.")
 @click.option("--dry-run", is_flag=True, help="Only count them.")

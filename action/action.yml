@@ -94,6 +94,7 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         RBOT_EXTRAS: ${{ inputs.extras }}
+        RBOT_MODE: ${{ inputs.mode }}
 
     # A job that runs the pipeline can write to the cache, so one that only publishes reads none.
     - id: environment-cache
@@ -109,6 +110,7 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         RBOT_EXTRAS: ${{ inputs.extras }}
+        RBOT_MODE: ${{ inputs.mode }}
 
     - if: steps.environment-cache.outcome == 'success' && steps.environment-cache.outputs.cache-hit != 'true'
       uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0

@@ -14,25 +14,43 @@ import subprocess
 import sys
 import venv
 from pathlib import Path
+from typing import Any
 
 SOURCE = Path(__file__).resolve().parent.parent
 PACKAGES = ("bot", "site", "reporter", "analyzers", "retrieval")
+FOR_PIPELINES = ("bm25s", "faiss", "PyStemmer", "rank-bm25", "scipy")
+
+
+def project() -> dict[str, Any]:
+    import tomllib
+
+    text = (SOURCE / "pyproject.toml").read_text(encoding="utf-8")
+    return dict(tomllib.loads(text)["project"])
 
 
 def extras(text: str) -> list[str]:
     """The named extras. pip would only warn of an unknown one, and rbot fail much later."""
-    import tomllib
-
-    project = tomllib.loads((SOURCE / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    known = sorted(project["optional-dependencies"].keys() - {"test", "dev"})
+    known = sorted(project()["optional-dependencies"].keys() - {"test", "dev"})
     names = sorted(set(re.split(r"[\s,]+", text)) - {""})
     if not set(names) <= set(known):
         sys.exit(f"::error title=rbot::The `extras` input takes only: {', '.join(known)}.")
     return names
 
 
-def environment(temporary: str, names: list[str]) -> Path:
-    identity = repr((str(SOURCE), names)).encode()
+def pip_calls(mode: str, names: list[str]) -> list[list[str]]:
+    """The arguments of each `pip install`.
+
+    rbot is a path, never a name: the package called `rbot` in the public index is somebody else's.
+    """
+    if mode != "publish":
+        return [[f".[{','.join(names)}]" if names else "."]]
+    # Such a job restores no cache, and every verdict waits for it.
+    needed = [name for name in project()["dependencies"] if not name.startswith(FOR_PIPELINES)]
+    return [["--no-compile", *needed], ["--no-compile", "--no-deps", "."]]
+
+
+def environment(temporary: str, calls: list[list[str]]) -> Path:
+    identity = repr((str(SOURCE), calls)).encode()
     return Path(temporary) / f"rbot-{hashlib.sha256(identity).hexdigest()[:8]}"
 
 
@@ -51,26 +69,25 @@ def cache_key(folder: Path) -> str:
     return f"rbot-env-{sys.platform}-{platform.machine()}-{key.hexdigest()[:24]}"
 
 
-def install(folder: Path, names: list[str]) -> None:
+def install(folder: Path, calls: list[list[str]]) -> None:
     if (folder / "installed").exists():
         return
     venv.create(folder, clear=True, with_pip=True, symlinks=os.name != "nt")
-    # A path, never a name: the package called `rbot` in the public index is somebody else's.
-    requirement = f".[{','.join(names)}]" if names else "."
     pip = [str(interpreter(folder)), "-I", "-m", "pip", "install", "--quiet"]
     options = ["--disable-pip-version-check", "--constraint", "constraints.txt"]
-    if subprocess.run([*pip, *options, requirement], cwd=SOURCE, check=False).returncode:
-        sys.exit("::error title=rbot::rbot could not be installed. pip's reason is in the log.")
+    for arguments in calls:
+        if subprocess.run([*pip, *options, *arguments], cwd=SOURCE, check=False).returncode:
+            sys.exit("::error title=rbot::rbot could not be installed. pip's reason is in the log.")
     (folder / "installed").touch()
 
 
 def main(command: str) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 - the job chooses this interpreter
         sys.exit("::error title=rbot::rbot needs Python 3.11 or later. Set `python-version`.")
-    names = extras(os.environ.get("RBOT_EXTRAS", ""))
-    folder = environment(os.environ["RUNNER_TEMP"], names)
+    calls = pip_calls(os.environ.get("RBOT_MODE", ""), extras(os.environ.get("RBOT_EXTRAS", "")))
+    folder = environment(os.environ["RUNNER_TEMP"], calls)
     if command == "install":
-        install(folder, names)
+        install(folder, calls)
         return
     with Path(os.environ["GITHUB_OUTPUT"]).open("a", encoding="utf-8") as outputs:
         outputs.write(f"folder={folder}\npython={interpreter(folder)}\n")

@@ -122,15 +122,19 @@ class Job:
         self.temp.mkdir()
         (self.machine / "event.json").write_text(json.dumps(self.run.trigger.payload))
         if self.actions.reuse_environment:
-            installer = runpy.run_path(str(ACTION / "install.py"))
-            folder = installer["environment"](self.temp, [])
+            self.stand_in_for_environments()
+        context = {**self.context, "steps": self.steps}
+        self.failed = not self.run_steps(self.spec["steps"], context, self.spec.get("env", {}))
+        self.outputs = {k: substitute(v, context) for k, v in self.spec.get("outputs", {}).items()}
+
+    def stand_in_for_environments(self):
+        installer = runpy.run_path(str(ACTION / "install.py"))
+        for mode in ("check", "publish"):
+            folder = installer["environment"](self.temp, installer["pip_calls"](mode, []))
             (folder / "bin").mkdir(parents=True)
             (folder / "bin" / "python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
             (folder / "bin" / "python").chmod(0o755)
             (folder / "installed").touch()
-        context = {**self.context, "steps": self.steps}
-        self.failed = not self.run_steps(self.spec["steps"], context, self.spec.get("env", {}))
-        self.outputs = {k: substitute(v, context) for k, v in self.spec.get("outputs", {}).items()}
 
     def messages(self, level):
         return [text for name, _, text in self.commands if name == level]

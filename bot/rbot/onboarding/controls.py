@@ -37,7 +37,7 @@ def control_findings(side: Side, policy: Policy) -> Iterator[Finding]:
         gates = retrieval_gates(Comparison(side, head, policy.min_grade), policy)
         blocking = ("fail", "inconclusive") if policy.settings.strict else ("fail",)
         if rules := [gate.rule for gate in gates if gate.verdict in blocking]:
-            yield Finding(subject="gates", status="ok", message=f"{name} fail {some(rules)}.")
+            yield Finding(subject="gates", status="ok", message=f"{name} fail on {some(rules)}.")
         else:
             yield Finding(subject="gates", status=status, message=f"{name} would pass.", fix=fix)
 

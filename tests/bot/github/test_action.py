@@ -264,8 +264,10 @@ def test_embeddings_are_kept_from_one_run_to_the_next(github, team, actions, tmp
 def test_the_action_installs_rbot_from_its_checkout_once(github, team, tmp_path):
     actions = Actions(github, tmp_path / "actions", reuse_environment=False)
     establish(team)
-    run = actions.run(ONE_STEP % "", team.propose(help_desk.harmful()))
-    assert run.job("review").steps["rbot"]["outputs"]["verdict"] == "fail", run.log
+    run = actions.run(workflow(), team.propose(help_desk.reworded("travel")))
+    assert run.results == {"review": "success", "publish": "success"}, run.log
+    assert len(github.comments) == 1 and tip(github) != github.pulls[1].head
+    assert list(run.job("publish").temp.rglob("scipy-*.dist-info")) == []
     (environment,) = [path for key, path in actions.caches.items() if key.startswith("rbot-env")]
     installed = {path.name.partition("-")[0] for path in environment.rglob("*.dist-info")}
     assert "rbot_ci" in installed and installed.isdisjoint({"rbot", "pytest"})

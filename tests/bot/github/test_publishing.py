@@ -1,4 +1,9 @@
+import json
+import os
+import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -189,3 +194,18 @@ def test_ten_thousand_changed_queries_in_another_script_fit_every_limit(github, 
     assert len(github.comments_on(1)[0].encode()) <= 60_000
     assert len(github.check_runs[0]["output"]["annotations"]) == 50
     assert send.summary.stat().st_size < 2**20
+
+
+def test_publishing_needs_none_of_the_packages_that_its_job_leaves_out(team, pull):
+    environ = team.environment(pull)
+    report = Path(environ["RUNNER_TEMP"]) / "report.json"
+    report.write_text(json.dumps(FAILING))
+    script = (
+        "import sys; from rbot.cli import main\n"
+        "sys.modules.update(dict.fromkeys(['bm25s', 'faiss', 'Stemmer', 'rank_bm25', 'scipy']))\n"
+        "main()"
+    )
+    command = [sys.executable, "-c", script, "publish", str(report), "--history"]
+    done = subprocess.run(command, env=os.environ | environ, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "Got worse" in team.github.comments_on(1)[0]

@@ -99,9 +99,12 @@ class _LabelEdits:
 
     def _target(self, label: Label) -> Hashable:
         anchor = self._anchors.of(label)
+        if anchor.status == "orphaned":
+            # A label that was repaired before its text went is still the same label.
+            anchor = self._anchors.before(label) or anchor
         if anchor.status in (None, "orphaned"):
             return label.key
-        return anchor.doc, anchor.chunk, frozenset(anchor.spans)
+        return anchor.doc, anchor.chunk, frozenset(anchor.spans) or anchor.text
 
     def _replacement(self, label: Label) -> Label | None:
         """The new label that takes the place of one whose text the change removed."""

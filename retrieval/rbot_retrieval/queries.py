@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from rbot_retrieval.digests import digest_of
+from rbot_retrieval.digests import digest, digest_of
 from rbot_retrieval.documents import Place
 from rbot_retrieval.quotes import normalize
 
@@ -30,6 +30,8 @@ class Label:
     """A chunk's id: positional (`guide.md#4`), a store's own, or retrieval-eval's `c1:` hash."""
     text_hash: str | None = None
     """retrieval-eval's `t1:` hash of the chunk's text."""
+    merged_into: str | None = None
+    """The `t1:` hash of a larger chunk that is known to hold this one's text."""
     labeled_by: str | None = None
     """Who judged it: `human`, `human:NAME`, `model:NAME` or `synthetic:NAME`."""
     extra: Mapping[str, Any] = field(default_factory=dict, compare=False)
@@ -68,9 +70,14 @@ class Query:
         return digest_of([self.text, dict(self.filters)], 8)
 
     @property
-    def labels_fingerprint(self) -> str:
-        """A hash of all that its labels add to a score."""
-        return digest_of(sorted([label.key, float(label.grade)] for label in self.labels), 8)
+    def labels_fingerprint(self) -> str | None:
+        return labels_fingerprint(self.labels)
+
+
+def labels_fingerprint(labels: Iterable[Label]) -> str | None:
+    """A hash of all that the labels add to a score, in whatever order."""
+    keys = sorted(f"{label.key}:{label.grade:g}" for label in labels)
+    return digest(" ".join(keys), 8) if keys else None
 
 
 class Suite:

@@ -6,12 +6,19 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 # The fewest characters that the end of one text must share with the start of another before
 # that counts as the same passage running on, and not as a common phrase.
 _MIN_SHARED_EDGE = 20
+_BLOCK = 20
+_INDEXED_FROM = 10_000
+_SCANS_BEFORE_INDEXING = 8
 _WORD = re.compile(r"\S+")
 
 
@@ -34,6 +41,7 @@ class Searchable:
 
     def __init__(self, text: str) -> None:
         self.text = text
+        self._searches = 0
 
     @cached_property
     def squeezed(self) -> str:
@@ -47,16 +55,43 @@ class Searchable:
         if not needle:
             return []
         whole = before + needle + squeeze(suffix or "")
-        spans = []
-        at = self.squeezed.find(whole)
-        while at >= 0:
-            first = at + len(before)
-            spans.append(self.span(first, first + len(needle)))
-            at = self.squeezed.find(whole, at + len(needle))
+        spans, free = [], 0
+        for at in self._occurrences(whole):
+            if at >= free:
+                free = at + len(needle)
+                spans.append(self.span(at + len(before), free + len(before)))
         return spans
+
+    def _occurrences(self, needle: str) -> Iterator[int]:
+        squeezed = self.squeezed
+        self._searches += 1
+        worth_an_index = len(squeezed) > _INDEXED_FROM and self._searches > _SCANS_BEFORE_INDEXING
+        if worth_an_index and len(needle) >= 2 * _BLOCK - 1:
+            # Wherever the needle stands, a block of the text starts in its first `_BLOCK` places.
+            blocks = self._blocks
+            starts = [
+                at - shift
+                for shift in range(_BLOCK)
+                for at in blocks.get(needle[shift : shift + _BLOCK], ())
+            ]
+            yield from (at for at in sorted(starts) if at >= 0 and squeezed.startswith(needle, at))
+            return
+        at = squeezed.find(needle)
+        while at >= 0:
+            yield at
+            at = squeezed.find(needle, at + 1)
+
+    @cached_property
+    def _blocks(self) -> dict[str, list[int]]:
+        squeezed, blocks = self.squeezed, dict[str, list[int]]()
+        for at in range(0, len(squeezed), _BLOCK):
+            blocks.setdefault(squeezed[at : at + _BLOCK], []).append(at)
+        return blocks
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         """The offsets in the text of a non-empty stretch of `squeezed`."""
+        if (places := self._places) is not None:
+            return places.item(start), places.item(end - 1) + 1
         marks, starts, ends = self._pieces
         first, last = bisect_right(marks, start) - 1, bisect_right(marks, end - 1) - 1
         ends_piece = end == marks[last + 1]
@@ -66,18 +101,36 @@ class Searchable:
         )
 
     @cached_property
+    def _places(self) -> NDArray[np.int32] | None:
+        """Where each character of `squeezed` is in the text, unless composing changed some."""
+        if not unicodedata.is_normalized("NFC", self.text):
+            return None
+        import numpy as np
+
+        codes = np.frombuffer(self.text.encode("utf-32-le", "surrogatepass"), "<u4")
+        return np.flatnonzero(_is_visible().take(codes, mode="clip")).astype(np.int32)
+
+    @cached_property
     def _pieces(self) -> tuple[list[int], list[int], list[int]]:
         """Where each piece starts in `squeezed`, and where it starts and ends in the text."""
         marks, starts, ends = [0], [], []
-        composed = unicodedata.is_normalized("NFC", self.text)
         for word in _WORD.finditer(self.text):
             start, end = word.span()
+            composed = unicodedata.is_normalized("NFC", word.group())
             pieces = [(start, end, end - start)] if composed else _clusters(word.group(), start)
             for piece_start, piece_end, size in pieces:
                 starts.append(piece_start)
                 ends.append(piece_end)
                 marks.append(marks[-1] + size)
         return marks, starts, ends
+
+
+@cache
+def _is_visible() -> NDArray[np.bool_]:
+    """For each code point up to one past the last space, U+3000, whether it is not a space."""
+    import numpy as np
+
+    return np.array([not chr(code).isspace() for code in range(0x3002)])
 
 
 def _clusters(word: str, offset: int) -> Iterator[tuple[int, int, int]]:

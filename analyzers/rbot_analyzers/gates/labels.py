@@ -2,25 +2,74 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from rbot_analyzers.gates.ceilings import ceiling_gate
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.report.gates import Gate
-from rbot_analyzers.report.labels import LabelsSection
+from rbot_analyzers.report.labels import LabelFinding, LabelsSection
 from rbot_analyzers.wording import count, some
 
 
 def label_gates(section: LabelsSection, policy: Policy) -> list[Gate]:
-    orphans = [label for label in section.findings if label.new and label.status == "orphaned"]
+    blocking = [label for label in section.findings if label.blocks]
+    return [
+        _orphan_gate([label for label in blocking if label.status == "orphaned"]),
+        *_text_gates([label for label in blocking if label.status != "orphaned"]),
+        *_decay_gates(section, policy),
+    ]
+
+
+def _ids(labels: Sequence[LabelFinding]) -> tuple[str, ...]:
+    return tuple(f"{label.query}:{label.key}" for label in labels)
+
+
+def _orphan_gate(orphans: Sequence[LabelFinding]) -> Gate:
     if not orphans:
-        return [Gate(rule="labels", verdict="pass", reason="This change orphans no label.")]
+        return Gate(rule="labels", verdict="pass", reason="This change orphans no label.")
     places = list(dict.fromkeys(label.removed_at for label in orphans if label.removed_at))
+    where = places or list(dict.fromkeys(label.doc or label.chunk_id for label in orphans))
+    edited = all(label.reason == "edited" for label in orphans)
+    labels, happened = count(len(orphans), "label"), "was edited at" if edited else "is gone from"
+    return Gate(
+        rule="labels",
+        verdict="fail",
+        reason=f"The text of {labels} {happened} {some(where)}.",
+        title=f"This change {'rewords' if edited else 'removes'} the answer of {labels}",
+        fix="Put the text back, or update the labels with `rbot labels review`.",
+        ids=_ids(orphans),
+        locations=tuple(places),
+    )
+
+
+def _text_gates(labels: Sequence[LabelFinding]) -> list[Gate]:
+    if not labels:
+        return []
     return [
         Gate(
-            rule="labels",
+            rule="label-text",
             verdict="fail",
-            reason=f"The text of {count(len(orphans), 'label')} is gone from {some(places)}.",
-            title=f"This change removes the answer of {count(len(orphans), 'label')}",
-            fix="Put the text back, or update the labels with `rbot labels review`.",
-            ids=tuple(f"{label.query}:{label.key}" for label in orphans),
-            locations=tuple(places),
+            reason=f"After this change, the chunk id or hash in {count(len(labels), 'label')} "
+            "no longer leads to the text that was judged.",
+            title=f"This change would lose the text of {count(len(labels), 'label')}",
+            fix="Run `rbot labels fix`, which stores that text in the labels, and commit them.",
+            ids=_ids(labels),
+            locations=tuple(dict.fromkeys(label.location for label in labels if label.location)),
         )
     ]
+
+
+def _decay_gates(section: LabelsSection, policy: Policy) -> list[Gate]:
+    share, base = section.counts.decayed, section.base_counts
+    gates = (
+        ceiling_gate(
+            rule,
+            "The share of labels that are not valid",
+            None if base is None else base.decayed,
+            share,
+            title=f"{share:.0%} of the labels have decayed",
+            fix="Run `rbot labels fix`, then `rbot labels review`.",
+        )
+        for rule in policy.rules_for("decayed")
+    )
+    return [gate for gate in gates if gate is not None]

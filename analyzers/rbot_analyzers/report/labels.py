@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from rbot_analyzers.report.base import Location, Model, PassageText
+from rbot_analyzers.report.base import Location, Model, PassageText, Private
 
 LabelStatus = Literal["valid", "re_anchorable", "merged", "split", "orphaned"]
-OrphanReason = Literal["edited", "deleted", "document_gone"]
+OrphanReason = Literal["edited", "deleted", "document_gone", "unknown_chunk"]
 
 
 class LabelCounts(Model):
@@ -21,6 +21,27 @@ class LabelCounts(Model):
     def total(self) -> int:
         return self.valid + self.re_anchorable + self.merged + self.split + self.orphaned
 
+    @property
+    def decayed(self) -> float:
+        """The share of labels that are not valid."""
+        return (self.total - self.valid) / self.total if self.total else 0.0
+
+
+class WordChange(Model):
+    kind: Literal["kept", "removed", "added"]
+    text: str
+
+
+class Suggestion(Model):
+    """The passage that an orphan's text seems to have been edited into."""
+
+    doc: str
+    quote: PassageText = None
+    likeness: float
+    """From 0 to 1."""
+    location: Location | None = None
+    diff: Annotated[tuple[WordChange, ...], Private.PASSAGE] = ()
+
 
 class LabelFinding(Model):
     """A label that is not simply valid."""
@@ -29,16 +50,32 @@ class LabelFinding(Model):
     key: str
     status: LabelStatus
     doc: str | None = None
+    chunk_id: str | None = None
     quote: PassageText = None
     reason: OrphanReason | None = None
     new: bool = False
     """Whether this change brought it about."""
+    blocks: bool = False
+    """Whether it fails the check: an answer is removed, or a chunk's text is about to be lost."""
     location: Location | None = None
     """Where the label is written."""
     removed_at: Location | None = None
     """Where its text stood."""
+    suggestion: Suggestion | None = None
+    moved_to: str | None = None
+    """The document that has it now, if that is another."""
+    chunks: tuple[str, ...] = ()
+    """The live chunks that hold a chunk label's text."""
+    certain: bool = False
+    """Whether `rbot labels fix` can repair it."""
+    fleeting: bool = False
+    """Whether only the base commit tells what it means, so that it must be fixed before a merge."""
 
 
 class LabelsSection(Model):
     counts: LabelCounts
+    base_counts: LabelCounts | None = None
     findings: tuple[LabelFinding, ...] = ()
+    """Those that block first, then the worst."""
+    omitted: int = 0
+    """How many more findings there are than are listed."""

@@ -82,8 +82,8 @@ def _text_evidence(
     split = anchor.status == "split"
     if anchor.chunk:
         touches = [_over_spaces(touch, quote.text) for touch in touches]
-        if anchor.status is None:
-            # A store does not show its chunks, so only the hits can tell that this one was cut.
+        if anchor.holder is None and not split:
+            # A retriever that cuts its own chunks does not show them, so only its hits can tell.
             split = bool(touches) and all(t.end - t.start < size for t in touches)
     return Evidence(label.grade, size, tuple(touches), split)
 

@@ -12,6 +12,7 @@ from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.fields import as_mapping, located
 from rbot_retrieval.formats.hits import parse_hit
 from rbot_retrieval.formats.jsonlines import read_json
+from rbot_retrieval.formats.snapshot import is_snapshot, snapshot_hits
 from rbot_retrieval.locating import chunks_from_hits
 from rbot_retrieval.parts import Traits
 from rbot_retrieval.runs import Hit
@@ -39,10 +40,7 @@ class FileChunker(ChunkerSpec):
         for line, value in read_json(workspace.path(self.path), self.path):
             with located(Place(self.path, line)):
                 record = as_mapping(value, "a chunk")
-                # retrieval-eval's corpus snapshot is one object that lists its chunks.
-                listed = record.get("chunks")
-                for item in listed if isinstance(listed, list) else [record]:
-                    hit = parse_hit(item)
+                for hit in snapshot_hits(record) if is_snapshot(record) else [parse_hit(record)]:
                     if hit.text is None and None in (hit.start, hit.end):
                         raise ValueError("a chunk needs its `text`, or its `start` and `end`")
                     yield hit

@@ -14,6 +14,7 @@ from rbot_retrieval.documents import Corpus, Document, Place
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.fields import Fields, as_id, as_mapping, as_text, error_at, listing
 from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES, read_json
+from rbot_retrieval.formats.snapshot import is_snapshot, snapshot_documents
 from rbot_retrieval.formats.text import NotTextError, read_text, suffix_of, unix_lines, well_formed
 from rbot_retrieval.workspace import Workspace
 
@@ -132,7 +133,10 @@ def _documents(file: _File, skipped: dict[str, list[str]]) -> Iterator[Document]
         for line, record in read_json(file.path, file.name):
             place = Place(file.name, line)
             try:
-                yield parse_document(record, place)
+                if is_snapshot(record):
+                    yield from snapshot_documents(record, Place(file.name))
+                else:
+                    yield parse_document(record, place)
             except ValueError as error:
                 raise error_at(place, f"{error}.") from error
         return

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 import re
 import reprlib
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
@@ -17,6 +18,7 @@ from rbot_retrieval.documents import Place
 from rbot_retrieval.errors import RbotError
 
 _DECIMAL_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?!\d{3}$)\d+(?:[eE][-+]?\d+)?)")
+_GROUPED = re.compile(r"-?\d{1,3}(?:[,.' ]\d{3})+(?:[,.]\d+)?")
 _TRUTH = dict.fromkeys(("true", "yes", "y", "x", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
 )
@@ -124,6 +126,8 @@ def as_number(value: Any, what: str) -> float:
     written = value
     if isinstance(value, str):
         written = value.strip().replace("−", "-").replace("_", "?")
+        if not written.isascii():
+            written = unicodedata.normalize("NFKC", written)
         if "," in written and _DECIMAL_COMMA.fullmatch(written):
             written = written.replace(",", ".")
     try:
@@ -131,7 +135,9 @@ def as_number(value: Any, what: str) -> float:
     except (TypeError, ValueError, OverflowError):
         number = math.nan
     if not math.isfinite(number):
-        raise wrong(what, "a finite number, such as 2 or 0.5", value)
+        grouped = isinstance(written, str) and _GROUPED.fullmatch(written)
+        plain = "written without separators between thousands"
+        raise wrong(what, plain if grouped else "a finite number, such as 2 or 0.5", value)
     return number
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rbot_retrieval import limits
 from rbot_retrieval.errors import RbotError
@@ -15,7 +15,7 @@ from rbot_retrieval.formats.text import read_lines, read_text, suffix_of, well_f
 
 JSON_SUFFIXES = frozenset({".json", ".jsonl", ".ndjson"})
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-_GAP = re.compile(r"\s*")
+_GAP = re.compile(r"(?:[\s\ufeff\x1a]|^(?:#|//|```).*)*+", re.MULTILINE)
 _OPENING = re.compile(r'\s*(?:\{\s*(?:"|\}|$)|\[\s*(?:[{"\]]|$))')
 _CONFLICT = ("<<<<<<<", "=======", ">>>>>>>")
 
@@ -36,7 +36,7 @@ def read_json(path: Path, name: str) -> Iterator[tuple[int, Any]]:
     lines = _uncommented(path, name)
     for first in _first(lines):
         if _spans_lines(first[1]):
-            yield from _whole(read_text(path, name), name)
+            yield from ((r.line, r.value) for r in json_records(read_text(path, name), name))
         else:
             for number, line in chain([first], lines):
                 yield number, parse_json(line, name, number)
@@ -52,9 +52,12 @@ def parse_json(text: str, name: str, line: int = 1) -> Any:
 
 def json_line(value: object) -> str:
     """A value as one line of a JSONL file, with its end."""
-    line = json.dumps(value, ensure_ascii=False, default=str)
-    # Some editors and `str.splitlines` take these three for line ends.
-    return re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", line) + "\n"
+    return without_line_ends(json.dumps(value, ensure_ascii=False, default=str)) + "\n"
+
+
+def without_line_ends(dumped: str) -> str:
+    """JSON with an escape for each character that editors and `splitlines` take for a line end."""
+    return re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", dumped)
 
 
 def _first(lines: Iterator[tuple[int, str]]) -> list[tuple[int, str]]:
@@ -71,7 +74,15 @@ def _spans_lines(first: str) -> bool:
     return first.startswith("[") or (first.startswith("{") and not first.endswith("}"))
 
 
-def _whole(text: str, name: str) -> Iterator[tuple[int, Any]]:
+class Record(NamedTuple):
+    line: int
+    start: int
+    end: int
+    value: Any
+
+
+def json_records(text: str, name: str) -> Iterator[Record]:
+    """The values of a JSON text, or the elements of its one array, with where each stands."""
     at = _skip(text, 0)
     in_array = text.startswith("[", at)
     at = _skip(text, at + in_array)
@@ -79,7 +90,7 @@ def _whole(text: str, name: str) -> Iterator[tuple[int, Any]]:
     while at < len(text) and not (in_array and text[at] == "]"):
         line, counted = line + text.count("\n", counted, at), at
         value, at = _value(text, at, name, 1)
-        yield line, value
+        yield Record(line, counted, at, value)
         at = _skip(text, at)
         at = _skip(text, at + text.startswith(",", at))
     if in_array and text[at:].strip() != "]":
@@ -141,6 +152,10 @@ def _invalid(error: json.JSONDecodeError, name: str, first_line: int) -> RbotErr
     fix = "Write one JSON value a line, or one JSON array."
     if rest.startswith(("'", "“", "”")):
         fix = 'JSON strings take straight double quotes (").'
+    elif (
+        rest.startswith(("}", "]", ",}", ",]")) and "," in error.doc[: error.pos + 1].rstrip()[-3:]
+    ):
+        fix = "Remove the comma before the closing bracket."
     elif not rest.strip() or error.msg.startswith("Unterminated"):
         fix = "The record stops short. Check whether the file was cut off."
     reason = error.msg.removesuffix(" at").removesuffix(" starting")

@@ -10,7 +10,7 @@ from rbot_retrieval.documents import Place
 from rbot_retrieval.formats.fields import error_at, located
 from rbot_retrieval.formats.jsonlines import holds_json, read_json
 from rbot_retrieval.formats.records import QUERY, ROW, as_grade, parse_row
-from rbot_retrieval.formats.tables import SEPARATORS, find_header, read_rows, read_table
+from rbot_retrieval.formats.tables import SEPARATORS, Header, find_header, read_rows, read_table
 from rbot_retrieval.formats.text import read_text
 from rbot_retrieval.queries import Label, Query
 
@@ -28,9 +28,8 @@ def label_rows(path: Path, name: str) -> Iterator[Query]:
             yield from _from_json(record, Place(name, line))
         return
     text = read_text(path, name)
-    header = find_header(text, ROW, "id") or find_header(text, ROW, "text")
-    if header is None or len(header.columns) < 2:
-        yield from _headless(text, name)
+    if (header := label_header(text)) is None:
+        yield from headless_rows(text, name)
         return
     grade = next((column for column in header.columns if ROW.field_of(column) == "grade"), None)
     for line, cells in read_table(text, name, header):
@@ -38,6 +37,11 @@ def label_rows(path: Path, name: str) -> Iterator[Query]:
         if grade is not None and grade not in cells:
             raise error_at(row.source, f"`{grade}` is empty.", "Give a grade, or remove the row.")
         yield row
+
+
+def label_header(text: str) -> Header | None:
+    header = find_header(text, ROW, "id") or find_header(text, ROW, "text")
+    return header if header is not None and len(header.columns) > 1 else None
 
 
 def _from_json(record: object, place: Place) -> Iterator[Query]:
@@ -63,7 +67,8 @@ def _with_labels(record: object, place: Place) -> Query:
     return row
 
 
-def _headless(text: str, name: str) -> Iterator[Query]:
+def headless_rows(text: str, name: str) -> Iterator[Query]:
+    """TREC qrels, and BEIR's without their header: one document label a line."""
     rows = read_rows(text, name, _separator(text))
     words = [" ".join(cells).split() for _, cells in rows]
     trec_like = sum(len(row) >= 4 and bool(_ITERATION.fullmatch(row[1])) for row in words)

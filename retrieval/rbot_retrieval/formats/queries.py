@@ -12,7 +12,7 @@ from rbot_retrieval.formats.fields import error_at, folded
 from rbot_retrieval.formats.jsonlines import holds_json, read_json
 from rbot_retrieval.formats.records import QUERY, ROW, parse_row
 from rbot_retrieval.formats.tables import find_header, read_rows, read_table
-from rbot_retrieval.formats.text import read_text, suffix_of
+from rbot_retrieval.formats.text import is_fence, read_text, suffix_of
 from rbot_retrieval.queries import Query
 
 _TABLES = (".csv", ".tsv")
@@ -74,6 +74,7 @@ def _by_id(queries: Mapping[str, Any], labels: Mapping[str, Any], place: Place) 
 def _headless(text: str, name: str) -> Iterator[Query]:
     lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1)]
     lines = [(n, line) for n, line in lines if line.strip("#\x1a") and not line.startswith("# ")]
+    lines = [(number, line) for number, line in lines if not is_fence(line)]
     suffix = suffix_of(name)
     if suffix in _TABLES or (lines and all("\t" in line for _, line in lines)):
         yield from _ids_and_texts(text, name, "," if suffix == ".csv" else "\t")

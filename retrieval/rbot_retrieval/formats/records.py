@@ -37,6 +37,7 @@ _LABEL_SPELLINGS = {
     "suffix": "suffix",
     "chunk_id": "chunk_id",
     "text_hash": "text_hash text_sha",
+    "merged_into": "merged_into",
     "labeled_by": "labeled_by labelled_by",
 }
 _QUERY_SPELLINGS = {
@@ -75,7 +76,7 @@ def parse_row(value: object, source: Place | None = None) -> Query:
         text = unix_lines(as_text(known.get("text", ""), "the query's text"))
         text = text if text.strip() else ""
         if not text and "id" not in known:
-            raise QUERY.missing("text", "the query's text", record)
+            raise QUERY.missing("text" if not is_label(extra) else "id", "the query", record)
         labels = _listed_labels(known, source)
         if is_label(extra):
             labels.append(_label(extra, source))
@@ -123,9 +124,12 @@ def _label(value: object, source: Place | None) -> Label:
         known["doc"] = extra.pop("id")
     if known.keys().isdisjoint(_TARGETS):
         raise LABEL.missing("doc", "the label's document", value)
+    # A judgement that was left open must not count as relevant.
+    if "grade" not in known and (blank := _blank_grade(value)) is not None:
+        raise ValueError(f"`{blank}` is empty; give a grade, or remove the label")
     texts = {
         field: unix_lines(as_text(known[field], f"`{field}`"))
-        for field in ("quote", "prefix", "suffix", "text_hash", "labeled_by")
+        for field in ("quote", "prefix", "suffix", "text_hash", "merged_into", "labeled_by")
         if field in known
     }
     if "quote" in texts and not texts["quote"].strip():
@@ -140,10 +144,15 @@ def _label(value: object, source: Place | None) -> Label:
         suffix=texts.get("suffix"),
         chunk_id=as_id(known["chunk_id"], "`chunk_id`") if "chunk_id" in known else None,
         text_hash=texts.get("text_hash"),
+        merged_into=texts.get("merged_into"),
         labeled_by=texts.get("labeled_by"),
         extra=extra,
         source=source,
     )
+
+
+def _blank_grade(record: Mapping[str, Any]) -> str | None:
+    return next((key for key in record if LABEL.field_of(key) == "grade"), None)
 
 
 def as_grade(value: object) -> float:
@@ -155,7 +164,7 @@ def as_grade(value: object) -> float:
 def _listed_labels(known: Mapping[str, Any], source: Place | None) -> list[Label]:
     labels = []
     for field in ("labels", "relevant"):
-        listed = _items(known.get(field, ()))
+        listed = items_of(known.get(field, ()))
         if not isinstance(listed, Mapping):
             labels += [_label(item, source) for item in listed]
         elif any(isinstance(listed.get(target), str) for target in _TARGETS):
@@ -165,7 +174,7 @@ def _listed_labels(known: Mapping[str, Any], source: Place | None) -> list[Label
                 Label(as_id(doc, "a label's document"), grade=as_grade(grade), source=source)
                 for doc, grade in listed.items()
             ]
-    chunks = _items(known.get("chunks", ()))
+    chunks = items_of(known.get("chunks", ()))
     grades = chunks if isinstance(chunks, Mapping) else {as_id(c, "a chunk id"): 1 for c in chunks}
     return labels + [
         Label(chunk_id=as_id(chunk, "a chunk id"), grade=as_grade(grade), source=source)
@@ -173,7 +182,7 @@ def _listed_labels(known: Mapping[str, Any], source: Place | None) -> list[Label
     ]
 
 
-def _items(value: object) -> Iterable[Any]:
+def items_of(value: object) -> Iterable[Any]:
     """A list or mapping, which a table holds in one cell."""
     value = _unpacked(value)
     if isinstance(value, str):

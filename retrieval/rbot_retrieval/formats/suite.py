@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rbot_retrieval import globs
+from rbot_retrieval.documents import Place
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.fields import error_at, folded, listing
 from rbot_retrieval.formats.qrels import label_rows
@@ -156,12 +157,12 @@ def _distinct(labels: Sequence[Label], repeats: list[Label]) -> tuple[Label, ...
 
 def _misspellings(queries: Iterable[Query]) -> Iterator[str]:
     """A misspelled field is kept as an unknown one, and what it says would go unused."""
-    places = {
-        key: item.source
-        for query in reversed(list(queries))
-        for item in (query, *query.labels)
-        for key in item.extra
-    }
+    places: dict[str, Place | None] = {}
+    for query in queries:
+        items: list[Query | Label] = [query, *query.labels]
+        for item in items:
+            for key in item.extra:
+                places.setdefault(key, item.source)
     if not places:
         return
     from difflib import get_close_matches

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from rbot_retrieval import limits
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.fields import Fields, folded
+from rbot_retrieval.formats.text import is_fence
 
 SEPARATORS = "\t,;|"
 _BLANKS = " "
@@ -74,7 +75,7 @@ def read_rows(text: str, name: str, separator: str, skip: int = 0) -> list[tuple
     rows = []
     for number, cells in _split(body, name, separator, skip):
         cells = [cell.strip().strip("\ufeff\x1a") for cell in cells]
-        if any(cells) and not _is_comment(cells):
+        if any(cells) and not _is_comment(cells) and not is_fence(cells[0]):
             rows.append((number, cells))
     return rows
 

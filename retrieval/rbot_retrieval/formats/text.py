@@ -14,7 +14,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import BinaryIO, cast
+from typing import BinaryIO, NamedTuple, cast
 
 from rbot_retrieval import limits
 from rbot_retrieval.errors import RbotError
@@ -37,6 +37,7 @@ _SIGNATURES = (
     (b"{\\rtf", "rich text (RTF)", "Save it as plain text."),
 )
 _CONTROLS = bytes([*range(8), *range(14, 26)])
+_FENCE = re.compile(r"```+\w*\s*")
 _UTF8_SEQUENCE = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|[\xe1-\xef][\x80-\xbf]{2}")
 # What other code pages look like when read as Windows-1252: unassigned bytes, words with no
 # plain letter, and capitals or signs in the middle of a word.
@@ -65,6 +66,30 @@ def read_text(path: Path, name: str, limit: int | None = None) -> str:
         return stream.read()
 
 
+class Saved(NamedTuple):
+    """How a file's text is stored, so that an edited version can be stored alike."""
+
+    encoding: str
+    line_end: str
+    packed: bool
+
+    def encode(self, text: str) -> bytes:
+        text = text.replace("\n", self.line_end)
+        try:
+            data = text.encode(self.encoding)
+        except UnicodeEncodeError:
+            # With the mark, a spreadsheet still opens what its code page could not hold.
+            data = well_formed(text).encode("utf-8-sig")
+        return gzip.compress(data, mtime=0) if self.packed else data
+
+
+def read_for_editing(path: Path, name: str) -> tuple[str, Saved]:
+    with _opened(path, name, limits.MAX_WHOLE_FILE_BYTES) as stream:
+        text, seen = stream.read(), stream.newlines or "\n"
+        line_end = seen if isinstance(seen, str) else "\n"
+        return text, Saved(stream.encoding, line_end, isinstance(stream.buffer, gzip.GzipFile))
+
+
 def read_lines(path: Path, name: str) -> Iterator[tuple[int, str]]:
     """Each line that is not blank, with its number and without its end, read as it is needed."""
     with _opened(path, name, limits.MAX_FILE_BYTES) as stream:
@@ -80,8 +105,13 @@ def read_lines(path: Path, name: str) -> Iterator[tuple[int, str]]:
                     line=number,
                     fix="Write one record a line.",
                 )
-            if line.strip(" \t\xa0\x1a"):
+            if line.strip(" \t\xa0\x1a") and not is_fence(line):
                 yield number, line
+
+
+def is_fence(line: str) -> bool:
+    """Whether a line is a Markdown code fence, as is left around data pasted from a chat."""
+    return line.startswith("```") and _FENCE.fullmatch(line) is not None
 
 
 def well_formed(text: str) -> str:
@@ -169,6 +199,8 @@ def _declared_encoding(head: bytes, name: str) -> str | None:
     for encoding, high, low in (("utf-16-le", 1, 0), ("utf-16-be", 0, 1)):
         if head[high::2].count(0) > len(head) * 0.3 and head[low::2].count(0) <= len(head) // 100:
             return encoding
+    if 0 < head.count(0) <= 2 and len(head) > 20 and head.translate(None, _CONTROLS[1:]) == head:
+        raise NotTextError("a file with NUL characters", name, "Remove them.")
     if b"\0" in head or len(head.translate(None, _CONTROLS)) < len(head) * 0.95:
         raise NotTextError("a binary file", name, _SAVE_AS_UTF8)
     return None

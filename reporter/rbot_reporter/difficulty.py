@@ -19,7 +19,7 @@ def training_blocks(training: Training) -> Iterator[Block]:
         yield Heading(f"Trained a difficulty model on {count(model.runs, 'run')}")
         yield Paragraph(f"A query is hard if its mean {model.metric} is below {model.hard_below}.")
     if training.skill is not None:
-        yield from _skill(training.skill)
+        yield from _skill(training.skill, usable=training.model is not None)
 
 
 def difficulty_blocks(report: DifficultyReport) -> Iterator[Block]:
@@ -32,7 +32,7 @@ def difficulty_blocks(report: DifficultyReport) -> Iterator[Block]:
         ],
     )
     yield Paragraph("The model was trained on this suite, so judge it by cross-validation.")
-    yield from _skill(report.skill)
+    yield from _skill(report.skill, usable=True)
     yield Section("Hardest", "in the suite", list(prediction_blocks(report.hardest)))
 
 
@@ -41,7 +41,7 @@ def prediction_blocks(predictions: Sequence[Prediction]) -> Iterator[Block]:
     yield Table(["Query", "level", "risk"], rows, "llr")
 
 
-def _skill(skill: Skill) -> Iterator[Block]:
+def _skill(skill: Skill, *, usable: bool) -> Iterator[Block]:
     yield Table(
         ["Cross-validated", "model", "majority class"],
         [
@@ -51,7 +51,7 @@ def _skill(skill: Skill) -> Iterator[Block]:
         ],
     )
     yield Paragraph(f"{count(skill.queries, 'query')}, {skill.hard:,} hard; {p_value(skill.p)}.")
-    if skill.accuracy < skill.majority_accuracy:
+    if usable and skill.accuracy < skill.majority_accuracy:
         yield Paragraph(
             "Guessing the larger class is right more often, but never finds the smaller one. "
             "The model weighs both alike: use it to compare groups, not to judge one query."

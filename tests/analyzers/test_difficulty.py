@@ -52,6 +52,16 @@ def test_it_declines_on_noise_however_often_runs_and_ids_repeat_a_query():
         assert training.declined.startswith("No skill")
 
 
+@pytest.mark.slow
+def test_remembering_a_reworded_query_is_no_skill():
+    def reworded(number, word):
+        return Query(f"{number} {word}", " ".join(f"{stem}{number}" for stem in "abcdef") + word)
+
+    suite = Suite(reworded(number, word) for number in range(60) for word in ("", " x", " y"))
+    scores = {query.id: float(int(query.id.split()[0]) % 3 > 0) for query in suite}
+    assert train(suite, [scores], "recall@10").declined.startswith("No skill")
+
+
 def test_it_declines_with_too_little_data():
     suite, scores = suite_and_scores(0, 30, signal=True)
     assert "30 scored queries, 10 of them hard" in train(suite, [scores], "recall@10").declined

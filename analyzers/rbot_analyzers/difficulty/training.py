@@ -25,6 +25,8 @@ _LEAST_BALANCED_ACCURACY = 0.6
 _ALPHA = 0.01
 _FOLDS = 5
 _REPEATS = 3
+_NEAR_COPY = 0.7
+_BLOCK = 256
 
 Features = Mapping[str, float]
 
@@ -53,7 +55,14 @@ def train(
     except ImportError:
         raise missing_extra("difficulty", "Training a difficulty model") from None
     features = [features_of(text, lexicon) for text, _ in scores.values()]
-    skill = _cross_validate(features, hard)
+    families = _families(features)
+    fewest = min(len(set(families[hard])), len(set(families[~hard])))
+    if fewest < _FEWEST_OF_A_CLASS:
+        return Training(
+            declined=f"Too little data: near-copies aside, one class has only {fewest} queries. "
+            f"It takes {_FEWEST_OF_A_CLASS} hard and {_FEWEST_OF_A_CLASS} easy."
+        )
+    skill = _cross_validate(features, hard, families)
     if skill.p > _ALPHA or skill.balanced_accuracy < _LEAST_BALANCED_ACCURACY:
         return Training(
             skill=skill,
@@ -99,16 +108,36 @@ def _fit(features: Sequence[Features], hard: NDArray[np.bool_]) -> tuple[float, 
     return float(regression.intercept_[0]) - shift, weights
 
 
-def _cross_validate(features: Sequence[Features], hard: NDArray[np.bool_]) -> Skill:
+def _families(features: Sequence[Features]) -> NDArray[np.intp]:
+    """A number for each query that its near-copies share, by the Jaccard index of their terms.
+
+    A model that is tested on a rewording of what it was trained on shows memory, not skill.
+    """
+    from scipy.sparse import csr_array, vstack
+    from scipy.sparse.csgraph import connected_components
+    from sklearn.feature_extraction import DictVectorizer
+
+    rows = [{name: 1 for name in row if name.startswith(TERM)} or {"": 1} for row in features]
+    terms = csr_array(DictVectorizer().fit_transform(rows))
+    sizes, links = terms.sum(axis=1), []
+    for start in range(0, len(rows), _BLOCK):
+        shared = (terms[start : start + _BLOCK] @ terms.T).toarray()
+        either = sizes[start : start + _BLOCK, None] + sizes - shared
+        links.append(csr_array(shared >= _NEAR_COPY * either))
+    return np.asarray(connected_components(vstack(links), directed=False)[1], np.intp)
+
+
+def _cross_validate(
+    features: Sequence[Features], hard: NDArray[np.bool_], families: NDArray[np.intp]
+) -> Skill:
     from sklearn.metrics import balanced_accuracy_score, roc_auc_score
-    from sklearn.model_selection import StratifiedKFold
+    from sklearn.model_selection import StratifiedGroupKFold
 
     figures: list[tuple[Any, ...]] = []
     for seed in range(_REPEATS):
         margins = np.zeros(len(hard))
-        for seen, unseen in StratifiedKFold(_FOLDS, shuffle=True, random_state=seed).split(
-            margins, hard
-        ):
+        folds = StratifiedGroupKFold(_FOLDS, shuffle=True, random_state=seed)
+        for seen, unseen in folds.split(margins, hard, families):
             intercept, weights = _fit([features[index] for index in seen], hard[seen])
             for index in unseen:
                 terms = (weights.get(name, 0) * value for name, value in features[index].items())
@@ -120,7 +149,8 @@ def _cross_validate(features: Sequence[Features], hard: NDArray[np.bool_]) -> Sk
     total, count = len(hard), int(hard.sum())
     # Mann and Whitney's variance, doubled: folds train on each other's test queries, which
     # spreads a skill-less model's AUC more widely than independent scores would.
-    error = math.sqrt(2 * (total + 1) / (12 * count * (total - count)))
+    first, second = len(set(families[hard])), len(set(families[~hard]))
+    error = math.sqrt(2 * (first + second + 1) / (12 * first * second))
     return Skill(
         queries=total,
         hard=count,

@@ -65,7 +65,7 @@ def vary(
             text = shape.vary(query.text, library, dice(recipe.seed, shape.name, query.id))
             if text and text != query.text:
                 labels = tuple(replace(label, pin=False, source=None) for label in query.labels)
-                made = _query(shape, text, labels, recipe, original=query.id)
+                made = _query(shape, text, labels, library, recipe, original=query.id)
                 yield replace(made, filters=query.filters)
 
     return StressSet(shape, "queries", tuple(islice(varied(), recipe.size)))
@@ -151,15 +151,22 @@ def _labelled(
         for passages, grade in ((draft.answers, recipe.grade), (draft.distractors, 0))
         for passage in passages
     )
-    share = giveaway(draft.text, (answer.text for answer in draft.answers), library)
     written = {"model": model} if model else {}
-    return _query(shape, draft.text, labels, recipe, giveaway=round(share, 2), **written)
+    return _query(shape, draft.text, labels, library, recipe, **written)
 
 
 def _query(
-    shape: Shape, text: str, labels: tuple[Label, ...], recipe: Recipe, **origin: object
+    shape: Shape,
+    text: str,
+    labels: tuple[Label, ...],
+    library: Library,
+    recipe: Recipe,
+    **origin: object,
 ) -> Query:
     """Its id comes from its text, so that an id never names two different queries."""
     name = f"forge-{shape.name}-{digest_of([text, origin.get('original')], 10)}"
     made = {"kind": "forge", "synthetic": True, "shape": shape.name, "seed": recipe.seed}
-    return Query(name, text, labels, shape.name, origin=made | origin)
+    share = giveaway(text, (label.quote or "" for label in labels if label.grade > 0), library)
+    return Query(
+        name, text, labels, shape.name, origin=made | origin | {"giveaway": round(share, 2)}
+    )

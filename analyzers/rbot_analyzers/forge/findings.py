@@ -28,7 +28,7 @@ class Example(Model):
     score: float | None = None
     original_score: float | None = None
     found_instead: str | None = None
-    """The document of the first hit, where that hit is not an answer."""
+    """The file and line of the first hit, or else its id, where that hit is not an answer."""
     confused: bool = False
     """Whether a known distractor came before the answer."""
     new: bool = False
@@ -85,7 +85,7 @@ class ShapeResult(ShapeSet):
     """`score - baseline`."""
     delta_ci: Interval | None = None
     p: float | None = None
-    """Of the paired drop, corrected for the number of paired shapes."""
+    """Of the drop from the baseline, corrected for the number of shapes."""
     weak: bool = False
     """Whether it scores significantly below its baseline."""
     confused: int | None = None
@@ -94,7 +94,7 @@ class ShapeResult(ShapeSet):
     scores: dict[str, float] = Field(default_factory=dict)
     """By query id, so that trends can keep to the queries that runs share."""
     failing: tuple[str, ...] = ()
-    """Queries that missed a label. A variation fails only if it does worse than its original."""
+    """Queries that missed a label or were confused; variations that did worse than the original."""
     newly_failing: tuple[str, ...] = ()
     """Those that were in the previous report, and passed there."""
     fixed: tuple[str, ...] = ()

@@ -31,9 +31,11 @@ class Library:
         """The stems of the words that carry meaning."""
         return frozenset(self._analyzer.terms(text))
 
-    def knows(self, word: str) -> bool:
-        """Whether the corpus has this word in some form."""
-        return all(term in self._index[0] for term in self.terms(word))
+    def uses(self, word: str) -> int:
+        """How often the corpus has this word, in any form."""
+        numbers, bounds, _ = self._index
+        known = (numbers[term] for term in self.terms(word) if term in numbers)
+        return sum(int(bounds[number + 1] - bounds[number]) for number in known)
 
     def holding(self, text: str) -> list[Passage]:
         """The passages that have every term of the text, in themselves or in their setting."""

@@ -42,14 +42,26 @@ _CLOSINGS = (
 
 
 def typos(text: str, library: Library, dice: Random) -> str | None:
-    """A slip in two words, or in one of a short query. A slip never makes another known word."""
+    """A slip in two words, or in one of a short query. A slip never makes another known word.
+
+    The rarest of the corpus's words are taken, since those are the ones that people misspell and
+    that a search depends on. Rarity is coarse, so that an edit seldom changes the choice.
+    """
     words = [w for w in _PLAIN_WORD.finditer(text) if w[0].lower() not in english.FUNCTION_WORDS]
-    chosen = dice.sample(words, min(len(words), 2 if len(words) > 2 else 1))
+    dice.shuffle(words)
+    words.sort(key=lambda word: _commonness(library.uses(word[0])))
+    chosen = words[: 2 if len(words) > 2 else 1]
     for word in sorted(chosen, key=lambda match: -match.start()):
         slips = (_slip(word[0], dice) for _ in range(5))
-        slip = next((slip for slip in slips if not library.knows(slip)), word[0])
+        slip = next(
+            (slip for slip in slips if library.terms(slip) and not library.uses(slip)), word[0]
+        )
         text = text[: word.start()] + slip + text[word.end() :]
     return text
+
+
+def _commonness(uses: int) -> tuple[bool, int]:
+    return uses == 0, uses.bit_length() // 2
 
 
 def _slip(word: str, dice: Random) -> str:

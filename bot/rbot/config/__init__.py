@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, InstanceOf, field_validator
 
+from rbot.config.exposure import ExposureSettings
+from rbot.config.forge import ForgeSettings, ModelSettings
 from rbot.config.traces import TracesSettings
 from rbot_analyzers.gates.policy import GateSettings
 from rbot_analyzers.scoring.metrics import parse_metric
@@ -54,6 +56,8 @@ class Config(Settings):
     """The queries: JSONL, CSV, TSV or one a line."""
     labels: Paths = ()
     """Label files, such as qrels. Labels may also stand in the queries file, or be absent."""
+    workload: Path | None = None
+    """More queries for the exposure audit: a query log, a queries file or a folder of traces."""
     k: int = Field(default=10, ge=1, le=MAX_K, strict=True)
     """How many hits the pipeline returns."""
     metrics: tuple[str, ...] | None = None
@@ -67,6 +71,10 @@ class Config(Settings):
     gates: GateSettings = Field(default_factory=GateSettings)
     lock: LockSettings = Field(default_factory=LockSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)
+    exposure: ExposureSettings = Field(default_factory=ExposureSettings)
+    forge: ForgeSettings = Field(default_factory=ForgeSettings)
+    model: ModelSettings | None = None
+    """A language model for Forge and for judging. Without it, none is ever asked."""
     traces: TracesSettings = Field(default_factory=TracesSettings)
 
     @field_validator("metrics")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from rbot.forge.running import run_forge
 from rbot_analyzers.forge.building import starter_queries
 
-__all__ = ["starter_queries"]
+__all__ = ["run_forge", "starter_queries"]

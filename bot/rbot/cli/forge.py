@@ -1,0 +1,178 @@
+"""`rbot forge`: stress sets, and the judge."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+import click
+
+from rbot.cli.options import (
+    EXISTING_FILE,
+    FILE,
+    cache_option,
+    config_option,
+    format_option,
+    opened,
+)
+from rbot.cli.output import emit, say, write
+from rbot.config.forge import ShapeName
+from rbot_analyzers.wording import count
+from rbot_retrieval.errors import RbotError
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from rbot.project import Project
+    from rbot_retrieval.queries import Query
+
+queries_option = click.option(
+    "--output", type=FILE, help="Also write the queries to this file, each shape as a stratum."
+)
+
+
+@click.group()
+def forge() -> None:
+    """Build stress sets from the corpus and your queries, and run them. It is advice only."""
+
+
+@forge.command()
+@config_option
+@format_option()
+@queries_option
+def scan(config: Path | None, form: str, output: Path | None) -> None:
+    """Show what can be built, without running the pipeline or asking a model."""
+    from rbot.forge.sets import build_sets
+    from rbot_reporter.forge import scan_blocks
+
+    with opened(config) as project:
+        _protect_inputs(project, output)
+        forged = build_sets(project, offline=True)
+    _write(forged.queries, output)
+    emit(form, forged.scan, scan_blocks(forged.scan))
+
+
+@forge.command()
+@config_option
+@format_option()
+@queries_option
+@click.option(
+    "--previous",
+    type=EXISTING_FILE,
+    help="An earlier report in JSON, to tell what is newly failing.",
+)
+@cache_option
+def run(
+    config: Path | None, form: str, output: Path | None, previous: Path | None, no_cache: bool
+) -> None:
+    """Run the stress sets through the pipeline, and show where it is weak."""
+    from rbot.forge.running import read_forge_report, run_forge
+    from rbot.forge.sets import build_sets
+    from rbot_reporter.forge import forge_blocks
+
+    earlier = read_forge_report(previous) if previous else None
+    with opened(config, no_cache=no_cache) as project:
+        _protect_inputs(project, output)
+        forged = build_sets(project)
+        _write(forged.queries, output)
+        report = run_forge(project, earlier, forged)
+    emit(form, report, forge_blocks(report))
+
+
+@forge.command()
+@click.argument("ids", nargs=-1)
+@config_option
+@click.option(
+    "--shape",
+    "shapes",
+    multiple=True,
+    type=click.Choice(get_args(ShapeName)),
+    help="Only queries of this shape. May be repeated.",
+)
+@click.option("--failing", is_flag=True, help="Only queries that fail now.")
+@click.option(
+    "--from", "source", type=EXISTING_FILE, help="Take them from a file that `--output` wrote."
+)
+def promote(
+    ids: tuple[str, ...],
+    config: Path | None,
+    shapes: tuple[str, ...],
+    failing: bool,
+    source: Path | None,
+) -> None:
+    """Add stress queries to the gated suite."""
+    from rbot.forge import promotion
+
+    with opened(config) as project:
+        added, present = promotion.promote(
+            project, ids, shapes=shapes, failing=failing, source=source
+        )
+    if present:
+        say(
+            f"The suite already has {count(len(present), 'chosen query', 'of the chosen queries')}."
+        )
+    if added:
+        say(f"Added {count(len(added), 'query')} to {project.config.queries}.")
+        say("Read them, run `rbot snapshot` and commit. They gate from the next change on.")
+    elif not present:
+        say("No stress query meets those conditions, so nothing was added.")
+
+
+@forge.command()
+@config_option
+@format_option()
+@click.option("--output", type=FILE, required=True, help="Where to write the suggested labels.")
+@click.option(
+    "--depth", type=click.IntRange(1), default=3, show_default=True, help="Hits of each query."
+)
+@click.option(
+    "--limit",
+    type=click.IntRange(0),
+    default=200,
+    show_default=True,
+    help="The most unjudged hits to ask about, the best ranks first.",
+)
+@click.option(
+    "--checks",
+    type=click.IntRange(0),
+    default=50,
+    show_default=True,
+    help="The most labelled hits to ask about, to measure agreement.",
+)
+@cache_option
+def judge(
+    config: Path | None,
+    form: str,
+    output: Path,
+    depth: int,
+    limit: int,
+    checks: int,
+    no_cache: bool,
+) -> None:
+    """Ask the configured model about hits that have no label. No label is changed."""
+    from rbot.models import relevance
+    from rbot_reporter.forge import judge_blocks
+
+    with opened(config, no_cache=no_cache) as project:
+        _protect_inputs(project, output)
+        report, suggestions = relevance.judge(project, depth=depth, limit=limit, checks=checks)
+    _write(suggestions, output)
+    emit(form, report, judge_blocks(report, str(output)))
+
+
+def _protect_inputs(project: Project, output: Path | None) -> None:
+    inputs = (project.file.name, *project.suite_files)
+    if output is not None and output.resolve() in map(project.workspace.path, inputs):
+        raise RbotError(
+            "is one of the project's own files, and would be overwritten.",
+            path=output,
+            fix="Name another. `rbot forge promote` and `rbot labels review` add to the suite.",
+        )
+
+
+def _write(queries: Sequence[Query], output: Path | None) -> None:
+    from rbot_retrieval.formats.records import write_queries
+
+    if output is not None:
+        write(write_queries(queries), output)
+        say(f"Wrote {count(len(queries), 'query')} to {output}.")

@@ -44,7 +44,7 @@ def chunks_from_hits(corpus: Corpus, hits: Iterable[Hit]) -> Chunks:
             previous[found.doc] = found.start, found.end
             taken.add(found[:3])
         # An unlocated chunk stays behind the one that came before it.
-        placed.append((corpus.positions[found.doc], previous.get(found.doc, (-1, 0))[0], found))
+        placed.append((corpus.positions[found.name], previous.get(found.doc, (-1, 0))[0], found))
     if strays and not placed:
         raise RbotError(
             f"No chunk could be matched to the corpus. They name {_sample(strays)}; "

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 import time
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Literal
 
@@ -42,33 +40,21 @@ class InProcess(AnyRole):
 class _Here:
     def __init__(self, caller: Caller, root: Path) -> None:
         self._caller, self._root = caller, root
-        self._thread = ThreadPoolExecutor(1)
 
     def map(self, requests: Sequence[Mapping[str, Any]]) -> list[Outcome]:
         return [self._call(request) for request in requests]
 
     def close(self) -> None:
-        self._thread.shutdown()
         self._caller.close()
 
     def _call(self, request: Mapping[str, Any]) -> Outcome:
         # Through JSON both ways, so that it behaves as in a worker and cannot change rbot's data.
         arguments = json.loads(as_json(request))
-        # A notebook or an async test has a loop running in this thread, and loops do not nest.
-        aside = self._caller.is_async and _loop_is_running()
         started = time.perf_counter()
         try:
-            call = self._caller.call
-            result = self._thread.submit(call, arguments).result() if aside else call(arguments)
+            result = self._caller.call(arguments)
             seconds = time.perf_counter() - started
             result = json.loads(as_json(result))
         except (Exception, SystemExit) as error:
             return Outcome(error=describe(error, self._root))
         return Outcome(result, seconds=seconds, warnings=tuple(self._caller.warnings(request)))
-
-
-def _loop_is_running() -> bool:
-    try:
-        return asyncio.get_running_loop().is_running()
-    except RuntimeError:
-        return False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import secrets
 import signal
 import subprocess
@@ -14,6 +15,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import IO, Any
 
@@ -185,12 +187,7 @@ class Process:
         awaited = self._awaited
         if (awaited or '"protocol"').encode() not in line:
             return None
-        try:
-            # A print without a line end may stand before it.
-            message = json.loads(line[max(line.find(b'{"'), 0) :].decode("utf-8", "replace"))
-        except (ValueError, RecursionError):
-            return None
-        if not isinstance(message, dict):
+        if (message := _object_ending(line)) is None:
             return None
         if awaited is None:
             wanted = type(message.get("protocol")) is int
@@ -222,6 +219,15 @@ class Process:
         self._tether.process.wait()
         self._tether.cut()
         self._outgoing.put(None)
+
+
+def _object_ending(line: bytes) -> dict[str, Any] | None:
+    """The JSON object that ends a line. A print without a line end may stand before it."""
+    text = line.decode("utf-8", "replace")
+    for brace in islice(re.finditer(r'\{\s*"', text), 8):
+        with suppress(ValueError, RecursionError):
+            return dict(json.loads(text[brace.start() :]))
+    return None
 
 
 def _thread(target: Callable[..., None], *arguments: object) -> threading.Thread:

@@ -110,7 +110,9 @@ def interpreter(python: str | None, workspace: Workspace) -> str:
 
 def _default_interpreters(root: Path) -> Iterator[str]:
     # Conda activates `base` in every shell, so that says nothing about this project.
-    conda = os.environ.get("CONDA_DEFAULT_ENV") != "base" and os.environ.get("CONDA_PREFIX")
+    conda = (
+        None if os.environ.get("CONDA_DEFAULT_ENV") == "base" else os.environ.get("CONDA_PREFIX")
+    )
     active = (os.environ.get("VIRTUAL_ENV"), conda, root / ".venv", _repository(root) / ".venv")
     for folder in filter(None, active):
         yield from (str(Path(folder, each)) for each in ("bin/python", "Scripts/python.exe"))
@@ -128,7 +130,7 @@ def _executable(name: str, root: Path) -> str | None:
     if Path(name).name == name:
         found = shutil.which(name)
         return found and str(Path(found).absolute())
-    return shutil.which(root.absolute() / Path(name).expanduser())
+    return shutil.which(str(root.absolute() / Path(name).expanduser()))
 
 
 def _is_dependency(name: str, workspace: Workspace) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import signal
 import subprocess
 import sys
 import threading
@@ -10,7 +12,7 @@ from subprocess import DEVNULL, PIPE
 
 from rbot_retrieval.worker.programs import Program
 
-_POSIX_GUARD = "read line; kill -s KILL 0"
+_POSIX_GUARD = "trap '' HUP INT TERM TTIN TTOU; read line; kill -s KILL 0"
 _WINDOWS_GUARD = (
     "import subprocess, sys; sys.stdin.readline(); "
     "subprocess.run(['taskkill', '/F', '/T', '/PID', sys.argv[1]])"
@@ -50,7 +52,10 @@ class Tether:
         """Kill the process and whatever it started. Any thread may call this, more than once."""
         with self._lock:
             if self._guard.returncode is None:
-                # The line wakes the guard even if a fork of rbot holds the pipe open.
+                if sys.platform != "win32":
+                    # Until the guard is waited for, no other group can have its number.
+                    with suppress(OSError):
+                        os.killpg(self._guard.pid, signal.SIGKILL)
                 self._guard.communicate(b"\n")
         with suppress(OSError):
             self.process.kill()

@@ -6,6 +6,7 @@ import inspect
 import sys
 import traceback
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from inspect import Parameter
 from pathlib import Path
 from typing import Any
@@ -50,11 +51,6 @@ class Caller:
         self._positional, self._named = _bind(function, job, options)
         self._loop: Any = None
 
-    @property
-    def is_async(self) -> bool:
-        forms = (self._function, type(self._function).__call__)
-        return any(inspect.iscoroutinefunction(f) or inspect.isasyncgenfunction(f) for f in forms)
-
     def call(self, request: Mapping[str, Any]) -> Any:
         named = {parameter: request[name] for parameter, name in self._named.items()}
         positional = [request[name] for name in self._positional]
@@ -75,13 +71,21 @@ class Caller:
 
     def _wait(self, awaitable: Awaitable[Any]) -> Any:
         import asyncio
+        from concurrent.futures import ThreadPoolExecutor
 
         # One loop serves every query, since a client's connections belong to their loop.
         if self._loop is None:
             # Before 3.10, a lock that was made at import is bound to the default loop.
             old = sys.version_info[:2] < (3, 10)
             self._loop = asyncio.get_event_loop() if old else asyncio.new_event_loop()
-        return self._loop.run_until_complete(awaitable)
+        running = None
+        with suppress(RuntimeError):
+            running = asyncio.get_running_loop()
+        if running is None:
+            return self._loop.run_until_complete(awaitable)
+        # A notebook or an async test has a loop running in this thread, and loops do not nest.
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(self._loop.run_until_complete, awaitable).result()
 
 
 def describe(error: BaseException, root: Path) -> str:
@@ -136,7 +140,7 @@ def _bind(
     waiting, positional = positional, []
     for each in slots:
         if waiting:
-            positional.append(named.pop(each.name, None) or waiting.pop(0))
+            positional.append(named.pop(each.name) if each.name in named else waiting.pop(0))
     positional += waiting
     try:
         signature.bind(*positional, **named, **options)

@@ -15,7 +15,7 @@ def as_function(target: Any, job: str) -> Callable[..., Any] | None:
     if not inspect.isroutine(target):
         for method, adapt in _METHODS.get(group, {}).items():
             if callable(getattr(target, method, None)):
-                return adapt(target) if adapt else getattr(target, method)  # type: ignore[no-any-return]
+                return adapt(target) if adapt else getattr(target, method)
     return target if callable(target) else None
 
 

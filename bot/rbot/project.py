@@ -167,7 +167,8 @@ class Project:
 
     def anchors(self, earlier: Anchors | None = None) -> Anchors:
         """Finds labels in this corpus. Given the base's anchors, it follows what moved."""
-        return Anchors(self.corpus, None if self.corpus is None else self.chunks, earlier)
+        chunks = None if self.corpus is None else self.chunks
+        return Anchors(self.corpus, chunks, earlier, suite=self.suite)
 
     def side(self, run: Run, anchors: Anchors | None = None, suite: Suite | None = None) -> Side:
         """A run held against the labels of this project's suite, or of another."""

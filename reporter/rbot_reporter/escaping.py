@@ -11,8 +11,10 @@ _UNPRINTABLE = re.compile(
 _WORKFLOW_COMMAND = re.compile(r"(?<=:)(?=:[a-zA-Z])|(?<=#)(?=#\[)")
 _MARKUP = re.compile(r"[\\`*_\[\]|~$#]")
 # GitHub finds mentions, references, emoji and bare URLs after it has undone backslashes.
+# A metric's name, such as recall@10, is neither a mention nor an address.
 _AUTOLINK = re.compile(
-    r"(?<=@)(?=\w)|(?<=#)(?=\d)|(?<=:)(?=//|[\w+-]+:)|(?<=\bwww)(?=\.)|(?<=\bGH)(?=-\d)",
+    r"(?<=@)(?=\w)(?!(?a:(?<=[a-z]@))\d+c?(?![\w-]|\.[\w.-]))|"
+    r"(?<=#)(?=\d)|(?<=:)(?=//|[\w+-]+:)|(?<=\bwww)(?=\.)|(?<=\bGH)(?=-\d)",
     re.IGNORECASE,
 )
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))")

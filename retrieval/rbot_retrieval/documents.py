@@ -85,6 +85,11 @@ class Corpus:
         return None if position is None else self.documents[position]
 
     @cached_property
+    def paths(self) -> frozenset[str]:
+        """The files that hold the documents."""
+        return frozenset(document.source.path for document in self.documents if document.source)
+
+    @cached_property
     def fingerprints(self) -> Mapping[str, str]:
         """Each document's fingerprint, by id."""
         return {document.id: document.fingerprint() for document in self.documents}

@@ -37,9 +37,17 @@ class Part(Settings):
 
         Leaving defaults out keeps locks valid when a release adds a setting.
         """
-        values = self.model_dump(mode="json", exclude_defaults=True, exclude=_OPERATIONAL)
+        values = self.model_dump(mode="json", exclude_defaults=True, exclude=OPERATIONAL_KEYS)
         return {**values, "type": self.type}
 
 
 # Keys that say how to run a part, and have no bearing on what it returns.
-_OPERATIONAL = {"timeout", "startup_timeout", "concurrency", "retries", "python", "replay", "watch"}
+OPERATIONAL_KEYS = {
+    "timeout",
+    "startup_timeout",
+    "concurrency",
+    "retries",
+    "python",
+    "replay",
+    "watch",
+}

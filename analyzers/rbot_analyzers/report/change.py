@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import posixpath
+import shlex
 from typing import Literal
 
 from rbot_analyzers.report.base import Location, Model
@@ -15,6 +17,14 @@ class ProjectInfo(Model):
     folder: str = "."
     """The config's folder, from the top of the repository. Other paths are relative to it."""
     config: str = "rbot.toml"
+
+    @property
+    def option(self) -> str:
+        """What a command run at the top of the repository needs, to mean this project."""
+        if self.folder == "." and self.config in ("rbot.toml", "pyproject.toml"):
+            return ""
+        path = posixpath.join(self.folder, self.config).removeprefix("./")
+        return f" --config {shlex.quote(path)}"
 
 
 class Version(Model):

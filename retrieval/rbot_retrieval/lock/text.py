@@ -20,6 +20,7 @@ VERSION = 1
 _ABOUT = "Written by `rbot snapshot`. On a merge conflict, run it again."
 _FIX = "Run `rbot snapshot` to write it again."
 _CONFLICT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
+_MAX_HEADER = 4096
 _MAX_LABEL_SIZE = 100_000_000
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 T = TypeVar("T")
@@ -80,6 +81,18 @@ def read_lock(path: Path, name: str | None = None) -> Lock:
     except FileNotFoundError:
         fix = "Run `rbot snapshot` to write it."
         raise RbotError("does not exist.", path=name or path, fix=fix) from None
+
+
+def refuse_newer(path: Path) -> None:
+    """Raise if a later release wrote the file. Any other fault is mended by replacing it."""
+    with path.open("rb") as stream:
+        header = stream.readline(_MAX_HEADER)
+    try:
+        list(_records(header, path.name))
+    except NewerLockError:
+        raise
+    except RbotError:
+        return
 
 
 def parse_lock(content: bytes, name: str) -> Lock:

@@ -1,0 +1,1 @@
+"""From a comparison to the parts of the report that every check has."""

@@ -1,0 +1,142 @@
+"""Each query's outcome, the worst first."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from rbot_analyzers.comparison import Comparison
+from rbot_analyzers.report.base import Location
+from rbot_analyzers.report.queries import Movement, Outcome, QueryReport, SuiteSummary
+from rbot_analyzers.scoring.metrics import Metric
+from rbot_analyzers.scoring.scores import Scores
+from rbot_analyzers.scoring.sides import Assessment
+from rbot_analyzers.statistics import NEGLIGIBLE
+from rbot_analyzers.suite_edits import SuiteEdits
+from rbot_analyzers.summaries.details import Details
+from rbot_retrieval.queries import labels_fingerprint
+
+_ORDER: Mapping[Outcome, int] = {
+    "error": 0,
+    "worse": 1,
+    "better": 2,
+    "changed": 3,
+    "new": 4,
+    "same": 5,
+}
+_DIGITS = 6
+Values = dict[str, float]
+
+
+class _Row(NamedTuple):
+    old: Assessment | None
+    new: Assessment
+    base: Values | None
+    head: Values
+    movement: Movement | None
+
+    def deltas(self, names: Sequence[str]) -> list[float]:
+        base = self.base or {}
+        return [self.head[name] - base[name] for name in names if name in base]
+
+    def outcome(self, names: Sequence[str]) -> Outcome:
+        """By the first of the metrics that moved."""
+        if self.new.result.error is not None:
+            return "error"
+        if self.old is None:
+            return "new"
+        if moved := [delta for delta in self.deltas(names) if abs(delta) > NEGLIGIBLE]:
+            return "worse" if moved[0] < 0 else "better"
+        return "changed" if self.movement and self.movement.changed else "same"
+
+
+def query_reports(
+    comparison: Comparison, metrics: Sequence[Metric], lead: Metric, detailed: int
+) -> tuple[tuple[QueryReport, ...], dict[str, str]]:
+    """Every query, of which the first `detailed` keep their hits; and the text of those hits."""
+    names = [str(metric) for metric in dict.fromkeys([lead, *metrics])]
+
+    def position(row: _Row) -> tuple[object, ...]:
+        outcome = row.outcome(names)
+        sizes = [delta if outcome != "better" else -delta for delta in row.deltas(names)]
+        kept = 1.0 if row.movement is None else row.movement.text_kept
+        return _ORDER[outcome], sizes, kept, row.head.get(names[0], 2.0), row.new.query.id
+
+    details = Details(comparison)
+    reports = []
+    for place, row in enumerate(sorted(_rows(comparison, metrics), key=position)):
+        query, result = row.new.query, row.new.result
+        written = comparison.head.suite.get(query.id)
+        reports.append(
+            QueryReport(
+                id=query.id,
+                text=query.text,
+                stratum=query.stratum,
+                origin=None if "kind" not in query.origin else str(query.origin["kind"]),
+                fingerprint=query.fingerprint,
+                labels_fingerprint=labels_fingerprint(row.new.labels),
+                location=Location.of(written.source)
+                if written
+                else Location.of(query.source, "base"),
+                outcome=row.outcome(names),
+                base=row.base and _rounded(row.base),
+                head=_rounded(row.head),
+                movement=row.movement,
+                error=result.error,
+                tied=result.tied,
+                detail=details.of(row.old, row.new) if place < detailed else None,
+            )
+        )
+    return tuple(reports), details.passages
+
+
+def _rows(comparison: Comparison, metrics: Sequence[Metric]) -> list[_Row]:
+    pairs = {str(metric): comparison.paired(metric) for metric in metrics}
+    base = _by_query({name: paired and paired.base for name, paired in pairs.items()})
+    head = _by_query({name: paired and paired.head for name, paired in pairs.items()})
+    whole = _by_query({str(metric): comparison.whole(metric) for metric in metrics})
+    compared = [
+        _Row(
+            old, new, base.get(id_), head.get(id_) or whole.get(id_, {}), comparison.movements[id_]
+        )
+        for id_, (old, new) in comparison.pairs.items()
+    ]
+    return compared + [
+        _Row(None, new, None, whole.get(id_, {}), None)
+        for id_, new in comparison.head.assessments.items()
+        if id_ not in comparison.pairs
+    ]
+
+
+def _by_query(scores: Mapping[str, Scores | None]) -> dict[str, Values]:
+    values: dict[str, Values] = {}
+    for name, each in scores.items():
+        if each is not None:
+            for query, value in zip(each.ids, each.values.tolist(), strict=True):
+                values.setdefault(query, {})[name] = value
+    return values
+
+
+def _rounded(values: Values) -> Values:
+    return {name: round(value, _DIGITS) for name, value in values.items()}
+
+
+def suite_summary(
+    comparison: Comparison, edits: SuiteEdits, queries: Sequence[QueryReport]
+) -> SuiteSummary:
+    outcomes = [query.outcome for query in queries]
+    scored, suite = len(comparison.scorer.scored), comparison.head.suite
+    return SuiteSummary(
+        queries=len(suite),
+        compared=sum(query.base is not None for query in queries) if comparison.base else scored,
+        unlabelled=len(suite) - scored,
+        errors=outcomes.count("error"),
+        worse=outcomes.count("worse"),
+        better=outcomes.count("better"),
+        added=edits.added,
+        removed=edits.removed,
+        rewritten=edits.rewritten,
+        labels_added=edits.labels_added,
+        labels_changed=edits.labels_changed,
+        labels_replaced=tuple(edits.replacements),
+    )

@@ -1,0 +1,1 @@
+"""The whole review of a working tree, from git to the report."""

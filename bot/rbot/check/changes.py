@@ -1,0 +1,157 @@
+"""What a change did to the pipeline's inputs, and whether the base can still be run."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from rbot.check.base import Base
+from rbot.config.file import PYPROJECT, ConfigFile, parse_toml
+from rbot.config.keys import Key, dotted, flatten, toml_value
+from rbot.config.validation import DEFAULT_STAGES
+from rbot.project import Project
+from rbot_analyzers.report.base import Location
+from rbot_analyzers.report.change import InputChanges, SettingChange
+from rbot_analyzers.wording import code, some
+from rbot_retrieval import globs
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.parts import OPERATIONAL_KEYS
+from rbot_retrieval.redaction import redact
+
+MAX_LISTED = 200
+_PIPELINE_TABLES = ("k", "corpus", "exclude", "chunker", "stages")
+_DEPENDENCY_FILE = re.compile(
+    r"(^|/)((requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+\.(txt|in)"
+    r"|pyproject\.toml|setup\.(py|cfg)|(poetry|uv|pdm|pixi|yarn|Cargo|Gemfile|Pipfile)\.lock"
+    r"|pylock[^/]*\.toml|Pipfile|environment\.ya?ml|package(-lock)?\.json|pnpm-lock\.yaml)$"
+)
+
+
+def pipeline_settings(file: ConfigFile) -> dict[Key, Any]:
+    """The keys of a config that can move results, with their values."""
+    values = {**file.values, "stages": file.values.get("stages") or DEFAULT_STAGES}
+    return {
+        key: value
+        for key, value in flatten(values).items()
+        if key[0] in _PIPELINE_TABLES
+        and not (len(key) == 2 + (key[0] == "stages") and key[-1] in OPERATIONAL_KEYS)
+    }
+
+
+def input_changes(base: Base) -> InputChanges:
+    old, new = _documents(base.project), _documents(base.head)
+    differing = [] if old is new else sorted({doc for doc, _ in old.items() ^ new.items()})
+    return InputChanges(
+        settings=_setting_changes(base.project, base.head),
+        files=tuple(changed_files(base)[:MAX_LISTED]),
+        documents_added=sum(doc not in old for doc in differing),
+        documents_removed=sum(doc not in new for doc in differing),
+        documents_edited=sum(doc in old and doc in new for doc in differing),
+        documents=tuple(differing[:MAX_LISTED]),
+    )
+
+
+def _documents(project: Project) -> Mapping[str, str]:
+    return {} if project.corpus is None else project.corpus.fingerprints
+
+
+def _setting_changes(base: Project, head: Project) -> tuple[SettingChange, ...]:
+    old, new = pipeline_settings(base.file), pipeline_settings(head.file)
+
+    def shown(value: Any) -> str | None:
+        return None if value is None else redact(toml_value(value), head.workspace)
+
+    return tuple(
+        SettingChange(
+            key=dotted(key),
+            base=shown(old.get(key)),
+            head=shown(new.get(key)),
+            location=Location.of(head.file.place(key))
+            if key in new
+            else Location.of(base.file.place(key), "base"),
+        )
+        for key in {**new, **old}
+        if old.get(key) != new.get(key)
+    )
+
+
+def changed_files(base: Base) -> list[str]:
+    """The changed files that the pipeline may read, other than the config, corpus and suite."""
+    sides = base.project, base.head
+    anything = any(side.spec.traits.reads_anything for side in sides)
+
+    def is_input(path: str) -> bool:
+        if any(side.is_own_file(path) for side in sides):
+            return False
+        if any(path == side.file.name for side in sides) and not _dependencies_differ(base, path):
+            return False
+        if any(globs.matches(path, side.suite_files) or _in_corpus(side, path) for side in sides):
+            return False
+        return anything or any(globs.matches(path, side.spec.traits.reads) for side in sides)
+
+    return sorted(filter(is_input, base.changed))
+
+
+def _in_corpus(project: Project, path: str) -> bool:
+    if project.corpus is None or not globs.matches(path, project.config.corpus):
+        return False
+    return path in project.corpus.paths
+
+
+def changed_dependencies(base: Base) -> list[str]:
+    """Changed files that say which packages user code runs on. Only the head's are installed."""
+    if not base.project.spec.traits.user_code:
+        return []
+    return [
+        path
+        for path in changed_files(base)
+        if _DEPENDENCY_FILE.search(path)
+        and (posixpath.basename(path) != PYPROJECT or _dependencies_differ(base, path))
+    ]
+
+
+def _dependencies_differ(base: Base, path: str) -> bool:
+    if posixpath.basename(path) != PYPROJECT:
+        return False
+    base.tree.provide([path])
+    declared = []
+    for file in (base.tree.root / path, base.head.root / path):
+        try:
+            text = file.read_text("utf-8-sig", "replace") if file.is_file() else ""
+            values = flatten(parse_toml(text, path))
+        except RbotError:
+            return True
+        declared.append({key: value for key, value in values.items() if "dependenc" in dotted(key)})
+    return declared[0] != declared[1]
+
+
+def why_not_rerun(base: Base) -> str | None:
+    """Why running the base's tree now would not give the base's results, if it would not."""
+    old, new = base.project, base.head
+    traits = old.spec.traits
+    if not traits.replayable:
+        return "its own code may be rerun only with `replay = true`"
+    if dependencies := changed_dependencies(base):
+        return f"this change alters its dependencies ({some(dependencies)})"
+    for name, stage in old.spec.stages.items():
+        opaque = stage.traits.external or stage.traits.user_code
+        if opaque and name in new.spec.stages and stage.revision != new.spec.stages[name].revision:
+            return f"the `revision` of {code(name)} changed"
+    if traits.store and old.fingerprints.corpus != new.fingerprints.corpus:
+        return "the store holds only one version of the documents"
+    if outside := borrowed_files(base):
+        return f"git does not track {some(outside)}"
+    if old.config.corpus and any(
+        path.startswith(f"{changed}/")
+        for path in base.tree.borrowed(old.config.corpus)[:1]
+        for changed in base.changed
+    ):
+        return "the documents are in a submodule, which changed"
+    return None
+
+
+def borrowed_files(base: Base) -> list[str]:
+    """The files that the base's stages read and that only the working tree has."""
+    return [path for path in base.project.read_files if path not in base.tree.known]

@@ -1,0 +1,68 @@
+"""The check's section on exposure."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from rbot.check.review import Finding, Review
+from rbot.exposure.asking import answers_new_queries, run_workload
+from rbot_analyzers.exposure.audit import LISTED, audit
+from rbot_analyzers.exposure.sides import Sides
+from rbot_analyzers.gates.exposure import exposure_gates
+from rbot_analyzers.report.exposure import ExposureSection
+from rbot_retrieval import globs
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.queries import Query
+
+
+def exposure_finding(review: Review, *, with_map: bool = False) -> Finding[ExposureSection]:
+    workload, notes = run_workload(review, _workload(review))
+    sides = Sides(review.comparison, workload)
+    section, why = None, None
+    if not sides.has_corpus:
+        why = "Exposure is a share of the corpus, and the config has none."
+    elif not sides.head.queries:
+        why = "No query was answered."
+    else:
+        section = audit(sides, with_map=with_map)
+        added = {"notes": (*section.notes, *notes), **_changed_text(review)}
+        section = section.model_copy(update=added)
+    return Finding(section, tuple(exposure_gates(sides, section, review.policy)), why)
+
+
+def _workload(review: Review) -> list[Query]:
+    """The base's where it has one, since a change may not choose what it is graded on."""
+    head, base = review.head, review.base
+    old = head.config if base is None else base.project.config
+    if head.config.workload is None and old.workload is None:
+        return []
+    from rbot.exposure.workload import configured_workload
+
+    own = configured_workload(head)
+    if base is None or old.workload is None:
+        return own
+    same = (old.workload, old.exposure) == (head.config.workload, head.config.exposure)
+    if not same or any(globs.matches(path, [old.workload]) for path in base.changed):
+        # A change must be able to mend a workload that the base cannot read.
+        with suppress(RbotError):
+            return configured_workload(base.project)
+    return own
+
+
+def _changed_text(review: Review) -> dict[str, Any]:
+    """The section's fields on the text that the change adds or edits."""
+    head, base = review.head, review.comparison.base
+    if base is None or head.corpus is None or base.corpus is head.corpus:
+        return {}
+    from rbot_analyzers.exposure.changes import changed_text, edited_passages, find_edits
+    from rbot_analyzers.exposure.self_query import self_query
+
+    edits, limit = find_edits(base, head.corpus), head.config.exposure.max_self_queries
+    targets = edited_passages(edits, head.chunks()) if limit and answers_new_queries(head) else []
+    return {
+        "changed_text": changed_text(edits, review.comparison, LISTED),
+        "self_query": self_query(head.chunks(), head.run, targets, limit=limit, listed=LISTED)
+        if targets
+        else None,
+    }

@@ -1,0 +1,30 @@
+"""The gates that keep a change from grading itself."""
+
+from __future__ import annotations
+
+from rbot.check.review import Review
+from rbot_analyzers.gates.grading import policy_gate, suite_gate
+from rbot_analyzers.report.base import Location
+from rbot_analyzers.report.gates import Gate
+
+
+def grading_gates(review: Review) -> list[Gate]:
+    head, gates = review.head, []
+    if review.missing is not None:
+        gates.append(
+            Gate(
+                rule="baseline",
+                verdict="fail",
+                reason=review.missing.problem,
+                title="There is no baseline to compare with",
+                fix=review.missing.fix,
+                detail=review.missing.detail,
+            )
+        )
+    if review.base is not None or review.baseline is not None:
+        gates.append(suite_gate(review.edits, head.suite, review.policy))
+    if review.base is not None:
+        gates.append(
+            policy_gate(review.policy, head.policy, Location.of(head.file.place(("gates",))))
+        )
+    return gates

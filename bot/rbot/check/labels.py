@@ -1,0 +1,15 @@
+"""The check's section on the labels."""
+
+from __future__ import annotations
+
+from rbot.check.review import Finding, Review
+from rbot_analyzers.drift.survey import survey
+from rbot_analyzers.gates.labels import label_gates
+from rbot_analyzers.report.labels import LabelsSection
+
+
+def labels_finding(review: Review) -> Finding[LabelsSection]:
+    section = survey(review.comparison)
+    if section is None:
+        return Finding(not_measured="There is no `corpus` to look for the labels in.")
+    return Finding(section, tuple(label_gates(section, review.policy)))

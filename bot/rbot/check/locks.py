@@ -1,0 +1,86 @@
+"""Whether the working tree's lock says what the pipeline returns."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from rbot.check.review import Finding, Review
+from rbot.project import Project
+from rbot.snapshot import lock_of
+from rbot_analyzers.comparison import Comparison
+from rbot_analyzers.gates.quality import quality_gates
+from rbot_analyzers.report.base import Location
+from rbot_analyzers.report.change import LockInfo, LockState
+from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.scoring.sides import Side
+from rbot_analyzers.wording import code
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.lock import Lock
+from rbot_retrieval.lock.text import NewerLockError, read_lock
+
+_WORDS = {"stale": "is stale", "absent": "does not exist", "unreadable": "cannot be read"}
+
+
+def lock_finding(review: Review, *, locked: bool) -> Finding[LockInfo]:
+    """With `locked`, a lock that is not current fails."""
+    head, name = review.head, review.head.file.lock_name
+    lock, state = lock_state(head, review.comparison.head)
+    info = LockInfo(path=name, state=state)
+    if lock is not None and state == "stale" and _understates(lock, review):
+        reason = f"{code(name)} matches the inputs, but records worse results than they give."
+        return Finding(info, (_failure(head, reason, "The lock would lower the next baseline"),))
+    if not locked:
+        return Finding(info)
+    if state == "current":
+        return Finding(info, (Gate(rule="lock", verdict="pass", reason="The lock is current."),))
+    words = _WORDS[state]
+    return Finding(info, (_failure(head, f"{code(name)} {words}.", f"The lock {words}"),))
+
+
+def lock_state(project: Project, side: Side) -> tuple[Lock | None, LockState]:
+    """The lock on disk, held against a run of the project."""
+    if not project.lock_path.is_file():
+        return None, "absent"
+    try:
+        lock = read_lock(project.lock_path, project.file.lock_name)
+    except NewerLockError:
+        raise
+    except RbotError:
+        return None, "unreadable"
+    if lock.inputs != project.fingerprints:
+        return lock, "stale"
+    if project.asks_a_store:
+        # A store moves between any two runs, and no lock could stay current.
+        asked = {query.id: query.fingerprint for query in side.suite}
+        same = asked == {query: entry.fingerprint for query, entry in lock.queries.items()}
+    else:
+        same = lock.queries == lock_of(project, side).queries
+    return lock, "current" if same else "stale"
+
+
+def _understates(lock: Lock, review: Review) -> bool:
+    """A lock that this change wrote becomes the baseline, so a poor one would excuse the next."""
+    head, side = review.head, review.comparison.head
+    if review.base is None or head.file.lock_name not in review.base.changed:
+        return False
+    asked = all(
+        query.id in lock.queries and lock.queries[query.id].fingerprint == query.fingerprint
+        for query in side.suite
+    )
+    if lock.inputs != head.fingerprints or not asked or head.asks_a_store:
+        return False
+    recorded = replace(side, run=lock.run(), recorded=lock.queries)
+    gates = quality_gates(Comparison(side, recorded, review.policy.min_grade), review.policy)
+    return any(gate.verdict == "fail" for gate in gates)
+
+
+def _failure(head: Project, reason: str, title: str) -> Gate:
+    return Gate(
+        rule="lock",
+        verdict="fail",
+        reason=reason,
+        title=title,
+        fix=f"Run {code(f'rbot snapshot{head.info.option}')} and commit the lock.",
+        locations=(Location(path=head.file.lock_name, line=1),) * head.lock_path.is_file(),
+        acceptable=False,
+    )

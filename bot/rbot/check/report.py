@@ -1,0 +1,127 @@
+"""From a review to its report, section by section."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from rbot.acceptances import base_mark, new_acceptances
+from rbot.check.changes import input_changes
+from rbot.check.exposure import exposure_finding
+from rbot.check.grading import grading_gates
+from rbot.check.labels import labels_finding
+from rbot.check.locks import lock_finding
+from rbot.check.privacy import text_policy, with_text
+from rbot.check.review import Finding, Review
+from rbot.check.stability import store_drift
+from rbot.version import __version__
+from rbot_analyzers.gates.acceptance import apply_acceptances
+from rbot_analyzers.report import Report
+from rbot_analyzers.report.base import worst
+from rbot_analyzers.report.change import Version
+from rbot_analyzers.report.gates import Acceptance
+from rbot_analyzers.report.pipeline import PipelineSection, StageView
+from rbot_analyzers.scoring.sides import Side
+from rbot_analyzers.summaries.metrics import context_change, metric_changes, strata, unmeasured
+from rbot_analyzers.summaries.queries import query_reports, suite_summary
+from rbot_retrieval.pipeline import PipelineSpec
+
+_WORST_FIRST = {"fail": 0, "inconclusive": 1, "pass": 2}
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    base: str | None = None
+    """The commit to compare with, if not the usual one."""
+    cache: bool = True
+    strict: bool = False
+    locked: bool = False
+    """Whether a stale lock fails."""
+    published: bool = True
+    """False for output that stays on this machine, which may show passages that git lacks."""
+    details: int | None = None
+    """How many queries keep their hits, if fewer than the config allows will do."""
+    explain: bool = True
+    """Whether to look for causes, which never changes the verdict."""
+
+
+def build_report(review: Review, options: Options) -> Report:
+    head, comparison = review.head, review.comparison
+    findings: dict[str, Finding[Any]] = {
+        "labels": labels_finding(review),
+        "exposure": exposure_finding(review),
+        "lock": lock_finding(review, locked=options.locked),
+    }
+    acceptances = _acceptances(review)
+    gates = [*review.gates, *(gate for finding in findings.values() for gate in finding.gates)]
+    gates += grading_gates(review)
+    gates = apply_acceptances(gates, acceptances)
+    spoke = any(gate.verdict != "pass" or gate.accepted_by for gate in gates)
+    limit = head.config.report.max_queries
+    queries, passages = query_reports(
+        comparison, review.metrics, review.lead, min(limit, options.details or limit)
+    )
+    changes = review.base and input_changes(review.base)
+    report = Report(
+        verdict=worst(gate.verdict for gate in gates),
+        strict=options.strict or review.policy.settings.strict,
+        rbot=__version__,
+        project=head.info,
+        base=_base_version(review),
+        head=_head_version(review),
+        changed=spoke or comparison.base is None or comparison.moved or review.edits.any,
+        metric=str(review.lead),
+        metrics=metric_changes(comparison, review.metrics, review.policy),
+        context=context_change(comparison),
+        strata=strata(comparison, review.metrics),
+        gates=tuple(sorted(gates, key=lambda gate: _WORST_FIRST[gate.verdict])),
+        acceptances=tuple(acceptances),
+        changes=changes,
+        suite=suite_summary(comparison, review.edits, queries),
+        diff=comparison.diff,
+        pipeline=_pipeline(head.spec),
+        store_drift=store_drift(review),
+        not_measured=unmeasured(comparison, review.metrics)
+        | {key: each.not_measured for key, each in findings.items() if each.not_measured},
+        warnings=(*head.warnings, *(review.baseline.warnings if review.baseline else ())),
+        queries=queries,
+        passages=passages,
+        **{key: finding.section for key, finding in findings.items()},
+    )
+    return with_text(report, text_policy(head, review.base, published=options.published))
+
+
+def _acceptances(review: Review) -> list[Acceptance]:
+    head = review.head
+    base = base_mark(review.commit, head.git, head.lock_path)
+    return new_acceptances(head.root, head.file.lock_name, head.git, base)
+
+
+def _base_version(review: Review) -> Version | None:
+    baseline = review.baseline
+    return baseline and _version(baseline.side, review.commit, baseline.source, baseline.note)
+
+
+def _head_version(review: Review) -> Version:
+    commit = review.head.git and review.head.git.commit("HEAD")
+    if review.skipped:
+        note = "No input of the pipeline changed, so it was not run."
+        return _version(review.comparison.head, commit, "lock", note)
+    return _version(review.comparison.head, commit, "run", None)
+
+
+def _version(
+    side: Side, commit: str | None, source: Literal["lock", "run"], note: str | None
+) -> Version:
+    documents = None if side.corpus is None else len(side.corpus)
+    return Version(commit=commit, source=source, note=note, k=side.run.k, documents=documents)
+
+
+def _pipeline(spec: PipelineSpec) -> PipelineSection:
+    stages = ((name, spec.stages[name]) for name in spec.order)
+    return PipelineSection(
+        stages=tuple(
+            StageView(name=name, type=stage.type, role=stage.kind, inputs=stage.inputs)
+            for name, stage in stages
+        )
+    )

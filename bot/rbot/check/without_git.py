@@ -1,0 +1,53 @@
+"""Outside git, the lock on disk is all that is known of the base."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from rbot.check.baseline import Baseline, NoBaselineError, recorded_side
+from rbot.project import Project
+from rbot_analyzers.scoring.sides import Side
+from rbot_analyzers.suite_edits import SuiteEdits
+from rbot_retrieval.lock import Lock
+from rbot_retrieval.lock.text import read_lock
+from rbot_retrieval.queries import Suite
+
+
+def baseline_on_disk(head: Project) -> tuple[Baseline, SuiteEdits]:
+    """The lock's results for the queries that the suite still has, and what else it names."""
+    if not head.lock_path.is_file():
+        raise NoBaselineError(
+            "This folder is not in git and has no lock, so there is nothing to compare with.",
+            fix="Run `rbot snapshot` before you change anything.",
+        )
+    lock = read_lock(head.lock_path, head.file.lock_name)
+    known = [query for query in head.suite if query.id in lock.queries]
+    kept = [query for query in known if query.fingerprint == lock.queries[query.id].fingerprint]
+    same_corpus = head.corpus is not None and lock.inputs.corpus == head.fingerprints.corpus
+    if same_corpus and all(entry.located for entry in lock.queries.values()):
+        side = head.side(lock.run(), suite=Suite(kept))
+    else:
+        # Without the old text, only the labels that the lock recorded can be scored.
+        suite = Suite(
+            replace(q, labels=tuple(x for x in q.labels if x.key in lock.queries[q.id].labels))
+            for q in kept
+        )
+        side = recorded_side(lock, Side(suite, lock.run()))
+    return Baseline(side, "lock"), _edits(lock, head.suite, {query.id for query in kept})
+
+
+def _edits(lock: Lock, suite: Suite, kept: set[str]) -> SuiteEdits:
+    lost = [
+        (query, key)
+        for query in sorted(kept)
+        for key, label in lock.queries[query].labels.items()
+        if not label.evidence.orphaned
+        and (key, label.evidence.grade) not in {(x.key, x.grade) for x in suite[query].labels}
+    ]
+    return SuiteEdits(
+        added=tuple(query.id for query in suite if query.id not in lock.queries),
+        removed=tuple(query for query in sorted(lock.queries) if query not in suite),
+        rewritten=tuple(q.id for q in suite if q.id in lock.queries and q.id not in kept),
+        labels_changed=tuple(dict.fromkeys(query for query, _ in lost)),
+        changed_labels=tuple(f"{query}:{key}" for query, key in lost),
+    )

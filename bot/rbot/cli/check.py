@@ -1,0 +1,123 @@
+"""`rbot check` and `rbot accept`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rbot.check.report import Options
+from rbot.check.running import accept_failures, run_check
+from rbot.cli.options import (
+    FILE,
+    base_option,
+    cache_option,
+    config_option,
+    format_option,
+    output_option,
+)
+from rbot.cli.output import emit, progress_bars, say, warn, write
+from rbot_analyzers.report import Report
+from rbot_reporter.comment import render_comment, review_blocks
+from rbot_reporter.sections.queries import MAX_QUERIES
+
+
+@click.command()
+@config_option
+@base_option
+@format_option("junit")
+@output_option
+@click.option("--html", type=FILE, help="Also write the report as one self-contained page.")
+@click.option("--save-lock", type=FILE, help="Also write the fresh lock to this file.")
+@click.option("--strict", is_flag=True, help="Fail on an inconclusive verdict too.")
+@click.option("--locked", is_flag=True, help="Fail if the lock is stale.")
+@click.option("--verbose", "-v", is_flag=True, help="Unfold every section in the terminal.")
+@cache_option
+def check(
+    config: Path | None,
+    form: str,
+    output: Path | None,
+    html: Path | None,
+    save_lock: Path | None,
+    verbose: bool,
+    no_cache: bool,
+    **flags: Any,
+) -> None:
+    """Review the working tree against its base. It changes no tracked file and sends nothing."""
+    on_a_runner = "CI" in os.environ or "GITHUB_ACTIONS" in os.environ
+    options = Options(
+        cache=not no_cache,
+        published=form != "term" or html is not None or output is not None or on_a_runner,
+        details=None if form == "json" or html else MAX_QUERIES,
+        **flags,
+    )
+    with _untrusted_output():
+        with progress_bars() as progress:
+            report = run_check(config, options, progress, save_lock)
+        if html is not None:
+            _write_page(report, html)
+        print_report(report, form, output, verbose=verbose)
+    raise SystemExit(1 if report.blocks else 0)
+
+
+def print_report(report: Report, form: str, output: Path | None, *, verbose: bool) -> None:
+    if form == "md":
+        write(render_comment(report), output)
+    elif form == "junit":
+        from rbot_reporter.junit import to_junit
+
+        write(to_junit(report), output)
+    else:
+        blocks = review_blocks(report, verbose=verbose) if form == "term" else ()
+        emit(form, report, blocks, output, verbose=verbose)
+    if form != "term" or output is not None:
+        for warning in report.warnings:
+            warn(warning)
+
+
+def _write_page(report: Report, path: Path) -> None:
+    from rbot_site.single import single_page
+
+    write(single_page(report), path)
+
+
+@contextmanager
+def _untrusted_output() -> Iterator[None]:
+    """On a runner, nothing that the user's code prints may issue a workflow command."""
+    guard: Any = nullcontext()
+    if "GITHUB_ACTIONS" in os.environ:
+        from rbot.github.event import foreign_output
+
+        guard = foreign_output(os.environ)
+    with guard:
+        yield
+
+
+@click.command()
+@click.option("--reason", required=True, help="Why the change is intended. Reviewers read it.")
+@config_option
+@base_option
+def accept(reason: str, config: Path | None, base: str | None) -> None:
+    """Accept the current failures, at their current size, for this one change."""
+    with progress_bars() as progress:
+        report, path = accept_failures(config, base, reason, progress)
+    gates = [gate for gate in report.gates if gate.verdict != "pass"]
+    if broken := [gate for gate in gates if not gate.acceptable]:
+        for gate in broken:
+            say(
+                "\n".join(
+                    filter(None, [f"Cannot be accepted: {gate.reason}", gate.detail, gate.fix])
+                )
+            )
+        raise SystemExit(1)
+    if path is None:
+        say("Nothing fails, so there is nothing to accept.")
+        return
+    for gate in gates:
+        say(f"Accepted: {gate.reason}")
+    click.echo(os.path.relpath(path))
+    say("Commit that file with the change.")

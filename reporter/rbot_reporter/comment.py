@@ -1,0 +1,159 @@
+"""The review as a reader gets it: verdict, cause and next step first, and the rest folded."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from rbot_analyzers.report import Report
+from rbot_analyzers.report.base import Verdict, worst
+from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.wording import clip, count
+from rbot_reporter.blocks import (
+    Block,
+    Bullets,
+    Code,
+    Heading,
+    Line,
+    Link,
+    Paragraph,
+    Section,
+    Strong,
+    Verbatim,
+    joined,
+    prose,
+)
+from rbot_reporter.cause import cause_line
+from rbot_reporter.headline import deciding_gates, facts, headline
+from rbot_reporter.links import NO_LINKS, Links
+from rbot_reporter.markdown import ICONS, to_markdown
+from rbot_reporter.metrics import metrics_table
+from rbot_reporter.sections import SECTIONS
+from rbot_reporter.sections.gates import MAX_REASON
+
+_MAX_PROBLEMS = 5
+_MAX_METRICS = 12
+
+
+def render_comment(report: Report, links: Links = NO_LINKS, limit: int | None = None) -> str:
+    """Markdown of at most `limit` bytes. Whole sections go, the least important first."""
+    sections = _sections(report, links)
+    if _is_quiet(report) and not any(section.urgent for section in sections):
+        return to_markdown([Paragraph([f"{ICONS['pass']} ", _title(report), ". ", _still(report)])])
+    top, end = list(_first_screen(report, links)), _footer(report, links)
+    for kept in range(len(sections), -1, -1):
+        text = to_markdown([*top, *sections[:kept], *_left_out(sections[kept:], links), *end])
+        if limit is None or len(text.encode("utf-8", "replace")) <= limit:
+            return text
+    return to_markdown([top[0], *_left_out(sections, links)])
+
+
+def review_blocks(report: Report, links: Links = NO_LINKS, *, verbose: bool = False) -> list[Block]:
+    """The review for a terminal."""
+    sections = _sections(report, links)
+    if _is_quiet(report) and not verbose:
+        heading = Heading([_title(report), ". ", _still(report)], "pass")
+        return [heading, *(s for s in sections if s.urgent), *_footer(report, links, brief=True)]
+    return [*_first_screen(report, links), *sections, *_footer(report, links)]
+
+
+def _is_quiet(report: Report) -> bool:
+    return report.verdict == "pass" and not report.changed
+
+
+def _still(report: Report) -> str:
+    return f"The same results for {count(report.suite.queries, 'query')}."
+
+
+def _title(report: Report) -> Line:
+    project = report.project
+    return [[Code(clip(project.name, 80)), ": "] if project.option else "", prose(headline(report))]
+
+
+def _sections(report: Report, links: Links) -> list[Section]:
+    return [section for build in SECTIONS if (section := build(report, links)) is not None]
+
+
+def _first_screen(report: Report, links: Links) -> Iterator[Block]:
+    yield Heading(_title(report), report.verdict)
+    if cause := cause_line(report, links):
+        yield Paragraph(cause)
+    yield from _problems(report)
+    if report.acceptances:
+        yield Bullets(
+            [
+                [
+                    Strong("Accepted"),
+                    " in ",
+                    Code(clip(each.file, 120)),
+                    f": {clip(each.reason, 300)}",
+                ]
+                for each in report.acceptances[:_MAX_PROBLEMS]
+            ]
+        )
+    metrics = dict(list(report.metrics.items())[:_MAX_METRICS])
+    if report.context is not None and report.context.delta:
+        metrics["context"] = report.context
+    if table := metrics_table(metrics, _marks(report)):
+        yield table
+    if told := " ".join(facts(report)):
+        yield Paragraph(told)
+
+
+def _problems(report: Report) -> Iterator[Block]:
+    """The gates that the table does not explain, each with what to do."""
+    gates = deciding_gates(report)
+    shown = [gate for gate in gates if not _is_in_table(gate, report)]
+    if shown:
+        yield Bullets([_problem(gate, len(gates) > 1) for gate in shown[:_MAX_PROBLEMS]])
+    if detail := next((gate.detail for gate in shown if gate.detail), None):
+        yield Verbatim(detail[:1500])
+
+
+def _is_in_table(gate: Gate, report: Report) -> bool:
+    """A plain failed tolerance needs no more words than its row and the worst queries."""
+    metric, _, rest = gate.rule.partition(":")
+    change = report.metrics.get(metric)
+    compared = change is not None and change.delta is not None
+    plain = compared and rest.startswith("-") and gate.verdict == "fail"
+    return plain and not report.acceptances
+
+
+def _problem(gate: Gate, marked: bool) -> Line:
+    mark = f"{ICONS[gate.verdict]} " if marked else ""
+    fix = gate.fix and [" ", Strong("Next:"), " ", prose(clip(gate.fix, MAX_REASON))]
+    return [mark, prose(clip(gate.reason, MAX_REASON)), fix or ""]
+
+
+def _marks(report: Report) -> dict[str, Verdict]:
+    found: dict[str, list[Verdict]] = {}
+    for gate in report.gates:
+        if not gate.accepted_by:
+            found.setdefault(gate.rule.partition(":")[0], []).append(gate.verdict)
+    return {measure: worst(verdicts) for measure, verdicts in found.items()}
+
+
+def _left_out(sections: Sequence[Section], links: Links) -> list[Block]:
+    if not sections:
+        return []
+    names = ", ".join(section.title for section in sections)
+    rest = Link("the full report", links.page or links.summary)
+    return [Paragraph([f"Left out for length: {names}. See ", rest, "."])]
+
+
+def _footer(report: Report, links: Links, *, brief: bool = False) -> list[Block]:
+    option = clip(report.project.option, 200)
+    option = option and f" {option}"
+    parts: list[Line] = []
+    if url := links.page or links.summary:
+        parts.append(Link("Full report", url))
+    if report.base is not None and report.base.commit and not brief:
+        parts.append(["Reproduce: ", Code(f"rbot check{option} --base {report.base.commit[:7]}")])
+    if report.verdict == "inconclusive":
+        parts.append("Strict, so this blocks" if report.strict else "This does not block")
+    gates = deciding_gates(report)
+    if report.blocks and all(gate.acceptable for gate in gates):
+        parts.append(["Intended? ", Code(f'rbot accept{option} --reason "…"')])
+    lock = report.lock
+    if lock and lock.state != "current" and not (gates or links.repository):
+        parts.append(["Update the lock: ", Code(f"rbot snapshot{option}")])
+    return [Paragraph(joined(parts, " · "))] if parts else []

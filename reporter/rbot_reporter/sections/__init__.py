@@ -1,0 +1,29 @@
+"""The folded parts of a review. Each takes a report and gives a section, or nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rbot_analyzers.report import Report
+from rbot_reporter.blocks import Section
+from rbot_reporter.links import Links
+from rbot_reporter.sections.exposure import exposure_section
+from rbot_reporter.sections.gates import gates_section
+from rbot_reporter.sections.inputs import inputs_section
+from rbot_reporter.sections.labels import labels_section
+from rbot_reporter.sections.queries import queries_section
+from rbot_reporter.sections.stability import store_section
+from rbot_reporter.sections.strata import strata_section
+from rbot_reporter.sections.warnings import warnings_section
+
+# The most important first. A comment that is too long loses them from the end.
+SECTIONS: tuple[Callable[[Report, Links], Section | None], ...] = (
+    queries_section,
+    labels_section,
+    exposure_section,
+    store_section,
+    strata_section,
+    inputs_section,
+    gates_section,
+    warnings_section,
+)

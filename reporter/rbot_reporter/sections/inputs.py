@@ -1,0 +1,89 @@
+"""What the change did to the pipeline's inputs and to the suite."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from rbot_analyzers.report import Report
+from rbot_analyzers.report.change import InputChanges, SettingChange
+from rbot_analyzers.wording import clip, count, some
+from rbot_reporter.blocks import Bullets, Code, Line, Link, Section, joined, prose
+from rbot_reporter.links import Links
+
+_MAX_SETTINGS = 20
+
+
+def setting_line(change: SettingChange, report: Report, links: Links) -> Line:
+    """Such as `chunker.size` 800 → 400, with the key linked to its line."""
+    url = change.location and links.file(report, change.location)
+    key = Link(Code(clip(change.key, 80)), url)
+    return [key, f" {clip(change.base or 'unset', 60)} → {clip(change.head or 'unset', 60)}"]
+
+
+def documents_text(changes: InputChanges) -> str:
+    """Such as "3 documents edited, 1 added"; empty if none changed."""
+    counts = {
+        "edited": changes.documents_edited,
+        "added": changes.documents_added,
+        "removed": changes.documents_removed,
+    }
+    told = [(verb, number) for verb, number in counts.items() if number]
+    return ", ".join(
+        f"{f'{number:,}' if place else count(number, 'document')} {verb}"
+        for place, (verb, number) in enumerate(told)
+    )
+
+
+def changes_line(report: Report, links: Links) -> Line | None:
+    """The changed inputs in a few words, for when no cause has been measured."""
+    changes = report.changes
+    if changes is None or not changes.any:
+        return None
+    parts = [setting_line(change, report, links) for change in changes.settings[:3]]
+    if len(changes.settings) > 3:
+        parts.append(count(len(changes.settings) - 3, "more setting"))
+    parts += [documents_text(changes), prose(some(changes.files))]
+    return [joined(parts, "; "), "."]
+
+
+def inputs_section(report: Report, links: Links) -> Section | None:
+    lines = [*_inputs(report, links), *_suite(report), *_sources(report)]
+    return Section("What was compared", "", [Bullets(lines)]) if lines else None
+
+
+def _inputs(report: Report, links: Links) -> Iterator[Line]:
+    changes = report.changes or InputChanges()
+    yield from (setting_line(each, report, links) for each in changes.settings[:_MAX_SETTINGS])
+    if changes.documents:
+        yield prose(f"{documents_text(changes)}: {some(changes.documents, 8)}")
+    if changes.files:
+        yield prose(f"Changed files that the pipeline may read: {some(changes.files, 8)}")
+
+
+def _suite(report: Report) -> Iterator[Line]:
+    suite = report.suite
+    for told, ids in (
+        ("Queries added, which gate from the next change on", suite.added),
+        ("Queries removed", suite.removed),
+        ("Queries rewritten", suite.rewritten),
+        ("Queries with new labels", suite.labels_added),
+        ("Queries whose labels were removed or rewritten", suite.labels_changed),
+        ("Queries with a new quote for text that was reworded", suite.labels_replaced),
+    ):
+        if ids:
+            yield prose(f"{told}: {some(ids, 8)}")
+
+
+def _sources(report: Report) -> Iterator[Line]:
+    if (base := report.base) is not None and report.head is not None:
+        at = f" at `{base.commit[:7]}`" if base.commit else " on disk"
+        yield prose(base.note or f"The baseline is the lock{at}.")
+    if report.head is not None and report.head.note:
+        yield prose(report.head.note)
+    if (diff := report.diff) is not None and diff.changed:
+        moved = diff.movement
+        yield (
+            f"In the top {diff.k}: {moved.added:,} hits added, {moved.removed:,} removed and "
+            f"{moved.moved:,} moved. Rank churn {moved.churn:.2f}, Jaccard {moved.jaccard:.2f}, "
+            f"rank-biased overlap {moved.rbo:.2f}; {moved.text_kept:.0%} of the text stayed."
+        )

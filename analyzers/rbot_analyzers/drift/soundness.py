@@ -36,6 +36,10 @@ class Validation(Model):
     labels: int
     flaws: tuple[Flaw, ...]
 
+    def strictly(self) -> Validation:
+        """The same, where a warning counts as an error."""
+        return self.model_copy(update={"ok": all(flaw.severity == "note" for flaw in self.flaws)})
+
 
 def validate(
     rows: Iterable[Query], *, min_grade: float = 1, anchors: Anchors | None = None

@@ -79,7 +79,7 @@ def survey_labels(
 
 def _counts(suite: Suite, anchors: Anchors) -> LabelCounts:
     labels = (label for query in suite for label in query.labels)
-    return LabelCounts(**Counter(anchors.of(label).status or "valid" for label in labels))
+    return LabelCounts(**Counter[str](anchors.of(label).status or "valid" for label in labels))
 
 
 class _Describer:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
-from rbot_analyzers.report.base import Location, Model, PassageText, Private
+from rbot_analyzers.report.base import Location, Model, PassageText, Private, Verdict
+from rbot_analyzers.report.gates import Gate
 
 LabelStatus = Literal["valid", "re_anchorable", "merged", "split", "orphaned"]
 OrphanReason = Literal["edited", "deleted", "document_gone", "unknown_chunk"]
+RepairKind = Literal["stored_text", "moved", "merged", "re_anchored", "removed_duplicate"]
 
 
 class LabelCounts(Model):
@@ -79,3 +81,28 @@ class LabelsSection(Model):
     """Those that block first, then the worst."""
     omitted: int = 0
     """How many more findings there are than are listed."""
+
+
+class LabelsCheck(LabelsSection):
+    """What `rbot labels check` finds."""
+
+    verdict: Verdict
+    gates: tuple[Gate, ...] = ()
+
+
+class Repair(Model):
+    query: str
+    kind: RepairKind
+    doc: str | None = None
+    location: Location | None = None
+
+
+class LabelsFix(Model):
+    """What `rbot labels fix` did, or would do."""
+
+    written: bool
+    files: tuple[str, ...]
+    repairs: tuple[Repair, ...]
+    to_review: int
+    """How many labels need a person."""
+    diff: PassageText = None

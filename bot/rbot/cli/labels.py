@@ -1,0 +1,183 @@
+"""`rbot labels`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from rbot.cli.options import (
+    EXISTING_FILE,
+    base_option,
+    config_option,
+    format_option,
+    opened,
+    output_option,
+)
+from rbot.cli.output import emit, say, warn, write
+
+if TYPE_CHECKING:
+    from rbot.labels.conversion import Format
+    from rbot.labels.converting import What
+
+_ROWS = 20
+
+
+@click.group()
+def labels() -> None:
+    """Check, repair, review and convert labels."""
+
+
+@labels.command()
+@click.option("--full", is_flag=True, help="List every label that is not valid.")
+@base_option
+@format_option()
+@output_option
+@config_option
+def check(
+    full: bool, base: str | None, form: str, output: Path | None, config: Path | None
+) -> None:
+    """Tell where each label's text now stands, without running the pipeline.
+
+    Exits 1 if the change orphans a label or would lose a chunk's text.
+    """
+    from rbot.labels.checking import check_labels
+    from rbot_reporter.labels import check_blocks
+
+    with opened(config) as project:
+        found = check_labels(project, base)
+    emit(form, found, check_blocks(found, None if full else _ROWS), output)
+    raise SystemExit(int(found.verdict == "fail"))
+
+
+@labels.command()
+@click.option("--dry-run", is_flag=True, help="Show the repairs as a diff, and write nothing.")
+@base_option
+@format_option()
+@config_option
+def fix(dry_run: bool, base: str | None, form: str, config: Path | None) -> None:
+    """Make the repairs that are certain, in place.
+
+    It follows renamed documents and moved text, updates chunk ids, and stores the text of labels
+    that have only an id or a hash. It never guesses.
+    """
+    from rbot.labels.fixing import fix_labels
+    from rbot_reporter.labels import fix_blocks
+
+    with opened(config) as project:
+        done = fix_labels(project, base, dry_run=dry_run)
+    emit(form, done, fix_blocks(done))
+
+
+@labels.command()
+@click.option(
+    "--hits",
+    type=click.Choice(["new", "all", "none"]),
+    default="new",
+    show_default=True,
+    help="Which unjudged hits to judge: those that the change brings in, all, or none.",
+)
+@click.option(
+    "--depth",
+    type=click.IntRange(1),
+    default=3,
+    show_default=True,
+    help="How many of a query's first hits to look at.",
+)
+@click.option("--queries", type=EXISTING_FILE, help="Judge these queries' hits, and add them.")
+@click.option("--suggestions", type=EXISTING_FILE, help="Go through a model judge's suggestions.")
+@base_option
+@config_option
+def review(
+    hits: Literal["new", "all", "none"],
+    depth: int,
+    queries: Path | None,
+    suggestions: Path | None,
+    base: str | None,
+    config: Path | None,
+) -> None:
+    """Decide on orphaned labels, split chunks and unjudged hits, one by one.
+
+    Each answer is saved at once, so you can stop at any point and go on later.
+    """
+    from rbot.labels.review import Agenda, review_labels
+    from rbot.project import open_project
+
+    # Progress bars would draw over the questions.
+    with open_project(config) as project:
+        outcome = review_labels(project, Agenda(base, hits, depth, queries, suggestions))
+    for warning in project.warnings:
+        warn(warning)
+    say(outcome)
+
+
+@labels.command()
+@click.argument("files", nargs=-1, type=EXISTING_FILE)
+@click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
+@format_option()
+@output_option
+@config_option
+def validate(
+    files: tuple[Path, ...], strict: bool, form: str, output: Path | None, config: Path | None
+) -> None:
+    """Find what is unsound in the project's labels, or in FILES. Exits 1 on an error."""
+    from rbot.labels.checking import validate_files, validate_project
+    from rbot_reporter.labels import validation_blocks
+
+    if files:
+        found = validate_files(files)
+    else:
+        with opened(config) as project:
+            found = validate_project(project)
+    found = found.strictly() if strict else found
+    emit(form, found, validation_blocks(found), output)
+    raise SystemExit(int(not found.ok))
+
+
+@labels.command()
+@click.argument("file", required=False, type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--to",
+    type=click.Choice(["rbot", "trec", "beir", "retrieval-eval"]),
+    required=True,
+    help="The format to write. The one to read is recognised.",
+)
+@click.option(
+    "--what",
+    type=click.Choice(["labels", "queries", "run", "corpus"]),
+    default="labels",
+    show_default=True,
+    help="What FILE holds, or which part of the project to write.",
+)
+@click.option("--queries", type=EXISTING_FILE, help="The queries' texts, if FILE lacks them.")
+@output_option
+@base_option
+@config_option
+def convert(
+    file: Path | None,
+    to: Format,
+    what: What,
+    queries: Path | None,
+    output: Path | None,
+    base: str | None,
+    config: Path | None,
+) -> None:
+    """Write FILE, or else the project's labels, in another format, and say what that loses."""
+    from rbot.labels.converting import convert_file, convert_project
+
+    if file is not None:
+        done = convert_file(file, what, to, queries)
+    elif queries is not None:
+        raise click.UsageError("--queries goes with a FILE of labels.")
+    else:
+        with opened(config) as project:
+            done = convert_project(project, what, to, base)
+    write(done.text, output)
+    for warning in done.warnings:
+        warn(warning)
+    say(
+        "\n".join(["Lost in this conversion:", *(f"- {loss}" for loss in done.losses)])
+        if done.losses
+        else "Nothing was lost."
+    )

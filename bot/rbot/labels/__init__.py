@@ -1,0 +1,1 @@
+"""The `rbot labels` commands: check, fix, review, validate and convert."""

@@ -1,0 +1,87 @@
+"""The labels held against the corpus, without running the pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from rbot.check.base import base_commit, open_base
+from rbot.labels.editing import SuiteFiles
+from rbot.project import Project
+from rbot_analyzers.drift.anchors import Anchors
+from rbot_analyzers.drift.soundness import Validation, validate
+from rbot_analyzers.drift.survey import survey_labels
+from rbot_analyzers.gates.labels import label_gates
+from rbot_analyzers.gates.policy import Policy
+from rbot_analyzers.report.base import worst
+from rbot_analyzers.report.labels import LabelsCheck
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.formats.qrels import label_rows
+from rbot_retrieval.formats.queries import query_rows
+from rbot_retrieval.queries import Query
+
+
+def files_of(project: Project) -> SuiteFiles:
+    return SuiteFiles.of(project.workspace, project.config.queries, project.config.labels)
+
+
+@contextmanager
+def with_base(project: Project, ref: str | None) -> Iterator[tuple[Anchors, Policy]]:
+    """The project's anchors, which can consult the base commit, and the gates that apply."""
+    if project.corpus is None:
+        raise RbotError(
+            "There are no documents to look for the labels in.", fix="Set `corpus` in the config."
+        )
+    if project.git is None and ref is not None:
+        raise RbotError("`--base` needs a git repository.", fix="Leave it out.")
+    with ExitStack() as stack:
+        git, earlier, policy = project.git, None, project.policy
+        commit = None if git is None else base_commit(git, ref)
+        base = git and commit and stack.enter_context(open_base(project, git, commit))
+        if base:
+            try:
+                earlier, policy = base.project.anchors(), base.project.policy
+            except RbotError as error:
+                project.warn(f"The base cannot be read, so it is not consulted: {error}")
+        yield project.anchors(earlier), policy
+
+
+def check_labels(project: Project, ref: str | None) -> LabelsCheck:
+    with with_base(project, ref) as (anchors, policy):
+        base = None if anchors.earlier is None else anchors.earlier.suite
+        section = survey_labels(project.suite, anchors, base=base, min_grade=policy.min_grade)
+    gates = tuple(label_gates(section, policy))
+    return LabelsCheck(**dict(section), verdict=worst(g.verdict for g in gates), gates=gates)
+
+
+def validate_project(project: Project) -> Validation:
+    files, path = files_of(project), project.workspace.path
+    rows = [*query_rows(path(files.queries), files.queries)]
+    rows += [row for name in files.labels for row in label_rows(path(name), name)]
+    anchors = None if project.corpus is None else Anchors(project.corpus)
+    return validate(rows, min_grade=project.config.min_grade, anchors=anchors)
+
+
+def validate_files(paths: Sequence[Path]) -> Validation:
+    return validate(row for path in paths for row in rows_of(path))
+
+
+def rows_of(path: Path) -> list[Query]:
+    """The rows of a file that may hold queries, labels or both."""
+    try:
+        return list(label_rows(path, str(path)))
+    except RbotError as as_labels:
+        try:
+            rows = list(query_rows(path, str(path)))
+        except RbotError:
+            raise as_labels from None
+        # Any text reads as one query a line, broken qrels too.
+        if not any(row.labels for row in rows) and _has_grades(rows):
+            raise as_labels from None
+        return rows
+
+
+def _has_grades(rows: list[Query]) -> bool:
+    """Whether most lines end in a number, as those of qrels do."""
+    return sum(row.text[-1:].isdigit() for row in rows) * 2 > len(rows)

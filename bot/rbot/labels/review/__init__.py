@@ -1,0 +1,84 @@
+"""`rbot labels review`: what only a person can decide. Each answer is saved as it is given."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from rbot.check.review import open_review
+from rbot.labels.checking import files_of, with_base
+from rbot.labels.review.decayed import DecayedLabels, Step
+from rbot.labels.review.dialog import Dialog, StoppedError
+from rbot.labels.review.judging import Judging, counterparts
+from rbot.project import Project
+from rbot_analyzers.scoring.sides import Side
+from rbot_analyzers.wording import count
+from rbot_retrieval.formats.suite import read_queries
+from rbot_retrieval.queries import Suite
+
+
+@dataclass(frozen=True)
+class Agenda:
+    """What to review. With a file of queries or of suggestions, only that."""
+
+    base: str | None = None
+    hits: Literal["new", "all", "none"] = "new"
+    depth: int = 3
+    queries: Path | None = None
+    suggestions: Path | None = None
+
+
+def review_labels(project: Project, agenda: Agenda) -> str:
+    """Ask until all is answered or the person stops, and say what came of it."""
+    dialog = Dialog(files_of(project))
+    with _steps(project, agenda, dialog) as steps, suppress(StoppedError, KeyboardInterrupt):
+        for number, step in enumerate(steps, 1):
+            step((number, len(steps)))
+    if not steps:
+        return "There is nothing to review."
+    told = f"Saved {count(dialog.saved, 'answer')}."
+    if left := len(steps) - dialog.saved:
+        told += f" {count(left, 'question')} left: run it again to go on."
+    if dialog.rewrites:
+        told += " Narrowing or deleting a label changes the test, which takes `rbot accept`."
+    return told
+
+
+@contextmanager
+def _steps(project: Project, agenda: Agenda, dialog: Dialog) -> Iterator[list[Step]]:
+    judging = Judging(dialog, project.config.min_grade)
+    steps: list[Step] = []
+    if agenda.queries is not None:
+        given = counterparts(read_queries(agenda.queries, str(agenda.queries)), project.suite)
+        suite = Suite({query.id: query for query in given}.values())
+        side = project.side(project.run(suite.queries), suite=suite)
+        steps += judging.all_hits(_checked(project, side), agenda.depth)
+    if agenda.suggestions is not None:
+        suggested = read_queries(agenda.suggestions, str(agenda.suggestions))
+        steps += judging.suggestions(suggested, project.suite)
+    if agenda.queries or agenda.suggestions:
+        yield steps
+        return
+    if agenda.hits == "all":
+        steps = judging.all_hits(_checked(project, project.side(project.run())), agenda.depth)
+    elif agenda.hits == "new":
+        with open_review(project, agenda.base) as review:
+            _checked(project, review.comparison.head)
+            steps = judging.new_hits(review.comparison, agenda.depth)
+    if project.corpus is None:
+        yield steps
+        return
+    with with_base(project, agenda.base) as (anchors, _):
+        yield DecayedLabels(dialog, anchors).steps(project.suite, project.config.min_grade) + steps
+
+
+def _checked(project: Project, side: Side) -> Side:
+    results = [side.run[query.id] for query in side.suite]
+    if errors := [result.error for result in results if result.error]:
+        project.warn(f"The pipeline failed on {count(len(errors), 'query')}: {errors[0]}")
+    elif empty := sum(not result.hits for result in results):
+        project.warn(f"The pipeline returns no hits to judge for {count(empty, 'query')}.")
+    return side

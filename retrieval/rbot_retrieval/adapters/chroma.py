@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,6 +38,7 @@ class _Chroma(Store):
         self._spec = spec
         self._examples: dict[str, object] = {}
         """A value of each metadata key. A filter of the wrong kind would just match nothing."""
+        self._fractional: set[str] = set()
 
     def _open(self, workspace: Workspace) -> None:
         try:
@@ -66,7 +68,10 @@ class _Chroma(Store):
     def _sample(self) -> Record | None:
         found = self._collection.get(limit=_SAMPLE, include=["documents", "metadatas"])
         for metadata in found["metadatas"]:
-            self._examples.update(metadata or {})
+            for key, value in (metadata or {}).items():
+                self._examples[key] = value
+                if isinstance(value, float):
+                    self._fractional.add(key)
         records = map(_record, found["ids"], found["documents"], found["metadatas"])
         return next(records, None)
 
@@ -95,7 +100,11 @@ class _Chroma(Store):
                     f"Chroma orders only numbers, and `{key}` is not one there. "
                     "Store a date as seconds since 1970."
                 )
-            return {key: {f"${op}": _number(values[0])}}
+            bound = _number(values[0])
+            # Against whole numbers, Chroma would drop the bound's fraction.
+            if isinstance(held, int) and key not in self._fractional and bound % 1:
+                op, bound = "gt" if op in ("gt", "gte") else "lte", math.floor(bound)
+            return {key: {f"${op}": bound}}
         if condition.field == "timestamp" and isinstance(held, int | float):
             values = tuple(map(_number, values))
         equal, unequal = (

@@ -11,6 +11,7 @@ from rbot_retrieval.filters import Condition, Scalar, instant
 from rbot_retrieval.formats.fields import listing
 from rbot_retrieval.web import ServiceError
 
+_WHOLE_NUMBERS = ("smallint", "integer", "bigint")
 _SIGNS = {"gt": SQL(">"), "gte": SQL(">="), "lt": SQL("<"), "lte": SQL("<="), "eq": SQL("=")}
 
 
@@ -30,6 +31,8 @@ def where(condition: Condition, path: str, columns: Mapping[str, str]) -> Compos
             return _json_test(column, inner, op, value, dated)
         # An untyped literal takes the column's type, so that an index on it is used.
         literal = Literal(value if isinstance(value, str) else json.dumps(value))
+        if isinstance(value, float) and columns[column].startswith(_WHOLE_NUMBERS):
+            literal = Literal(value)
         if columns[column].endswith("[]"):
             template = SQL("EXISTS (SELECT FROM unnest({}) AS u(item) WHERE u.item {} {})")
         else:

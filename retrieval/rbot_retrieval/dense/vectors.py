@@ -87,11 +87,11 @@ def read_vectors(path: Path, name: str) -> VectorFile:
     return VectorFile(name, rows, vectors)
 
 
-def _lines(path: Path, name: str) -> Iterator[tuple[str, Vectors]]:
+def _lines(path: Path, name: str) -> Iterator[tuple[str, NDArray[np.float64]]]:
     for number, record in read_json(path, name):
         try:
             known, _ = _RECORD.split(as_mapping(record, "a line"))
-            yield as_id(known["id"], "its id"), np.asarray(known["vector"], np.float32)
+            yield as_id(known["id"], "its id"), np.asarray(known["vector"], float)
         except (ValueError, KeyError, TypeError, OverflowError):
             raise RbotError(
                 "is not an id with a vector.", path=name, line=number, fix=_FORMATS

@@ -29,13 +29,19 @@ def chunks_from_hits(corpus: Corpus, hits: Iterable[Hit]) -> Chunks:
     previous: dict[str | None, tuple[int, int]] = {}
     placed: list[tuple[int, int, Hit]] = []
     strays: list[str] = []
+    overlap = 0
     for hit in hits:
         document = corpus.get(names.document(hit.doc))
         if document is not None and hit.text is not None:
             if not hit.text.strip():
                 continue
             last = previous.get(document.id, (-1, 0))
-            hit = hit._replace(start=_start(hit, document.id, document.text, last, taken))
+            starts = _starts(hit, document.id, document.text, last, taken)
+            if len(starts) == 1 and last[0] < starts[0] and starts[0] + len(hit.text) > last[1]:
+                overlap = max(overlap, last[1] - starts[0])
+            # In repetitive text, the splitter is taken to overlap as much as it has been seen to.
+            fitting = (start for start in starts if last[1] - start <= overlap)
+            hit = hit._replace(start=next(fitting, starts[-1]))
         found = locator.place(hit, taken)
         if found.doc not in corpus or (found.start is None and found.text is None):
             strays.append(hit.name)
@@ -55,18 +61,22 @@ def chunks_from_hits(corpus: Corpus, hits: Iterable[Hit]) -> Chunks:
     return _assemble(corpus, [hit for _, _, hit in placed], strays)
 
 
-def _start(hit: Hit, doc: str, whole: str, last: tuple[int, int], taken: set[Hashable]) -> int:
-    """Where the chunk is, or should be near, given where the one before it lay."""
+def _starts(
+    hit: Hit, doc: str, whole: str, last: tuple[int, int], taken: set[Hashable]
+) -> list[int]:
+    """Where the chunk could be, or should be near, given where the one before it lay."""
     text, (last_start, last_end) = hit.text or "", last
     given = hit.start if hit.start is not None and hit.start >= 0 else None
     fresh = given is not None and (doc, given, given + len(text)) not in taken
     if given is not None and fresh and whole.startswith(text, given):
-        return given
-    adjacent = whole.find(text, last_end, last_end + _MAX_GAP + len(text))
-    if adjacent >= 0 and not whole[last_end:adjacent].strip():
-        return adjacent
-    onward = whole.find(text, max(last_start, last_end - len(text) + 1, 0))
-    return onward if onward >= 0 else last_end
+        return [given]
+    starts: list[int] = []
+    at = whole.find(text, max(last_start, last_end - len(text) + 1, 0))
+    first = at if at >= 0 else last_end
+    while at >= 0 and not whole[last_end:at].strip():
+        starts.append(at)
+        at = whole.find(text, at + 1, last_end + _MAX_GAP + len(text))
+    return starts or [first]
 
 
 def _assemble(corpus: Corpus, hits: Sequence[Hit], strays: Sequence[str]) -> Chunks:

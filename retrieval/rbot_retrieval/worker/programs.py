@@ -113,8 +113,8 @@ def _default_interpreters(root: Path) -> Iterator[str]:
     conda = (
         None if os.environ.get("CONDA_DEFAULT_ENV") == "base" else os.environ.get("CONDA_PREFIX")
     )
-    active = (os.environ.get("VIRTUAL_ENV"), conda, root / ".venv", _repository(root) / ".venv")
-    for folder in filter(None, active):
+    own = (str(folder / ".venv") for folder in (root, _repository(root)))
+    for folder in filter(None, (os.environ.get("VIRTUAL_ENV"), conda, *own)):
         yield from (str(Path(folder, each)) for each in ("bin/python", "Scripts/python.exe"))
         yield str(Path(folder, "python.exe"))
     # The Action, pipx and `uv tool` give rbot an environment that holds nothing of the user's.

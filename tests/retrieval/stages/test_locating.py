@@ -140,3 +140,10 @@ def test_chunks_that_cannot_be_placed_are_counted_and_those_of_another_corpus_re
     assert chunks.text(1) == "A summary." and "1 of the chunks could not" in chunks.warnings[0]
     with pytest.raises(RbotError, match=r"They name `other`; the corpus has `007`"):
         chunks_from_hits(CORPUS, [Hit("other", text="Not there.")])
+
+
+def test_in_repetitive_text_chunks_overlap_as_they_did_before_it():
+    text = "".join(f"Line {number}. " for number in range(10)) + "All rights kept. " * 12
+    starts = list(range(0, len(text) - 50, 40))
+    hits = [Hit("d", text=text[start : start + 50]) for start in starts]
+    assert chunks_from_hits(corpus_of(d=text), hits).starts.tolist() == starts

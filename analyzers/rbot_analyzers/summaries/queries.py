@@ -92,9 +92,9 @@ def query_reports(
 
 def _rows(comparison: Comparison, metrics: Sequence[Metric]) -> list[_Row]:
     pairs = {str(metric): comparison.paired(metric) for metric in metrics}
-    base = _by_query({name: paired and paired.base for name, paired in pairs.items()})
-    head = _by_query({name: paired and paired.head for name, paired in pairs.items()})
-    whole = _by_query({str(metric): comparison.whole(metric) for metric in metrics})
+    base = by_query({name: paired.base for name, paired in pairs.items() if paired})
+    head = by_query({name: paired.head for name, paired in pairs.items() if paired})
+    whole = by_query({str(metric): comparison.whole(metric) for metric in metrics})
     compared = [
         _Row(
             old, new, base.get(id_), head.get(id_) or whole.get(id_, {}), comparison.movements[id_]
@@ -108,7 +108,7 @@ def _rows(comparison: Comparison, metrics: Sequence[Metric]) -> list[_Row]:
     ]
 
 
-def _by_query(scores: Mapping[str, Scores | None]) -> dict[str, Values]:
+def by_query(scores: Mapping[str, Scores | None]) -> dict[str, Values]:
     values: dict[str, Values] = {}
     for name, each in scores.items():
         if each is not None:

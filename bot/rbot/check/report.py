@@ -43,13 +43,17 @@ class Options:
     """How many queries keep their hits, if fewer than the config allows will do."""
     explain: bool = True
     """Whether to look for causes, which never changes the verdict."""
+    page: bool = False
+    """Whether a page is drawn from the report, which then has a map even if nothing changed."""
 
 
 def build_report(review: Review, options: Options) -> Report:
     head, comparison = review.head, review.comparison
+    with_map = options.page or (options.details is None and not review.skipped)
+    exposure = exposure_finding(review, with_map=with_map)
     findings: dict[str, Finding[Any]] = {
         "labels": labels_finding(review),
-        "exposure": exposure_finding(review),
+        "exposure": exposure,
         "lock": lock_finding(review, locked=options.locked),
     }
     acceptances = _acceptances(review)
@@ -57,11 +61,13 @@ def build_report(review: Review, options: Options) -> Report:
     gates += grading_gates(review)
     gates = apply_acceptances(gates, acceptances)
     spoke = any(gate.verdict != "pass" or gate.accepted_by for gate in gates)
+    spoke |= exposure.section is not None and exposure.section.has_advice
     limit = head.config.report.max_queries
     queries, passages = query_reports(
         comparison, review.metrics, review.lead, min(limit, options.details or limit)
     )
-    changes = review.base and input_changes(review.base)
+    changes = input_changes(review.base) if review.base else None
+    sections: dict[str, Any] = {key: finding.section for key, finding in findings.items()}
     report = Report(
         verdict=worst(gate.verdict for gate in gates),
         strict=options.strict or review.policy.settings.strict,
@@ -86,7 +92,7 @@ def build_report(review: Review, options: Options) -> Report:
         warnings=(*head.warnings, *(review.baseline.warnings if review.baseline else ())),
         queries=queries,
         passages=passages,
-        **{key: finding.section for key, finding in findings.items()},
+        **sections,
     )
     return with_text(report, text_policy(head, review.base, published=options.published))
 
@@ -98,12 +104,13 @@ def _acceptances(review: Review) -> list[Acceptance]:
 
 
 def _base_version(review: Review) -> Version | None:
-    baseline = review.baseline
-    return baseline and _version(baseline.side, review.commit, baseline.source, baseline.note)
+    if (baseline := review.baseline) is None:
+        return None
+    return _version(baseline.side, review.commit, baseline.source, baseline.note)
 
 
 def _head_version(review: Review) -> Version:
-    commit = review.head.git and review.head.git.commit("HEAD")
+    commit = review.head.git.commit("HEAD") if review.head.git else None
     if review.skipped:
         note = "No input of the pipeline changed, so it was not run."
         return _version(review.comparison.head, commit, "lock", note)

@@ -118,16 +118,17 @@ def _against(base: Base, *, reuse: bool) -> Review:
         raise
     except RbotError as error:
         fix = "If this change mends that, accept it: it could not be compared."
-        missing = NoBaselineError("The base cannot be read.", fix=fix, detail=str(error))
-        return _alone(head, base.commit, missing)
+        unreadable = NoBaselineError("The base cannot be read.", fix=fix, detail=str(error))
+        return _alone(head, base.commit, unreadable)
     earlier = lock.side.anchors if lock.side and lock.whole_corpus else old.anchors()
     anchors = head.anchors(earlier)
     edits = suite_edits(old.suite, head.suite, anchors)
     entries = lock.stands_for_head() if reuse and not _is_timed(old.policy) else None
     missing = None
+    baseline: Baseline | None
     if entries is not None and lock.side is not None:
         side = replace(head.side(lock.side.run, anchors), recorded=entries)
-        baseline: Baseline | None = Baseline(lock.side, "lock")
+        baseline = Baseline(lock.side, "lock")
     else:
         side = head.side(head.run(), anchors)
         try:
@@ -135,7 +136,7 @@ def _against(base: Base, *, reuse: bool) -> Review:
         except NoBaselineError as error:
             baseline, missing = None, error
     comparison = Comparison(
-        baseline and baseline.side,
+        baseline.side if baseline else None,
         side,
         old.config.min_grade,
         edits,

@@ -14,4 +14,6 @@ def store_drift(review: Review) -> StoreDrift | None:
     if baseline is None or baseline.locked is None:
         return None
     drift = Comparison(baseline.locked, baseline.side, review.policy.min_grade)
-    return drift.diff and StoreDrift(diff=drift.diff, metrics=metric_changes(drift, review.metrics))
+    if drift.diff is None:
+        return None
+    return StoreDrift(diff=drift.diff, metrics=metric_changes(drift, review.metrics))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.change import InputChanges, SettingChange
+from rbot_analyzers.report.queries import DiffSummary
 from rbot_analyzers.wording import clip, count, some
 from rbot_reporter.blocks import Bullets, Code, Line, Link, Section, joined, prose
 from rbot_reporter.links import Links
@@ -15,7 +16,7 @@ _MAX_SETTINGS = 20
 
 def setting_line(change: SettingChange, report: Report, links: Links) -> Line:
     """Such as `chunker.size` 800 → 400, with the key linked to its line."""
-    url = change.location and links.file(report, change.location)
+    url = links.file(report, change.location) if change.location else None
     key = Link(Code(clip(change.key, 80)), url)
     return [key, f" {clip(change.base or 'unset', 60)} → {clip(change.head or 'unset', 60)}"]
 
@@ -81,9 +82,15 @@ def _sources(report: Report) -> Iterator[Line]:
     if report.head is not None and report.head.note:
         yield prose(report.head.note)
     if (diff := report.diff) is not None and diff.changed:
-        moved = diff.movement
-        yield (
-            f"In the top {diff.k}: {moved.added:,} hits added, {moved.removed:,} removed and "
-            f"{moved.moved:,} moved. Rank churn {moved.churn:.2f}, Jaccard {moved.jaccard:.2f}, "
-            f"rank-biased overlap {moved.rbo:.2f}; {moved.text_kept:.0%} of the text stayed."
-        )
+        yield movement_text(diff)
+
+
+def movement_text(diff: DiffSummary) -> str:
+    moved = diff.movement
+    rescored = f", {moved.rescored:,} rescored" if moved.rescored else ""
+    return (
+        f"In the top {diff.k}: {count(moved.added, 'hit')} added, {moved.removed:,} removed, "
+        f"{moved.moved:,} moved{rescored}. Rank churn {moved.churn:.2f}, Jaccard "
+        f"{moved.jaccard:.2f}, rank-biased overlap {moved.rbo:.2f}; "
+        f"{moved.text_kept:.0%} of the text stayed."
+    )

@@ -1,0 +1,57 @@
+"""`rbot show` and `rbot diff`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from rbot.cli.options import FILE, config_option, format_option, output_option
+from rbot.cli.output import emit
+from rbot.config.file import find_config, read_config
+from rbot_analyzers.locks import diff_locks, view_lock
+from rbot_analyzers.wording import some
+from rbot_reporter.locks import diff_blocks, lock_blocks
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.lock.text import read_lock
+
+
+@click.command()
+@click.argument("lock", type=FILE, required=False)
+@click.option("--query", "ids", metavar="ID", multiple=True, help="Show this query's hits.")
+@config_option
+@format_option()
+@output_option
+def show(
+    lock: Path | None, ids: tuple[str, ...], config: Path | None, form: str, output: Path | None
+) -> None:
+    """Read a lock: by default, the project's."""
+    path = lock or _own_lock(config)
+    read = read_lock(path)
+    if unknown := [query for query in ids if query not in read.queries]:
+        fix = f"Its ids look like {some(list(read.queries))}."
+        raise RbotError(f"has no query {some(unknown)}.", path=path, fix=fix)
+    view = view_lock(read, ids or read.queries)
+    emit(form, view, lock_blocks(view, hits=bool(ids)), output)
+
+
+@click.command()
+@click.argument("old", type=FILE)
+@click.argument("new", type=FILE, required=False)
+@click.option(
+    "--limit", type=click.IntRange(min=0), default=10, show_default=True, help="Queries to list."
+)
+@config_option
+@format_option()
+@output_option
+def diff(
+    old: Path, new: Path | None, limit: int, config: Path | None, form: str, output: Path | None
+) -> None:
+    """Compare two locks; NEW is by default the project's. It gates nothing: `check` does."""
+    found = diff_locks(read_lock(old), read_lock(new or _own_lock(config)))
+    emit(form, found, diff_blocks(found, limit), output)
+
+
+def _own_lock(config: Path | None) -> Path:
+    path = find_config(config)
+    return path.parent / read_config(path).lock_name

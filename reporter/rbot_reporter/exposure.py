@@ -20,7 +20,7 @@ from rbot_analyzers.report.exposure import (
     Unit,
 )
 from rbot_analyzers.wording import clip, count, figure, some
-from rbot_reporter.blocks import Block, Code, Line, Paragraph, Strong, Table, joined, prose
+from rbot_reporter.blocks import Block, Code, Heading, Line, Paragraph, Strong, Table, joined, prose
 from rbot_reporter.spreadsheet import to_csv
 
 _TEXT = 80
@@ -62,6 +62,17 @@ def exposure_summary(section: ExposureSection) -> str:
     if (text := section.changed_text) and text.uncovered:
         parts.append(f"{count(text.uncovered, 'changed section')} untested")
     return ", ".join(parts)
+
+
+def audit_blocks(section: ExposureSection, rows: int | None) -> Iterator[Block]:
+    view = ExposureView(section, rows)
+    yield Heading(f"Exposure: {exposure_summary(section)}")
+    for part in (view.figures, view.blast_radius, view.hubs, view.dark_matter, view.gold):
+        yield from part()
+    yield from view.duplicates()
+    yield from view.self_query()
+    if rows is not None:
+        yield Paragraph(prose("`--full` gives the whole lists."))
 
 
 def blast_radius_csv(blast: BlastRadius) -> str:
@@ -147,7 +158,7 @@ class ExposureView:
             more = "such as " if len(documents) < head.dark else "namely "
             yield Paragraph([Strong("Dark matter:"), f" {lead}, {more}", names, "."])
             return
-        yield Paragraph([Strong("Dark matter:"), f" {lead}. Most of them are in these documents."])
+        yield Paragraph([Strong("Dark matter:"), f" {lead}. These documents have the most."])
         rows = [[Code(each.doc), f"{each.dark:,}", f"{each.chunks:,}"] for each in documents]
         yield Table(["document", "dark", "chunks"], rows)
 
@@ -162,7 +173,8 @@ class ExposureView:
         yield Paragraph(
             [
                 Strong("Lost gold:"),
-                f" no query retrieves {gold.lost:,} of {count(gold.passages, 'labelled passage')}",
+                f" {gold.lost:,} of {count(gold.passages, 'labelled passage')}",
+                " in no query's results",
                 f" ({before.lost:,} on the base)" if before else "",
                 f". Recall is {figure(gold.micro_recall)} over labels (micro) and "
                 f"{figure(gold.macro_recall)} over queries (macro).",

@@ -22,8 +22,10 @@ def audit(sides: Sides, *, full: bool = False, with_map: bool = False) -> Exposu
     gold_before, gold = sides.gold()
     most = None if full else LISTED
     figures = head.figures(gold.gold(most, gold_before))
+    has_text = sides.comparison.base is not None and sides.comparison.base.corpus is not None
+    before = gold_before.gold(0) if gold_before and has_text else None
     return ExposureSection(
-        base=None if base is None else base.figures(gold_before and gold_before.gold(0)),
+        base=None if base is None else base.figures(before),
         head=figures,
         k=sides.k,
         queries=head.queries,

@@ -55,9 +55,10 @@ class Shift:
                 for side, unit, total in zip(self.sides, units, self.totals, strict=True)
             )
             deltas[at] = head - base
-        # A resample repeats queries, and so reaches less: only its spread is of use.
-        moves = abs(self.delta) + np.sign(self.delta) * (deltas - deltas.mean())
-        return bool(np.quantile(moves, ALPHA) > size)
+        moves = np.sign(self.delta) * deltas
+        least = float(np.quantile(moves, ALPHA))
+        # A resample repeats queries and so reaches less, which biases the size of the move.
+        return least > 0 and least + abs(self.delta) - float(moves.mean()) > size
 
 
 class Contrast:

@@ -81,6 +81,9 @@ class GoldSearch:
         position = self._reach.chunks.corpus.positions.get(anchor.doc or "")
         if position is None or not self._reach.by("document").counts[position]:
             return False
+        if anchor.status is None and anchor.text is not None:
+            # Without the document, only its own query can tell that a quote was retrieved.
+            return False
         hits = self._reach.spans_in(anchor.doc or "") if anchor.spans else []
         if not hits:
             return True

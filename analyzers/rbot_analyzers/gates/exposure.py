@@ -16,12 +16,11 @@ from rbot_analyzers.gates.rules import Rule
 from rbot_analyzers.report.exposure import Exposed, ExposureSection
 from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.statistics import NEGLIGIBLE
-from rbot_analyzers.wording import clip, code, count, figure, some
+from rbot_analyzers.wording import code, count, figure, some
 
 MIN_QUERIES = 20
 """With fewer, one query is worth the whole default tolerance."""
 
-_MAX_ERROR = 600
 _GAINED = 1.5
 _SEE = "`rbot exposure --base REF` lists what went dark."
 
@@ -213,7 +212,7 @@ def _gained(hub: Exposed, most_on_base: int) -> bool:
 
 
 def _workload_errors(sides: Sides, policy: Policy) -> Iterator[Gate]:
-    """Queries that fail are left out of the figures, so they must not pass unseen."""
+    """Failed queries must not pass unseen. Their errors may quote real users, so none is kept."""
     if sides.workload is None:
         return
     head, base = sides.workload
@@ -230,8 +229,7 @@ def _workload_errors(sides: Sides, policy: Policy) -> Iterator[Gate]:
             verdict="fail",
             reason=f"{told} failed, which the base answered.",
             title=f"The retriever failed on {told}",
-            fix="Fix the error. For a flaky service, set `gates.max_error_rate`.",
-            detail=clip(errors[0], _MAX_ERROR),
+            fix="`rbot exposure` shows the error. For a flaky service, set `gates.max_error_rate`.",
             size=share,
             acceptable=False,
         )

@@ -218,6 +218,12 @@ class ExposureSection(Model):
     map: tuple[MapPoint, ...] = ()
     """A sample of the head's chunks. Empty where it was not drawn."""
 
+    @property
+    def has_advice(self) -> bool:
+        """Whether some changed text is untested or does not surface."""
+        asked, text = self.self_query, self.changed_text
+        return bool((asked and asked.surfaced < asked.asked) or (text and text.uncovered))
+
 
 class ExposureAudit(ExposureSection):
     """What `rbot exposure` prints."""

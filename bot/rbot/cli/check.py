@@ -53,6 +53,7 @@ def check(
         cache=not no_cache,
         published=form != "term" or html is not None or output is not None or on_a_runner,
         details=None if form == "json" or html else MAX_QUERIES,
+        page=html is not None or (form == "json" and "GITHUB_ACTIONS" in os.environ),
         **flags,
     )
     with _untrusted_output():

@@ -18,7 +18,9 @@ class Refusal(Exception):
 
 def route(method, path, scope):
     template = "/repos/{owner}/{repo}" + path
-    pattern = re.compile("/api/v3" + re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", template))
+    # GitHub's description marks a branch's name as a parameter of several segments.
+    segments = template.replace("{branch}", "(?P<branch>.+)")
+    pattern = re.compile("/api/v3" + re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", segments))
 
     def register(handle):
         level = "read" if method == "GET" else "write"

@@ -65,12 +65,8 @@ def annotate(
 
 def _blames(report: Report) -> Iterator[_Blame]:
     level: Level = "failure" if report.blocks else "warning"
-    if report.attribution and report.verdict != "pass":
-        metric = report.attribution.metric
-        for share in report.attribution.axes:
-            if share.location and share.delta is not None and round(share.delta, 3) < 0:
-                message = f"{code(share.axis)} accounts for {signed(share.delta)} of {metric}."
-                yield _Blame(share.location, level, f"This lowers {metric}", message)
+    if report.verdict != "pass":
+        yield from _causes(report, level)
     for gate in report.gates:
         if gate.verdict != "pass":
             message = " ".join(filter(None, [gate.reason, gate.fix]))
@@ -86,6 +82,24 @@ def _blames(report: Report) -> Iterator[_Blame]:
             if label.location:
                 message = f"The text of a label of {query} is gone. Run `rbot labels review`."
                 yield _Blame(label.location, "warning", "Stale label", message, needs_repair=True)
+
+
+def _causes(report: Report, level: Level) -> Iterator[_Blame]:
+    """What a replay showed to do harm. A setting that was not replayed is only a suspect."""
+    shares = report.attribution.axes if report.attribution else ()
+    metric = report.attribution.metric if report.attribution else report.metric
+    for share in shares:
+        if share.location and share.delta is not None and round(share.delta, 3) < 0:
+            message = f"{code(share.axis)} accounts for {signed(share.delta)} of {metric}."
+            yield _Blame(share.location, level, f"This lowers {metric}", message)
+    moved = report.metrics.get(metric or "")
+    if moved is None or moved.delta is None or round(moved.delta, 3) >= 0:
+        return
+    replayed = {share.axis for share in shares if share.delta is not None}
+    for setting in report.changes.settings if report.changes else ():
+        if setting.location and setting.key not in replayed:
+            message = f"{code(setting.key)} changed, and {metric} moved by {signed(moved.delta)}."
+            yield _Blame(setting.location, "warning", f"This may lower {metric}", message)
 
 
 def _line_in_diff(patch: str, place: Location) -> int | None:

@@ -5,13 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from rbot_reporter.comment import render_comment
-
 from rbot.github.options import ADVICE_FILE, Identity
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.parsing import MAX_REPORT_BYTES, parse_report
 from rbot_analyzers.wording import clip
-from rbot_reporter.blocks import Block, Code, Heading, Link, Paragraph
+from rbot_reporter.blocks import Block, Code, Heading, Line, Link, Paragraph
+from rbot_reporter.comment import render_comment
 from rbot_reporter.escaping import printable
 from rbot_reporter.links import Links
 from rbot_reporter.markdown import to_markdown
@@ -67,7 +66,7 @@ class Outcome:
 
     def _unfinished(self, links: Links) -> list[Block]:
         # The error stays in the log, where the runner masks secrets. A comment is not masked.
-        project = [": ", Code(self.identity.path)] if self.identity.path else []
+        project: list[Line] = [": ", Code(self.identity.path)] if self.identity.path else []
         log = Link("The job's log", links.summary)
         return [
             Heading([_UNFINISHED, *project], "fail"),

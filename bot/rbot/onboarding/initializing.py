@@ -19,9 +19,9 @@ from rbot.onboarding.source import UNNAMED, installed_action, is_pinned, parse_a
 from rbot.onboarding.uses import Use, find_uses
 from rbot.onboarding.workflows import FOLDER, Install, WorkflowSetup, render_workflows
 from rbot.project import open_project
-from rbot.snapshot import snapshot
+from rbot.snapshot import take_snapshot
 from rbot_analyzers.wording import code
-from rbot_reporter.blocks import Block, Bullets, Code, Heading, Paragraph, prose
+from rbot_reporter.blocks import Block, Bullets, Code, Heading, Line, Paragraph, prose
 from rbot_retrieval.atomic import write_atomically
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.workspace import Progress, no_progress
@@ -97,7 +97,7 @@ def initialize(
 
 
 def setup_blocks(setup: Setup, *, dry_run: bool) -> list[Block]:
-    files = [
+    files: list[Line] = [
         [f"{_VERBS[fate][dry_run]} ", Code(_shown(path))] for path, fate in setup.files.items()
     ]
     blocks: list[Block] = []
@@ -229,7 +229,7 @@ def _first_lock(config: Path, setup: Setup, progress: Progress) -> None:
             path = project.lock_path
             if path.exists():
                 setup.files[path] = "same"
-            elif faults := snapshot(project, path).faults:
+            elif faults := take_snapshot(project).faults:
                 reason = " ".join(filter(None, [faults[0].reason, faults[0].detail]))
                 raise RbotError(reason)
             else:

@@ -83,9 +83,9 @@ def find_suites(
         except RbotError as error:
             errors += [error] if _words(posixpath.basename(name)) & _QUERIES else []
     if errors and not found:
-        error = errors[0]
-        fix = f"{error.fix or ''} If other files are meant, pass --queries and --labels.".strip()
-        raise RbotError(error.problem, fix=fix, path=error.path, line=error.line)
+        first = errors[0]
+        fix = f"{first.fix or ''} If other files are meant, pass --queries and --labels.".strip()
+        raise RbotError(first.problem, fix=fix, path=first.path, line=first.line)
     return sorted(found, key=lambda one: not any(query.labels for query in one.suite))
 
 

@@ -160,6 +160,24 @@ def test_a_broken_config_is_published_as_a_failure(github, team, actions):
     assert github.conclusions(tip(github)) == {"rbot": "failure"}
 
 
+def test_removing_the_config_does_not_turn_the_check_green(github, team, actions):
+    establish(team)
+    run = actions.run(workflow(), team.propose({"rbot.toml": None}))
+    assert run.results == {"review": "failure", "publish": "success"}, run.log
+    assert "turns the review off" in github.comments_on(1)[0]
+    assert github.conclusions(tip(github)) == {"rbot": "failure"}
+
+
+def test_an_edit_that_removes_an_answer_is_marked_with_its_label(github, team, actions):
+    establish(team)
+    actions.run(ONE_STEP % "", team.propose({"docs/travel.md": "# travel\n\nAsk around.\n"}))
+    notes = github.check_runs[0]["output"]["annotations"]
+    assert {(n["path"], n["start_line"]) for n in notes} == {
+        ("docs/travel.md", 3),
+        ("queries.jsonl", 3),
+    }
+
+
 def test_informational_mode_never_fails_the_job(github, team, actions):
     establish(team)
     for change in (help_desk.harmful(), {"rbot.toml": "broken"}):
@@ -246,7 +264,7 @@ def test_embeddings_are_kept_from_one_run_to_the_next(github, team, actions, tmp
     calls = tmp_path / "calls"
     embedder = (
         "def embed(texts):\n"
-        f"    open({str(calls)!r}, 'a').write('.' * len(texts))\n"
+        f"    open({str(calls)!r}, 'a').write('.' * sum('desk' in t for t in texts))\n"
         f"    return [[1.0 * (topic in text) for topic in {help_desk.TOPICS}] for text in texts]\n"
     )
     stage = '[stages.dense]\ntype = "dense"\nembedder = "app.py:embed"\nwatch = ["app.py"]\n'

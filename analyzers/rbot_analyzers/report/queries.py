@@ -6,6 +6,7 @@ from typing import Literal
 
 from rbot_analyzers.report.base import Location, Model, PassageText, QueryText
 from rbot_analyzers.report.labels import LabelStatus
+from rbot_analyzers.report.misses import Cause, Miss
 from rbot_retrieval.queries import LabelKind
 
 Outcome = Literal["error", "worse", "better", "changed", "same", "new"]
@@ -84,6 +85,8 @@ class LabelView(Model):
     """Where it was found; for a split label, where any of it was."""
     location: Location | None = None
     """Where the labelled text stands."""
+    miss: Miss | None = None
+    """Why the head missed it. It is one of the query's `misses`."""
 
     @property
     def lost(self) -> bool:
@@ -129,6 +132,10 @@ class QueryReport(Model):
     error: QueryText = None
     tied: bool = False
     """Whether a tie in scores decided which hit came last."""
+    cause: Cause | None = None
+    """The most common cause of its misses. Null if it has none, or none was looked for."""
+    misses: tuple[Miss, ...] = ()
+    """Each positive label that the head's hits lack."""
     detail: QueryDetail | None = None
     """Kept for the first `report.max_queries` queries."""
 

@@ -1,0 +1,92 @@
+"""Why a label was not among the hits."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal
+
+from rbot_analyzers.report.base import Location, Model
+
+Cause = Literal[
+    "error",
+    "stale_label",
+    "no_room",
+    "filter",
+    "reranker",
+    "boost",
+    "expansion",
+    "fusion",
+    "lexical_only",
+    "dense_only",
+    "router",
+    "transform",
+    "chunk_boundary",
+    "below_k",
+    "link_not_followed",
+    "ranked_low",
+    "never_candidate",
+    "not_returned",
+]
+
+CAUSES: Mapping[Cause, str] = {
+    "error": "The query failed",
+    "stale_label": "Stale label",
+    "no_room": "More answers than k",
+    "filter": "Lost by a filter",
+    "reranker": "Lost by a reranker",
+    "boost": "Lost by a boost",
+    "expansion": "Pushed out by expansion",
+    "fusion": "Lost in fusion",
+    "lexical_only": "Found only by the lexical arm",
+    "dense_only": "Found only by the dense arm",
+    "router": "Sent down the wrong lane",
+    "transform": "Lost by a rewrite of the query",
+    "chunk_boundary": "Cut by a chunk boundary",
+    "below_k": "Ranked just below k",
+    "link_not_followed": "Behind a link that was not followed",
+    "ranked_low": "Ranked far below k",
+    "never_candidate": "Never a candidate",
+    "not_returned": "Not returned, with nothing deeper on record",
+}
+"""What to call each cause."""
+
+
+class Usurper(Model):
+    """The hit that stood in a missed label's place."""
+
+    rank: int
+    name: str
+    location: Location | None = None
+
+
+class Miss(Model):
+    """One positive label that the head's hits lack."""
+
+    label: int
+    """Its index among all of the query's labels."""
+    doc: str | None = None
+    cause: Cause
+    reason: str
+    """One sentence, in which backticks mark code. It holds no text of a query or a passage."""
+    stage: str | None = None
+    """The stage that lost it, if one did."""
+    found_by: str | None = None
+    """The stage or lane that ranked it best, or the document that links to it."""
+    found_rank: int | None = None
+    """Its rank there."""
+    rank: int | None = None
+    """Its rank in the output past the cutoff, where that is known."""
+    usurper: Usurper | None = None
+
+
+class CauseCount(Model):
+    """The misses of one cause at one stage."""
+
+    cause: Cause
+    stage: str | None = None
+    labels: int
+    queries: int
+    recall: float
+    """The mean recall that they cost. Stale labels are not scored, and cost none."""
+    examples: tuple[str, ...] = ()
+    """The ids of the first few queries."""

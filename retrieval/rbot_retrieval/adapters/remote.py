@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -17,9 +19,14 @@ from rbot_retrieval.dense.embedding import Embedder, EmbeddingSpec
 from rbot_retrieval.dense.vectors import Vectors
 from rbot_retrieval.parts import Traits
 from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext, UnavailableError
-from rbot_retrieval.web import Breaker, Secrets, ServiceError
+from rbot_retrieval.web import VARIABLE, Breaker, Secrets, ServiceError
 
 T = TypeVar("T")
+
+_THIS_MACHINE = re.compile(
+    r"(?i)(?:^|//|@|host=)(?:localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[?::1\]?)(?![\w.-])"
+    r"|:///|@/|host=/"
+)
 
 
 class Backend(ABC):
@@ -41,12 +48,23 @@ class RemoteSpec(EmbeddingSpec, ABC):
     """Its address. `${NAME}` is read from the environment."""
     fields: HitFields = HitFields()
     """Where a result holds its id, document, text, offsets, score and metadata."""
+    replay: bool | None = None
+    """Whether the base may ask it too. By default, unless it is local or has your `embedder`."""
     concurrency: int = Field(default=1, ge=1, le=64)
     """How many queries are sent at once."""
 
     @property
+    def local(self) -> bool:
+        """Whether it is on this machine."""
+        address = VARIABLE.sub(lambda match: os.environ.get(match[1], ""), self.url or "")
+        return _THIS_MACHINE.search(address) is not None
+
+    @property
     def traits(self) -> Traits:
-        return replace(super().traits, external=True, store=True)
+        traits = replace(super().traits, external=True, store=True)
+        # What is on this machine was most likely built from the working tree. Asking it for the
+        # base's results would compare the change with itself.
+        return replace(traits, replayable=False) if self.replay is None and self.local else traits
 
     @abstractmethod
     def connect(self, context: StageContext, secrets: Secrets) -> Backend:

@@ -7,7 +7,6 @@ import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, cast
@@ -20,7 +19,6 @@ from rbot_retrieval.dense.models import VARIABLE_NAME
 from rbot_retrieval.dense.vectors import Vectors
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.filters import Condition, parse_filters
-from rbot_retrieval.parts import Traits
 from rbot_retrieval.runs import Hit
 from rbot_retrieval.stages.base import Reply, Request
 from rbot_retrieval.web import Secrets, ServiceError, retrying
@@ -67,10 +65,8 @@ class CollectionSpec(StoreSpec, ABC):
         return self
 
     @property
-    def traits(self) -> Traits:
-        # A folder is mostly built from the tree and ignored by git, so no other tree has it.
-        traits = super().traits
-        return replace(traits, replayable=False) if self.path and self.replay is None else traits
+    def local(self) -> bool:
+        return bool(self.path) or super().local
 
 
 class Store(Backend):

@@ -113,7 +113,19 @@ def test_a_login_from_the_environment_is_no_secret_in_the_config():
     assert (stage.traits.external, stage.traits.store) == (True, True)
 
 
-def test_a_store_in_a_folder_is_not_replayed_unless_the_config_says_so():
-    settings = {"type": "chroma", "collection": "c", "path": "db", "model": "hashing"}
-    assert not STAGES["chroma"](**settings).traits.replayable
+@pytest.mark.parametrize(
+    ("place", "local"),
+    [
+        ({"path": "db"}, True),
+        ({"url": "http://localhost:8000"}, True),
+        ({"url": "http://[::1]/"}, True),
+        ({"url": "${STORE_URL}"}, True),
+        ({"url": "https://localhost.example"}, False),
+        ({"url": "https://search.example"}, False),
+    ],
+)
+def test_a_store_on_this_machine_does_not_answer_for_the_base(monkeypatch, place, local):
+    monkeypatch.setenv("STORE_URL", "postgresql://me:pw@127.0.0.1/db")
+    settings = {"type": "chroma", "collection": "c", "model": "hashing", **place}
+    assert STAGES["chroma"](**settings).traits.replayable is not local
     assert STAGES["chroma"](**settings, replay=True).traits.replayable

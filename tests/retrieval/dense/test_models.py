@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -26,6 +27,7 @@ pytestmark = pytest.mark.slow
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+TOKENIZERS_1 = Path(__file__).parents[3] / ".tools" / "tokenizers-1"
 TEXTS = [
     "How long is the refund window?",
     "Refunds last 30 days.",
@@ -71,9 +73,12 @@ def test_a_folders_own_pooling_limit_and_normalisation_hold(peer, minilm, tmp_pa
     assert vectors == pytest.approx(changed.encode(TEXTS), abs=1e-4)
 
 
-def test_onnx_needs_no_torch_and_once_downloaded_no_network(tmp_path):
+@pytest.mark.parametrize("packages", [None, TOKENIZERS_1], ids=["installed", "tokenizers-1"])
+def test_onnx_needs_no_torch_and_once_downloaded_no_network(tmp_path, packages):
     pytest.importorskip("onnxruntime")
-    np.save(tmp_path / "online.npy", embed(tmp_path, model=MINILM)[0])
+    if packages and not packages.is_dir():
+        pytest.skip("run .ci/tools to fetch tokenizers 1.x")
+    np.save(tmp_path / "online.npy", embed(tmp_path, model=MINILM))
     code = f"""
         import sys, numpy, pathlib
         from rbot_retrieval.dense.embedding import Embedder, StageContext
@@ -81,11 +86,11 @@ def test_onnx_needs_no_torch_and_once_downloaded_no_network(tmp_path):
         from rbot_retrieval.workspace import Workspace
 
         context = StageContext("dense", Workspace(pathlib.Path()), None, list)
-        vectors = Embedder(Dense(type="dense", model={MINILM!r}), context).passages({TEXTS[:1]})
-        print("torch" in sys.modules, (vectors[0] == numpy.load("online.npy")).all())
+        vectors = Embedder(Dense(type="dense", model={MINILM!r}), context).passages({TEXTS!a})
+        print("torch" in sys.modules, (vectors == numpy.load("online.npy")).all())
     """
     write(tmp_path, {"offline.py": code})
-    offline = {**os.environ, "HF_HUB_OFFLINE": "1"}
+    offline = {**os.environ, "HF_HUB_OFFLINE": "1", "PYTHONPATH": str(packages or "")}
     printed = subprocess.check_output([sys.executable, "offline.py"], cwd=tmp_path, env=offline)
     assert printed.split() == [b"False", b"True"]
 

@@ -82,7 +82,7 @@ def scan_blocks(scan: ForgeScan) -> Iterator[Block]:
                     s.source,
                     f"{s.queries:,}",
                     f"{sum(s.dropped.values()):,}",
-                    f"{s.giveaway:.0%}",
+                    "–" if s.giveaway is None else f"{s.giveaway:.0%}",
                 )
                 for s in scan.shapes
             ],

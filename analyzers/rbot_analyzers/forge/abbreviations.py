@@ -12,38 +12,57 @@ from rbot_analyzers.forge.english import FUNCTION_WORDS
 _BRACKETS = re.compile(r"""\(\s*(?:the )?["“']?([^()"“”]{2,80}?)["”']?\s*\)""")
 _SHORT = re.compile(r"[^\W\d_][\w&]{1,7}")
 _LINKS = frozenset({"of", "and", "for", "the", "in", "on", "to", "as", "a", "off"})
+_CLASHING_SHARE = 0.1
+_SETTLING_DEFINITIONS = 3
 
 
 class Abbreviation(NamedTuple):
     short: str
     """As the corpus writes it, which in a lower-case corpus is in lower case."""
     long: str
+    is_settled: bool = True
+    """Whether it can be taken to mean the same where it is not defined."""
 
     @property
     def typed(self) -> str:
         return self.short.upper() if self.short.islower() else self.short
 
     def find_short(self, text: str) -> re.Match[str] | None:
+        if self.short not in text and self.typed not in text:
+            return None
         forms = f"{re.escape(self.short)}|{re.escape(self.typed)}"
         return re.search(rf"(?<![\w&/.-])(?:{forms})(?![\w&/-])", text)
 
     def find_long(self, text: str) -> re.Match[str] | None:
-        words = r"[\s,-]+".join(map(re.escape, re.split(r"[\s,-]+", self.long)))
-        return re.search(rf"(?<![\w-]){words}(?![\w-])", text, re.I)
+        words, lower = self.long.replace(",", " ").replace("-", " ").split(), text.lower()
+        if not all(word.lower() in lower for word in words):
+            return None
+        pattern = r"[\s,-]+".join(map(re.escape, words))
+        return re.search(rf"(?<![\w-]){pattern}(?![\w-])", text, re.I)
 
 
-class Glossary:
-    """The abbreviations that have one meaning. One that is defined in two ways is left out."""
+def glossary(sentences: Iterable[str]) -> tuple[Abbreviation, ...]:
+    """The abbreviations that have one meaning. One that is defined in two ways is left out.
 
-    def __init__(self, sentences: Iterable[str]) -> None:
-        meanings: dict[str, dict[str, Abbreviation]] = defaultdict(dict)
-        for sentence in sentences:
-            for found in definitions(sentence) if "(" in sentence else ():
-                letters = re.sub(r"\W|s\b", "", found.long.lower())
-                meanings[found.typed].setdefault(letters, found)
-        self.entries = tuple(
-            entry for ways in meanings.values() if len(ways) == 1 for entry in ways.values()
-        )
+    Where many clash, as across research papers, a single definition says little of other
+    documents, and two letters could stand for anything.
+    """
+    defined: dict[str, list[Abbreviation]] = defaultdict(list)
+    for sentence in sentences:
+        for found in definitions(sentence) if "(" in sentence else ():
+            defined[found.typed].append(found)
+    plain = [
+        ways
+        for ways in defined.values()
+        if len({re.sub(r"\W|s\b", "", way.long.lower()) for way in ways}) == 1
+    ]
+    if len(defined) - len(plain) <= max(_CLASHING_SHARE * len(defined), 2):
+        return tuple(ways[0] for ways in plain)
+    return tuple(
+        ways[0]._replace(is_settled=len(ways) >= _SETTLING_DEFINITIONS)
+        for ways in plain
+        if len(ways[0].short) > 2
+    )
 
 
 def definitions(sentence: str) -> Iterator[Abbreviation]:

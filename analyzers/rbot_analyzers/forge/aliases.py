@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from rbot_analyzers.forge import english
 from rbot_analyzers.forge.abbreviations import Abbreviation
 from rbot_analyzers.forge.drafts import Draft
 from rbot_analyzers.forge.library import Library
-from rbot_analyzers.forge.passages import Passage, plain
+from rbot_analyzers.forge.passages import Passage, is_prose, plain
 
 _LINK = r"(?:of|for|in|on|under|with|from)(?: (?:the|a|an|our|your))?"
 _VERB_BEFORE = re.compile(r"\b(?:can|cannot|must|may|should) ([a-z]{4,}) (?:(?:the|an?|your) )?$")
 _MAX_RUN = 3
+_MAX_FOR_ONE = 12
 
 
 def aliases(library: Library) -> Iterator[Draft]:
-    for entry in library.glossary.entries:
-        for written, asked in ((entry.short, entry.long), (entry.long, entry.typed)):
-            for passage in library.holding(written):
-                if draft := _draft(passage, entry, written, asked):
-                    yield draft
+    for entry in library.glossary:
+        ways = [(entry.long, entry.typed), *[(entry.short, entry.long)] * entry.is_settled]
+        for written, asked in ways:
+            drafts = (_draft(each, entry, written, asked) for each in library.holding(written))
+            yield from islice(filter(None, drafts), _MAX_FOR_ONE)
 
 
 def _draft(passage: Passage, entry: Abbreviation, written: str, asked: str) -> Draft | None:
@@ -30,7 +32,7 @@ def _draft(passage: Passage, entry: Abbreviation, written: str, asked: str) -> D
         has, lacks = lacks, has
     sentence = plain(passage.text)
     mention = has(sentence)
-    if not mention or passage.table or "?" in sentence:
+    if not mention or not is_prose(passage) or "?" in sentence:
         return None
     if lacks(f"{passage.paragraph} {passage.setting}"):
         return None
@@ -92,6 +94,6 @@ def _is_nominal(word: str) -> bool:
         bool(re.fullmatch(r"[^\W\d_]{2,}(?:-[^\W\d_]+)*", word))
         and lower not in english.FUNCTION_WORDS
         and lower not in english.VERBS
-        and not lower.endswith(("ly", "first"))
+        and not lower.endswith(("ly", "first", "back"))
         and not english.is_participle(lower)
     )

@@ -166,7 +166,6 @@ def _query(
     """Its id comes from its text, so that an id never names two different queries."""
     name = f"forge-{shape.name}-{digest_of([text, origin.get('original')], 10)}"
     made = {"kind": "forge", "synthetic": True, "shape": shape.name, "seed": recipe.seed}
-    share = giveaway(text, (label.quote or "" for label in labels if label.grade > 0), library)
-    return Query(
-        name, text, labels, shape.name, origin=made | origin | {"giveaway": round(share, 2)}
-    )
+    if quotes := [label.quote for label in labels if label.quote and label.grade > 0]:
+        origin["giveaway"] = round(giveaway(text, quotes, library), 2)
+    return Query(name, text, labels, shape.name, origin=made | origin)

@@ -62,7 +62,7 @@ _AFTER_VERB = {
     "send hold contain return include allow accept support employ own operate get keep store": (
         (
             rf"{_ABOUT}(?!{YEAR}|{_TIME.replace('P<value>', ':')})(?P<value>{_COUNT}) "
-            r"(?P<noun>(?:[a-z-]{4,} )?[a-z]{3,}s)\b",
+            r"(?P<noun>(?:[a-z-]{3,}[a-rt-z] )?[a-z]{3,}s)\b",
             "How many {noun} {helper} {subject} {verb}",
         ),
     ),
@@ -87,7 +87,7 @@ class Fact(NamedTuple):
 
 
 def punctuated(text: str) -> str:
-    return f"{text}?" if re.search(r"(?i)(^|: )(at )?(what|how|when|where) ", text) else text
+    return f"{text}?" if re.search(r"(?i)(^|: )(at )?(what|how|when|where) (?!to )", text) else text
 
 
 def period_in(text: str) -> str | None:

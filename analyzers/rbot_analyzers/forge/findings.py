@@ -69,8 +69,8 @@ class ShapeSet(Model):
     queries: int
     dropped: dict[str, int] = Field(default_factory=dict)
     """How many candidates were thrown away, by reason."""
-    giveaway: float = 0.0
-    """The mean share of an answer's words that its query holds."""
+    giveaway: float | None = None
+    """The mean share of an answer's words that its query holds. None without quote labels."""
     examples: tuple[Example, ...] = ()
 
 

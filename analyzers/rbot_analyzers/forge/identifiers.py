@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from rbot_analyzers.forge.drafts import Draft
 from rbot_analyzers.forge.library import Library
-from rbot_analyzers.forge.passages import Passage, plain
+from rbot_analyzers.forge.passages import Passage, is_prose, plain
 
 _IDENTIFIER = re.compile(
     r"""(?<![\w/.@#=<{$-])(?:
@@ -37,7 +37,7 @@ class Identifiers:
     def lookups(self) -> Iterator[Draft]:
         """An identifier that few passages mention, all of which are its answers."""
         for name, passages in self._mentions.items():
-            explained = any(len(passage.text.split()) >= 6 for passage in passages)
+            explained = any(passage.table or is_prose(passage) for passage in passages)
             if explained and len({passage.text for passage in passages}) <= _MAX_MENTIONS:
                 yield Draft(_lookup(name, passages), tuple(passages))
 

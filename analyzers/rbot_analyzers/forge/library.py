@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rbot_analyzers.forge.abbreviations import Glossary
+from rbot_analyzers.forge.abbreviations import Abbreviation, glossary
 from rbot_analyzers.forge.english import FUNCTION_WORDS
 from rbot_analyzers.forge.passages import Passage, passages_of
 from rbot_retrieval.documents import Corpus
@@ -24,8 +24,8 @@ class Library:
         self._analyzer = Analyzer(FUNCTION_WORDS, Stemmer.Stemmer("english").stemWord)
 
     @cached_property
-    def glossary(self) -> Glossary:
-        return Glossary(passage.text for passage in self.passages)
+    def glossary(self) -> tuple[Abbreviation, ...]:
+        return glossary(passage.text for passage in self.passages)
 
     def terms(self, text: str) -> frozenset[str]:
         """The stems of the words that carry meaning."""
@@ -44,7 +44,9 @@ class Library:
         if not terms or not terms <= numbers.keys():
             return []
         lists = (owners[bounds[numbers[term]] : bounds[numbers[term] + 1]] for term in terms)
-        shared = reduce(np.intersect1d, sorted(lists, key=len))
+        shared, *longer = sorted(lists, key=len)
+        for other in longer:
+            shared = shared[other.take(other.searchsorted(shared), mode="clip") == shared]
         return [self.passages[index] for index in np.unique(shared)]
 
     @cached_property

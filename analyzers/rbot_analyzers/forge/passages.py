@@ -21,6 +21,8 @@ _SHORT_FORM = re.compile(
 )
 _LINK = re.compile(r"!?\[([^\]\n]{0,200})\]\([^)\n]{0,300}\)")
 _MAX_PASSAGE = 1_000
+_MAX_PARAGRAPH = 20_000
+_MIN_PROSE = 30
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -40,6 +42,7 @@ class Passage(NamedTuple):
     """Of its document or, in a file of many articles, of its article."""
     heading: str
     paragraph: str
+    """Its paragraph or table; in a text without breaks, its neighbourhood."""
     opens_section: bool = False
     table: Table | None = None
 
@@ -57,6 +60,13 @@ class Passage(NamedTuple):
 def plain(text: str) -> str:
     """The text on one line, without Markdown's links, emphasis and backticks."""
     return " ".join(re.sub(r"\*+|`+", "", _LINK.sub(r"\1", text)).split())
+
+
+def is_prose(passage: Passage) -> bool:
+    """Whether it reads as a sentence, and not as code, a row, a list of names or a bare link."""
+    text = plain(passage.text)
+    symbols = len(re.findall(r"[=(){}\[\]<>|\\]", text))
+    return not passage.table and len(text) >= _MIN_PROSE and symbols <= len(text) / 25
 
 
 def cells_of(row: str) -> tuple[str, ...]:
@@ -133,7 +143,8 @@ def _sentences(block: Passage) -> Iterator[Passage]:
         piece = text[start:end]
         if sentence := piece.strip():
             at = block.start + start + len(piece) - len(piece.lstrip())
-            yield block._replace(start=at, text=sentence)
+            near = text if len(text) <= _MAX_PARAGRAPH else text[max(start - 500, 0) : end + 500]
+            yield block._replace(start=at, text=sentence, paragraph=near)
         start = end
 
 

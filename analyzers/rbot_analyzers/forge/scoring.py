@@ -232,6 +232,7 @@ def _unscored(query: Query) -> Example:
 
 
 def _summary(built: StressSet) -> ShapeSet:
+    shares = [query.origin["giveaway"] for query in built.queries if "giveaway" in query.origin]
     return ShapeSet(
         shape=built.shape.name,
         title=built.shape.title,
@@ -239,7 +240,7 @@ def _summary(built: StressSet) -> ShapeSet:
         source=built.source,
         queries=len(built.queries),
         dropped=dict(sorted(built.dropped.items())),
-        giveaway=round(fmean(query.origin["giveaway"] for query in built.queries), 2),
+        giveaway=round(fmean(shares), 2) if shares else None,
     )
 
 

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 from rbot_analyzers.forge.drafts import Draft
 from rbot_analyzers.forge.library import Library
+from rbot_analyzers.forge.passages import is_prose
 
 _BOILERPLATE = re.compile(
     r"(?i)overview|introduction|summary|(?:table of )?contents|see also|references|notes?|"
-    r"next steps|related.*|external links|further reading"
+    r"next steps|related.*|external links|further reading|\W*v?\d+(?:[.-]\d+)+.*|\(.*\)"
 )
 _MAX_WORDS = 20
-_MIN_ANSWER = 30
 _MAX_ANSWER = 500
 
 
@@ -29,6 +29,6 @@ def sections(library: Library) -> Iterator[Draft]:
         text = heading if stands_alone else f"{title}: {heading}".removesuffix(": ")
         if len(passage.paragraph) <= _MAX_ANSWER:
             passage = passage._replace(text=passage.paragraph.strip())
-        is_query = library.terms(text) and len(text.split()) <= _MAX_WORDS
-        if is_query and len(passage.text) >= _MIN_ANSWER and not re.search(r"[<>{}@;]", text):
+        is_query = len(library.terms(text)) > 1 and len(text.split()) <= _MAX_WORDS
+        if is_query and is_prose(passage) and not re.search(r"[<>{}@;]", text):
             yield Draft(text, (passage,))

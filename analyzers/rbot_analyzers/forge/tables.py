@@ -30,6 +30,12 @@ _PERIOD = re.compile(rf"(?i)(?:(?:years? ended |as of |at )?(?:{MONTH}) \d\d?,? 
 _WORDS = re.compile(r"[^\W\d_](?:[^\W\d_]|[ &/'’.-])*")
 _VAGUE = frozenset({"other", "total", "thereafter", "amount", "value", "net", "less", "year"})
 _BLANK = re.compile(r"(?i)[\W_]*|n/?a")
+_DESCRIPTION = re.compile(r"(?i)description|meaning|purpose|summary|contents|does|what it \w+")
+_OF_CLAUSES = (english.AUXILIARIES | english.POINTERS | english.CONJUNCTIONS) - {
+    "and",
+    "or",
+    "other",
+}
 _MAX_WORDS = 8
 
 
@@ -65,20 +71,23 @@ def _worded(
         return (_within(subject, column), column, name) if _is_name(column) else None
     if not _is_name(name):
         return None
-    if set(column.lower().split()) <= _VAGUE:
+    if set(column.lower().split()) <= _VAGUE or _DESCRIPTION.fullmatch(column):
         return _within(subject, name), name, ""
     # A column of changes or of some months belongs to a year that its heading does not give.
     if not _is_name(column) or re.search(r"(?i)\b(?:change|ended)\b", column):
         return None
-    what = english.uncapitalised(column)
-    if not (kind.isalpha() and kind.istitle()):
-        return _within(subject, f"{name}, {what}"), f"{name} {column}", ""
-    thing = english.uncapitalised(name) if " " in name else f"{name} {kind.lower()}"
+    return _within(subject, _crossing(kind, name, column, value)), f"{name} {column}", ""
+
+
+def _crossing(kind: str, name: str, column: str, value: str) -> str:
+    """A question where the column is plainly a property of the row; else the two names."""
+    what, words = english.uncapitalised(column), name.count(" ") + 1
+    if not (kind.isalpha() and kind.istitle() and " " in column and words <= 2):
+        return f"{name}, {what}"
+    thing = english.uncapitalised(name) if words > 1 else f"{name} {kind.lower()}"
     if not re.search(r"[^su]s$", what):
-        question = f"what is the {what} for the {thing}"
-    else:
-        question = f"{'how many' if value.isdigit() else 'what are the'} {what} for the {thing}"
-    return _within(subject, question), f"{name} {column}", ""
+        return f"what is the {what} for the {thing}"
+    return f"{'how many' if value.isdigit() else 'what are the'} {what} for the {thing}"
 
 
 def _within(subject: str, text: str) -> str:
@@ -93,6 +102,7 @@ def _is_name(text: str) -> bool:
         and max(map(len, words)) <= 15
         and not set(words) <= _VAGUE
         and words[0] != "less"
+        and _OF_CLAUSES.isdisjoint(words)
         and words[-1] not in english.PREPOSITIONS | english.CONJUNCTIONS | english.ARTICLES
     )
 
@@ -103,8 +113,7 @@ def _subject(row: Passage, table: Table) -> str | None:
         if found := re.search(pattern, table.caption, re.I):
             subject = _TAIL.sub("", _LEAD_IN.sub("", found["subject"])).strip()
             subject = re.sub(r"(?i)\b(?:these|those|our|its|(?:the )?company['’]s) ", "", subject)
-            words = subject.lower().split()
-            is_phrase = (english.AUXILIARIES | english.POINTERS - {"other"}).isdisjoint(words)
-            if len(words) > 1 and is_phrase and _is_name(subject):
+            if " " in subject and _is_name(subject):
                 return subject
-    return next((name for name in (row.title, row.heading) if 0 < len(name.split()) <= 6), None)
+    titles = (re.sub(r"^\W+|\W+$", "", _UNITS.sub("", name)) for name in (row.title, row.heading))
+    return next((name for name in titles if 0 < len(name.split()) <= 6), None)

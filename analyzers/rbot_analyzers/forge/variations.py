@@ -20,7 +20,8 @@ _MEANINGFUL = frozenset(
 )
 _FILLER = re.compile(
     r"(?i)\b(?:according to|(?:as )?(?:mentioned|described|discussed|listed|stated)"
-    r"(?: in the (?:text|document|passage))?|in the (?:text|document|passage)|specific|please)\b"
+    r"(?: in the (?:text|document|passage))?|in the (?:text|document|passage)"
+    r"|(?<=what )specific|please)\b"
 )
 _ASKS = re.compile(r"(?i)(?:how (?:long|much|many|often|soon|big|large)|why|when|who|where)\b")
 _MAX_KEYWORDS = 10
@@ -94,9 +95,9 @@ def _is_keyword(word: str) -> bool:
 
 def abbreviated(text: str, library: Library, dice: Random) -> str | None:
     """An abbreviation that the corpus defines, swapped with its long form or the other way."""
-    for entry in library.glossary.entries:
+    for entry in library.glossary:
         short, long = entry.find_short(text), entry.find_long(text)
-        if short and not long and not short[0].islower():
+        if short and not long and entry.is_settled and not short[0].islower():
             return english.joined(text[: short.start()], entry.long) + text[short.end() :]
         if long and not short:
             return english.joined(text[: long.start()], entry.typed) + text[long.end() :]
@@ -108,7 +109,7 @@ def recased(text: str, library: Library, dice: Random) -> str | None:
     letters = unicodedata.normalize("NFD", text)
     # Only Latin letters: in other scripts a mark is seldom left out, or makes another letter.
     bare = unicodedata.normalize("NFC", re.sub(r"(?<=[A-Za-z])[\u0300-\u036f]+", "", letters))
-    loses_something = bare != text or re.search(r"\w [^\W\d_]*[A-Z]\w", text)
+    loses_something = not text.isascii() or re.search(r"\w [^\W\d_]*[A-Z]\w", text)
     return bare.lower() if loses_something else bare.upper()
 
 

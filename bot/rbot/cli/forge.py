@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -42,14 +43,16 @@ def forge() -> None:
 @queries_option
 def scan(config: Path | None, form: str, output: Path | None) -> None:
     """Show what can be built, without running the pipeline or asking a model."""
+    from rbot.check.privacy import shown_only, text_policy
     from rbot.forge.sets import build_sets
     from rbot_reporter.forge import scan_blocks
 
     with opened(config) as project:
         _protect_inputs(project, output)
         forged = build_sets(project, offline=True)
+        found = shown_only(forged.scan, text_policy(project, published=_is_published(form)))
     _write(forged.queries, output)
-    emit(form, forged.scan, scan_blocks(forged.scan))
+    emit(form, found, scan_blocks(found))
 
 
 @forge.command()
@@ -75,7 +78,7 @@ def run(
         _protect_inputs(project, output)
         forged = build_sets(project)
         _write(forged.queries, output)
-        report = run_forge(project, earlier, forged)
+        report = run_forge(project, earlier, forged, published=_is_published(form))
     emit(form, report, forge_blocks(report))
 
 
@@ -158,6 +161,10 @@ def judge(
         report, suggestions = relevance.judge(project, depth=depth, limit=limit, checks=checks)
     _write(suggestions, output)
     emit(form, report, judge_blocks(report, str(output)))
+
+
+def _is_published(form: str) -> bool:
+    return form != "term" or "CI" in os.environ or "GITHUB_ACTIONS" in os.environ
 
 
 def _protect_inputs(project: Project, output: Path | None) -> None:

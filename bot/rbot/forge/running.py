@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from rbot.check.privacy import shown_only, text_policy
 from rbot.forge.sets import Forged, build_sets
 from rbot.project import Project
 from rbot_analyzers.forge.findings import SCHEMA, ForgeReport
@@ -17,10 +18,15 @@ from rbot_retrieval.runs import Run
 
 
 def run_forge(
-    project: Project, previous: ForgeReport | None = None, forged: Forged | None = None
+    project: Project,
+    previous: ForgeReport | None = None,
+    forged: Forged | None = None,
+    *,
+    published: bool = True,
 ) -> ForgeReport:
-    """Build the sets, unless they are given, and run them. The report holds passages' text.
+    """Build the sets, unless they are given, and run them.
 
+    A report to be `published` holds only the text that `report.text` allows there.
     A pipeline that answers none of the queries raises `RbotError`: its zeros would mean nothing.
     """
     forged = forged or build_sets(project)
@@ -36,7 +42,8 @@ def run_forge(
         min_grade=project.config.min_grade,
         previous=previous,
     )
-    return report.model_copy(update={"spend": forged.spend, "warnings": project.warnings})
+    report = report.model_copy(update={"spend": forged.spend, "warnings": project.warnings})
+    return shown_only(report, text_policy(project, published=published))
 
 
 def read_forge_report(path: Path) -> ForgeReport:

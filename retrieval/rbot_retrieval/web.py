@@ -232,7 +232,7 @@ class Client:
             with session.request(
                 method,
                 url,
-                json=body,  # type: ignore[arg-type]
+                json=body,
                 params=params,
                 headers={"Accept": "application/json", "User-Agent": "rbot", **(headers or {})},
                 # Without any `auth`, requests would send what ~/.netrc holds.

@@ -135,7 +135,7 @@ class _Postgres(Store):
         from psycopg import sql
 
         values = [sql.SQL("to_json({})").format(sql.Identifier(name)) for name in self._read]
-        return sql.SQL(", ").join(values or [sql.NULL])
+        return sql.SQL(", ").join(values or [sql.Composed([sql.NULL])])
 
     def _record(self, row: Sequence[Any]) -> Record:
         return dict(zip(self._read, row, strict=False))

@@ -50,8 +50,8 @@ def exposure_summary(section: ExposureSection) -> str:
         parts.append("chunked differently, so compared by document")
     else:
         for name, before, after in (
-            ("coverage", base and base.coverage, head.coverage),
-            ("Gini", base and base.gini, head.gini),
+            ("coverage", base.coverage if base else None, head.coverage),
+            ("Gini", base.gini if base else None, head.gini),
         ):
             ends = [figure(value, 2) for value in (before, after) if value is not None]
             parts.append(f"{name} {' → '.join(dict.fromkeys(ends))}")
@@ -95,7 +95,7 @@ def counts_csv(entries: Iterable[Exposed]) -> str:
 
 
 def _ending(entry: Exposed) -> tuple[str | None, str | None]:
-    return entry.location and str(entry.location), entry.text
+    return str(entry.location) if entry.location else None, entry.text
 
 
 def _chunked(figures: ExposureFigures) -> bool:
@@ -159,8 +159,10 @@ class ExposureView:
             yield Paragraph([Strong("Dark matter:"), f" {lead}, {more}", names, "."])
             return
         yield Paragraph([Strong("Dark matter:"), f" {lead}. These documents have the most."])
-        rows = [[Code(each.doc), f"{each.dark:,}", f"{each.chunks:,}"] for each in documents]
-        yield Table(["document", "dark", "chunks"], rows)
+        yield Table(
+            ["document", "dark", "chunks"],
+            [[Code(each.doc), f"{each.dark:,}", f"{each.chunks:,}"] for each in documents],
+        )
 
     def gold(self, *, only_new: bool = False) -> Iterator[Block]:
         gold: Gold | None = self.section.head.gold

@@ -189,3 +189,31 @@ def test_an_audit_that_cannot_be_made_says_why(tmp_path, config, message):
     done = repository.rbot("exposure")
     assert (done.code, done.out) == (2, "")
     assert message in done.err
+
+
+def test_removing_the_workload_has_to_be_accepted(tmp_path):
+    repository = small(tmp_path, 'workload = "log.txt"\n')
+    repository.replace("rbot.toml", 'workload = "log.txt"\n', "")
+    assert failed(repository.check()) == {"workload"}
+
+
+@pytest.mark.parametrize(("replay", "unit"), [("true", "chunk"), ("false", "document")])
+def test_the_bases_own_chunker_runs_again_only_if_it_may(tmp_path, replay, unit):
+    (tmp_path / "cut.py").write_text("def cut(text):\n    return text.split()\n")
+    chunker = f'[chunker]\ntype = "python"\ntarget = "cut.py:cut"\nreplay = {replay}\n'
+    repository = small(tmp_path, f'{chunker}watch = ["cut.py"]\n')
+    assert repository.check()["exposure"]["unit"] == "chunk"
+    repository.write("docs/new.md", "something else\n")
+    report = repository.check()
+    assert (report["verdict"], report["exposure"]["unit"]) == ("pass", unit)
+
+
+def test_outside_git_hubs_are_found_from_the_lock_alone(handbook):
+    (handbook.root / ".git").rename(handbook.root / "old-history")
+    texts = [query["text"] for query in handbook.records("queries.jsonl")]
+    handbook.write("docs/new.md", "# Parking\n\nZeppelins moor at the northern mast.\n")
+    report = handbook.check()
+    assert (report["verdict"], report["exposure"]["changed_text"]["sections"]) == ("pass", 1)
+    for n in range(9):
+        handbook.write(f"docs/keywords-{n}.md", " ".join(texts[n::9])[:790])
+    assert "hubs:max:+0.05" in failed(handbook.check())

@@ -66,8 +66,9 @@ class GoldSearch:
 
     def _passage(self, new: bool, anchor: Anchor, labels: list[tuple[str, int]]) -> LostPassage:
         document = self._reach.chunks.corpus.get(anchor.doc)
-        start = anchor.spans[0][0] if anchor.spans else None
-        place = document and (document.source if start is None else document.place_of(start))
+        place = None
+        if document is not None:
+            place = document.place_of(anchor.spans[0][0]) if anchor.spans else document.source
         return LostPassage(
             doc=anchor.doc or "",
             queries=tuple(dict.fromkeys(query for query, _ in labels))[:_LISTED_QUERIES],

@@ -34,9 +34,12 @@ class Workload(NamedTuple):
 class Sides:
     """What the audit and its gates read. Queries that failed on either side are left out."""
 
-    def __init__(self, comparison: Comparison, workload: Workload | None = None) -> None:
+    def __init__(
+        self, comparison: Comparison, workload: Workload | None = None, base: Side | None = None
+    ) -> None:
+        """`base` stands in for the comparison's, where its chunks come from elsewhere."""
         self.comparison, self.workload = comparison, workload
-        self._base = comparison.base if comparison.pairs else None
+        self._base = (base or comparison.base) if comparison.pairs else None
         pairs = list(comparison.pairs.values()) or [
             Pair(own, own) for own in comparison.head.assessments.values()
         ]
@@ -64,7 +67,9 @@ class Sides:
             return False
         if base.corpus is None and base.corpus_print and base.corpus_print.bucketed:
             return False
-        return self.head.whole or (base.corpus is not None and base.chunks is not None)
+        if base.corpus is not None:
+            return base.chunks is not None
+        return self.head.whole
 
     @property
     def unit(self) -> Unit:

@@ -54,7 +54,7 @@ def exposure_gates(sides: Sides, section: ExposureSection | None, policy: Policy
 
 def _gate(rule: Rule, sides: Sides, section: ExposureSection | None, policy: Policy) -> Gate | None:
     if rule.measure == "overlap":
-        return sides.contrast and _overlap(rule, sides, sides.contrast)
+        return _overlap(rule, sides, sides.contrast) if sides.contrast else None
     if section is None and rule.measure != "hubs":
         base = sides.comparison.base
         had_corpus = base is not None and (base.corpus or base.corpus_print) is not None
@@ -64,7 +64,7 @@ def _gate(rule: Rule, sides: Sides, section: ExposureSection | None, policy: Pol
     if section is not None and rule.measure == "lost-gold":
         return _lost_gold(rule, section)
     if rule.relative:
-        return sides.contrast and _tolerance(rule, sides, sides.contrast)
+        return _tolerance(rule, sides, sides.contrast) if sides.contrast else None
     return _bound(rule, sides)
 
 

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from rbot.check.review import Finding, Review
-from rbot.exposure.asking import answers_new_queries, run_workload
+from rbot.exposure.asking import answers_new_queries, sides_of
 from rbot_analyzers.exposure.audit import LISTED, audit
-from rbot_analyzers.exposure.sides import Sides
 from rbot_analyzers.gates.exposure import exposure_gates
 from rbot_analyzers.report.exposure import ExposureSection
+from rbot_analyzers.report.gates import Gate
 from rbot_retrieval import globs
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.queries import Query
 
 
 def exposure_finding(review: Review, *, with_map: bool = False) -> Finding[ExposureSection]:
-    workload, notes = run_workload(review, _workload(review))
-    sides = Sides(review.comparison, workload)
+    sides, notes = sides_of(review, _workload(review))
     section, why = None, None
     if not sides.has_corpus:
         why = "Exposure is a share of the corpus, and the config has none."
@@ -28,7 +28,19 @@ def exposure_finding(review: Review, *, with_map: bool = False) -> Finding[Expos
         section = audit(sides, with_map=with_map)
         added = {"notes": (*section.notes, *notes), **_changed_text(review)}
         section = section.model_copy(update=added)
-    return Finding(section, tuple(exposure_gates(sides, section, review.policy)), why)
+    gates = *exposure_gates(sides, section, review.policy), *_workload_removed(review)
+    return Finding(section, gates, why)
+
+
+def _workload_removed(review: Review) -> Iterator[Gate]:
+    if review.base and review.base.project.config.workload and not review.head.config.workload:
+        yield Gate(
+            rule="workload",
+            verdict="fail",
+            reason="`workload` is removed, which leaves the exposure gates fewer queries.",
+            title="This change removes the workload",
+            fix="Restore it, or accept its removal.",
+        )
 
 
 def _workload(review: Review) -> list[Query]:

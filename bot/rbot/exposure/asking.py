@@ -1,17 +1,18 @@
-"""Running queries beyond the suite's, on the sides of a review that can answer them."""
+"""Getting more from the sides of a review: a workload's results, and the base's chunks."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from dataclasses import replace
 
+from rbot.check.changes import changed_dependencies, why_not_rerun
+from rbot.check.review import Review
 from rbot.project import Project
-from rbot_analyzers.exposure.sides import Workload
+from rbot_analyzers.exposure.sides import Sides, Workload
+from rbot_analyzers.scoring.sides import Side
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.queries import Query
-
-if TYPE_CHECKING:
-    from rbot.check.review import Review
 
 SAVED_RUN = "a saved run cannot answer new queries"
 
@@ -20,7 +21,30 @@ def answers_new_queries(project: Project) -> bool:
     return all(stage.type != "run" for stage in project.spec.stages.values())
 
 
-def run_workload(review: Review, queries: Sequence[Query]) -> tuple[Workload | None, list[str]]:
+def sides_of(review: Review, workload: Sequence[Query]) -> tuple[Sides, list[str]]:
+    """The sides to audit, with notes on what had to be left out."""
+    results, notes = _run_workload(review, workload)
+    return Sides(review.comparison, results, _with_usable_chunks(review)), notes
+
+
+def _with_usable_chunks(review: Review) -> Side | None:
+    """The base, without its chunks if its own chunker may not be rerun, or no longer runs."""
+    base, side = review.base, review.comparison.base
+    if base is None or side is None or side.chunks is None:
+        return side
+    if review.skipped:
+        return replace(side, chunks=review.comparison.head.chunks)
+    chunker = base.project.config.chunker
+    if chunker is None or not chunker.traits.user_code:
+        return side
+    if chunker.traits.replayable and not changed_dependencies(base):
+        with suppress(RbotError):
+            side.chunks()
+            return side
+    return replace(side, chunks=None)
+
+
+def _run_workload(review: Review, queries: Sequence[Query]) -> tuple[Workload | None, list[str]]:
     """The workload's results on both sides or, in a note, why it is left out."""
     if not queries:
         return None, []
@@ -37,8 +61,6 @@ def run_workload(review: Review, queries: Sequence[Query]) -> tuple[Workload | N
 
 
 def _obstacle(review: Review) -> str | None:
-    from rbot.check.changes import why_not_rerun
-
     base, side = review.base, review.comparison.base
     if not all(map(answers_new_queries, [review.head, *([base.project] if base else [])])):
         return SAVED_RUN

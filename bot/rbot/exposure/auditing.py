@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rbot.check.review import Review, open_review
-from rbot.exposure.asking import SAVED_RUN, answers_new_queries, run_workload
+from rbot.exposure.asking import SAVED_RUN, answers_new_queries, sides_of
 from rbot.exposure.workload import configured_workload, read_workload, traffic_workload
 from rbot.project import Project
 from rbot_analyzers.comparison import Comparison
@@ -61,8 +61,7 @@ def audit_project(project: Project, options: AuditOptions) -> Audited:
             if review.comparison.base is None:
                 fix = "Name a later commit, or leave `--base` out."
                 raise review.missing or RbotError("The base has no rbot config.", fix=fix)
-        workload, notes = run_workload(review, queries)
-        sides = Sides(review.comparison, workload)
+        sides, notes = sides_of(review, queries)
         _check_evidence(project, sides)
         section = audit(sides, full=options.full)
         listing = sides.listing
@@ -71,7 +70,7 @@ def audit_project(project: Project, options: AuditOptions) -> Audited:
         listed = None if options.full else LISTED
         asked = self_query(project.chunks(), project.run, limit=options.sample, listed=listed)
     added = {"notes": (*section.notes, *notes), "self_query": asked}
-    return Audited(ExposureAudit(**dict(section) | added), listing)
+    return Audited(ExposureAudit.model_validate(dict(section) | added), listing)
 
 
 def _workload(project: Project, options: AuditOptions) -> Sequence[Query]:

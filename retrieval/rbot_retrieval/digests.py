@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from pathlib import Path
 
 
 def digest(content: str | bytes, length: int = 12) -> str:
@@ -15,3 +16,9 @@ def digest(content: str | bytes, length: int = 12) -> str:
 def digest_of(value: object, length: int = 12) -> str:
     """The digest of a JSON-like value, whatever the order of its keys."""
     return digest(json.dumps(value, sort_keys=True, separators=(",", ":"), default=str), length)
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 of a file's exact bytes."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

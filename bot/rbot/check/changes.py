@@ -44,7 +44,7 @@ def input_changes(base: Base) -> InputChanges:
     old, new = _documents(base.project), _documents(base.head)
     differing = [] if old is new else sorted({doc for doc, _ in old.items() ^ new.items()})
     return InputChanges(
-        settings=_setting_changes(base.project, base.head),
+        settings=_setting_changes(base),
         files=tuple(changed_files(base)[:MAX_LISTED]),
         documents_added=sum(doc not in old for doc in differing),
         documents_removed=sum(doc not in new for doc in differing),
@@ -57,23 +57,28 @@ def _documents(project: Project) -> Mapping[str, str]:
     return {} if project.corpus is None else project.corpus.fingerprints
 
 
-def _setting_changes(base: Project, head: Project) -> tuple[SettingChange, ...]:
-    old, new = pipeline_settings(base.file), pipeline_settings(head.file)
-
-    def shown(value: Any) -> str | None:
-        return None if value is None else redact(toml_value(value), head.workspace)
-
+def _setting_changes(base: Base) -> tuple[SettingChange, ...]:
+    old, new = pipeline_settings(base.project.file), pipeline_settings(base.head.file)
     return tuple(
-        SettingChange(
-            key=dotted(key),
-            base=shown(old.get(key)),
-            head=shown(new.get(key)),
-            location=Location.of(head.file.place(key))
-            if key in new
-            else Location.of(base.file.place(key), "base"),
-        )
+        setting_change(base, key, old.get(key), new.get(key))
         for key in {**new, **old}
         if old.get(key) != new.get(key)
+    )
+
+
+def setting_change(base: Base, key: Key, old: Any, new: Any) -> SettingChange:
+    """A key's two values, None where it is absent, with secrets left out."""
+
+    def shown(value: Any) -> str | None:
+        return None if value is None else redact(toml_value(value), base.head.workspace)
+
+    return SettingChange(
+        key=dotted(key),
+        base=shown(old),
+        head=shown(new),
+        location=Location.of(base.project.file.place(key), "base")
+        if new is None
+        else Location.of(base.head.file.place(key)),
     )
 
 
@@ -87,14 +92,15 @@ def changed_files(base: Base) -> list[str]:
             return False
         if any(path == side.file.name for side in sides) and not _dependencies_differ(base, path):
             return False
-        if any(globs.matches(path, side.suite_files) or _in_corpus(side, path) for side in sides):
+        if any(globs.matches(path, side.suite_files) or is_document(side, path) for side in sides):
             return False
         return anything or any(globs.matches(path, side.spec.traits.reads) for side in sides)
 
     return sorted(filter(is_input, base.changed))
 
 
-def _in_corpus(project: Project, path: str) -> bool:
+def is_document(project: Project, path: str) -> bool:
+    """Whether the file holds documents of the project's corpus."""
     if project.corpus is None or not globs.matches(path, project.config.corpus):
         return False
     return path in project.corpus.paths
@@ -132,7 +138,8 @@ def why_not_rerun(base: Base) -> str | None:
     old, new = base.project, base.head
     traits = old.spec.traits
     if not traits.replayable:
-        return "its own code may be rerun only with `replay = true`"
+        doing = "its store may be asked again" if traits.store else "its own code may be rerun"
+        return f"{doing} only with `replay = true`"
     if dependencies := changed_dependencies(base):
         return f"this change alters its dependencies ({some(dependencies)})"
     for name, stage in old.spec.stages.items():

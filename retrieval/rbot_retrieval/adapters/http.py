@@ -11,9 +11,9 @@ from pydantic import JsonValue, field_validator, model_validator
 from rbot_retrieval.adapters import templates
 from rbot_retrieval.adapters.records import contents, follow
 from rbot_retrieval.adapters.remote import Backend, RemoteSpec
-from rbot_retrieval.dense.embedding import encodable
 from rbot_retrieval.dense.vectors import Vectors
 from rbot_retrieval.filters import parse_filters
+from rbot_retrieval.formats.text import well_formed
 from rbot_retrieval.stages.base import Reply, Request, StageContext
 from rbot_retrieval.web import VARIABLE, Client, Secrets, ServiceError
 
@@ -92,7 +92,7 @@ class _Service(Backend):
     def ask(self, request: Request, vector: Vectors | None) -> Reply:
         spec, secrets, query = self._spec, self._client.secrets, request.query
         values = {
-            "query": encodable(query.text),
+            "query": well_formed(query.text),
             "k": request.k,
             "filters": dict(query.filters),
             "filter_clauses": templates.filter_clauses(parse_filters(query.filters), self._path_of),

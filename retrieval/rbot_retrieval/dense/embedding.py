@@ -17,6 +17,7 @@ from rbot_retrieval.dense.onnx_models import recipe_of
 from rbot_retrieval.dense.user_embedder import UserEmbedder
 from rbot_retrieval.dense.vectors import Vectors, read_vectors, unit
 from rbot_retrieval.digests import digest, digest_of
+from rbot_retrieval.formats.text import well_formed
 from rbot_retrieval.parts import Traits
 from rbot_retrieval.queries import Query
 from rbot_retrieval.stages.base import StageContext
@@ -138,7 +139,7 @@ class Embedder:
         for at in range(0, len(waiting), size):
             progress(task, at, len(new))
             batch = waiting[at : at + size]
-            vectors = self._encoder.encode([encodable(new[key]) for key in batch], kind)
+            vectors = self._encoder.encode([well_formed(new[key]) for key in batch], kind)
             rows = (row.astype("<f4").tobytes() for row in self._shortened(vectors))
             fresh = dict(zip(batch, rows, strict=True))
             cache.put_many(fresh)
@@ -158,11 +159,6 @@ class Embedder:
         if wanted and wanted > length:
             raise ServiceError(f"`dimensions` is {wanted}, but the model's vectors have {length}")
         return unit(vectors[:, :wanted]) if wanted and wanted < length else vectors
-
-
-def encodable(text: str) -> str:
-    """The text without lone surrogates, which tokenizers and APIs refuse."""
-    return text.encode("utf-8", "replace").decode()
 
 
 def model_identity(spec: EmbeddingSpec, context: StageContext) -> object:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rbot_retrieval.digests import digest_of
+from rbot_retrieval.digests import digest_of, file_digest
 from rbot_retrieval.errors import RbotError, missing_extra
 from rbot_retrieval.workspace import Workspace
 
@@ -54,18 +53,14 @@ def find_model(name: str, revision: str | None, workspace: Workspace) -> ModelFi
     if not is_path(name):
         if (workspace.root / name / "config.json").is_file():
             raise RbotError(f"The model `{name}` is also a folder.", fix=f"Write it as `./{name}`.")
-        return _from_hub(name, revision)
+        # sentence-transformers reads a name with no owner as one of its own.
+        return _from_hub(name if "/" in name else f"sentence-transformers/{name}", revision)
     folder = workspace.path(name)
     if not (folder / "config.json").is_file():
         raise RbotError("is not a model's folder: it has no config.json.", path=name)
     files = _listing(folder)
     content = digest_of({file: file_digest(folder / file) for file in files}, 32)
     return ModelFiles(name, content, folder, files, on_hub=False)
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @cache

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rbot_retrieval.cache import Cache
-from rbot_retrieval.dense.embedding import encodable
 from rbot_retrieval.dense.model_files import ModelFiles
 from rbot_retrieval.dense.models import ModelSpec
 from rbot_retrieval.dense.vectors import Vectors, as_vectors
 from rbot_retrieval.digests import digest_of
 from rbot_retrieval.documents import Corpus
 from rbot_retrieval.errors import RbotError
+from rbot_retrieval.formats.text import well_formed
 from rbot_retrieval.parts import Traits
 from rbot_retrieval.runs import Hit
 from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext
@@ -77,7 +77,7 @@ class _RerankStage(Stage):
         try:
             passages = [_passage(hit, self._corpus) for hit in hits]
             with self._breaker.guard():
-                scores = self._scores(encodable(request.query.text), passages)
+                scores = self._scores(well_formed(request.query.text), passages)
         except ServiceError as error:
             return Reply(error=str(error))
         scored = [hit._replace(score=score) for hit, score in zip(hits, scores, strict=True)]
@@ -117,7 +117,7 @@ def _passage(hit: Hit, corpus: Corpus | None) -> str:
         )
     document = None if corpus is None else corpus.get(hit.doc)
     title = "" if document is None else document.title
-    return encodable(text if text.startswith(title) else f"{title} {text}")
+    return well_formed(text if text.startswith(title) else f"{title} {text}")
 
 
 def _scorer(spec: Rerank, context: StageContext) -> _Scorer:

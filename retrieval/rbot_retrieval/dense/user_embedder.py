@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rbot_retrieval import globs
-from rbot_retrieval.dense.model_files import file_digest
 from rbot_retrieval.dense.vectors import Vectors, as_vectors
+from rbot_retrieval.digests import file_digest
 from rbot_retrieval.web import ServiceError
 from rbot_retrieval.worker import Pool, python_program
 from rbot_retrieval.workspace import Workspace

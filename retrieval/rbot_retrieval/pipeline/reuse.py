@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from rbot_retrieval.cache import Cache
-from rbot_retrieval.digests import digest, digest_of
+from rbot_retrieval.digests import digest, digest_of, file_digest
 from rbot_retrieval.runs import Hit
 from rbot_retrieval.stages.base import Reply, Request, StageContext, StageSpec
 
@@ -82,8 +81,7 @@ def _decode(value: bytes) -> Reply:
 def _content_digest(path: Path) -> str:
     if path.is_dir():
         return digest_of({each.name: _content_digest(each) for each in path.iterdir()}, 32)
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    return file_digest(path)
 
 
 @cache

@@ -11,8 +11,10 @@ from rbot_retrieval.dense.stage import Dense
 from rbot_retrieval.pipeline import Pipeline
 from rbot_retrieval.queries import Query
 from rbot_retrieval.workspace import Workspace
+from support import help_desk
 from support.loopback import Loopback, fail, throttle
 from support.pipelines import FRUIT, corpus_of, docs, run_pipeline, spec_of, write
+from support.repository import Repository, failed
 
 KEY = "sk-1234567890"
 
@@ -92,6 +94,16 @@ def test_after_an_edit_only_the_changed_chunk_is_embedded(hosted):
     assert hosted.sent == ["pears are green", "apples are red", "bananas", "red"]
     hosted.run(corpus_of(a="plums\n\napples are red\n\npears are green", z="bananas"), config)
     assert hosted.sent == ["plums"]
+
+
+def test_a_check_after_an_edit_embeds_only_the_changed_chunk(hosted, tmp_path):
+    stage = f'[stages.dense]\ntype = "dense"\nmodel = "m"\nendpoint = "{hosted.server.url}"\n'
+    write(tmp_path, {**help_desk.project(), "rbot.toml": help_desk.config(more=stage)})
+    repository = Repository(tmp_path).baseline()
+    hosted.server.requests.clear()
+    repository.replace("docs/billing.md", "# billing", "# About billing")
+    assert not failed(repository.check())
+    assert hosted.sent == [repository.read("docs/billing.md").strip()]
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def test_onnx_needs_no_torch_and_once_downloaded_no_network(tmp_path, packages):
     pytest.importorskip("onnxruntime")
     if packages and not packages.is_dir():
         pytest.skip("run .ci/tools to fetch tokenizers 1.x")
-    np.save(tmp_path / "online.npy", embed(tmp_path, model=MINILM))
+    np.save(tmp_path / "online.npy", embed(tmp_path, model="all-MiniLM-L6-v2"))
     code = f"""
         import sys, numpy, pathlib
         from rbot_retrieval.dense.embedding import Embedder, StageContext

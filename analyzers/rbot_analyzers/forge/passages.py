@@ -15,7 +15,7 @@ _HEADING = re.compile(r" {0,3}(#{1,6}) +(.*)| ?((?:= ?){1,6})([^=]+)(?:= ?)+")
 _UNDERLINE = re.compile(r"([=~^-])\1{2,}")
 _BULLET = re.compile(r"\s*(?:[-*+>•]|\d{1,2}[.)])\s+")
 _RULE = re.compile(r"[\s|:+=-]+")
-_STOP = re.compile(r"""[.!?][.”"')\]]*(?=\s+[^\s\d])|[。！？]""")
+_STOP = re.compile(r"""[.!?][.”"')\]]{0,4}(?=\s+[^\s\d])|[。！？]""")
 _SHORT_FORM = re.compile(
     r"(?i)(?:\b(?:[a-z]|inc|corp|co|ltd|no|mr|mrs|ms|dr|st|vs|etc|lt|col|gen|fig|approx))\Z"
 )

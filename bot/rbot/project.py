@@ -27,6 +27,7 @@ from rbot_retrieval.formats.suite import read_suite
 from rbot_retrieval.lock import CorpusPrint, Fingerprints
 from rbot_retrieval.parts import Part
 from rbot_retrieval.pipeline import Pipeline
+from rbot_retrieval.pipeline.node import StandIn
 from rbot_retrieval.queries import Query, Suite
 from rbot_retrieval.runs import Run
 from rbot_retrieval.workspace import Progress, Workspace, no_progress
@@ -143,6 +144,10 @@ class Project:
         ):
             self._cuts_like = other
 
+    def share_chunks(self, other: Project) -> None:
+        """Take the chunks of a version that is known to cut the same corpus in the same way."""
+        self._cuts_like = other
+
     def variant(self, edits: Mapping[Key, Any]) -> Project:
         """The same files under other settings. None removes a key. Bad ones raise `RbotError`."""
         other = Project(self.file.with_edits(edits), self.workspace, self.tree, self.working)
@@ -156,14 +161,22 @@ class Project:
         self, queries: Sequence[Query] | None = None, *, k: int | None = None, reuse: bool = True
     ) -> Run:
         """Run the suite, or other queries. Without `reuse`, no reply comes from the cache."""
+        run = self._pipeline(reuse).run(self.suite.queries if queries is None else queries, k=k)
+        self.warn(*run.warnings)
+        return run
+
+    def probe(self, queries: Sequence[Query], k: int, stand_ins: Mapping[str, StandIn]) -> Run:
+        """Ask what would have been, of the stages that are already open. It leaves no warning."""
+        reuse = max(self._pipelines, default=True)
+        return self._pipeline(reuse).run(queries, k=k, stand_ins=stand_ins)
+
+    def _pipeline(self, reuse: bool) -> Pipeline:
         if reuse not in self._pipelines:
             self._provide_for(*self.spec.stages.values())
             self._pipelines[reuse] = Pipeline(
                 self.spec, self.workspace, self.corpus, self.chunks, reuse=reuse
             )
-        run = self._pipelines[reuse].run(self.suite.queries if queries is None else queries, k=k)
-        self.warn(*run.warnings)
-        return run
+        return self._pipelines[reuse]
 
     def anchors(self, earlier: Anchors | None = None) -> Anchors:
         """Finds labels in this corpus. Given the base's anchors, it follows what moved."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.diff import Differ
 from rbot_analyzers.report.base import Location
+from rbot_analyzers.report.misses import Miss
 from rbot_analyzers.report.queries import HitView, LabelView, Mark, QueryDetail, StageStep
 from rbot_analyzers.scoring.sides import Assessment, Side
 from rbot_retrieval.digests import digest
@@ -32,14 +33,17 @@ class Details:
         self._spent = 0
         self._places: dict[tuple[bool, str | None, int | None], Location | None] = {}
 
-    def of(self, old: Assessment | None, new: Assessment) -> QueryDetail:
+    def of(
+        self, old: Assessment | None, new: Assessment, misses: Sequence[Miss] = ()
+    ) -> QueryDetail:
+        missed = {miss.label: miss for miss in misses}
         base, head = self._comparison.base, self._comparison.head
         shown = self._shown(old, new)
         after = Differ.ranks(new.result.hits, head)
         before = {} if old is None or base is None else Differ.ranks(old.result.hits, base)
         differs = old is not None and base is not None and before != after
         return QueryDetail(
-            labels=tuple(self._label(old, new, index) for index in shown),
+            labels=tuple(self._label(old, new, index, missed.get(index)) for index in shown),
             base=tuple(self._hits(old, base, shown, before, after))
             if old and base and differs
             else None,
@@ -56,7 +60,9 @@ class Details:
             positive.sort(key=lambda i: (not earlier[i].touches, bool(new.evidence[i].touches)))
         return positive[:MAX_LABELS]
 
-    def _label(self, old: Assessment | None, new: Assessment, index: int) -> LabelView:
+    def _label(
+        self, old: Assessment | None, new: Assessment, index: int, miss: Miss | None
+    ) -> LabelView:
         base, label, anchor = self._comparison.base, new.labels[index], new.anchors[index]
         location = Location.of(self._comparison.head.anchors.place(anchor))
         if anchor.status == "orphaned":
@@ -72,6 +78,7 @@ class Details:
             base_rank=old and _rank(old.evidence[index]),
             head_rank=_rank(new.evidence[index]),
             location=location,
+            miss=miss,
         )
 
     def _hits(

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from rbot_analyzers.comparison import Comparison
+from rbot_analyzers.diagnosis.causes import Misses, main_cause
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.queries import Movement, Outcome, QueryReport, SuiteSummary
 from rbot_analyzers.scoring.metrics import Metric
@@ -51,7 +52,11 @@ class _Row(NamedTuple):
 
 
 def query_reports(
-    comparison: Comparison, metrics: Sequence[Metric], lead: Metric, detailed: int
+    comparison: Comparison,
+    metrics: Sequence[Metric],
+    lead: Metric,
+    detailed: int,
+    misses: Misses | None = None,
 ) -> tuple[tuple[QueryReport, ...], dict[str, str]]:
     """Every query, of which the first `detailed` keep their hits; and the text of those hits."""
     names = [str(metric) for metric in dict.fromkeys([lead, *metrics])]
@@ -67,6 +72,7 @@ def query_reports(
     for place, row in enumerate(sorted(_rows(comparison, metrics), key=position)):
         query, result = row.new.query, row.new.result
         written = comparison.head.suite.get(query.id)
+        missed = (misses or {}).get(query.id, ())
         reports.append(
             QueryReport(
                 id=query.id,
@@ -84,7 +90,9 @@ def query_reports(
                 movement=row.movement,
                 error=result.error,
                 tied=result.tied,
-                detail=details.of(row.old, row.new) if place < detailed else None,
+                cause=main_cause(missed),
+                misses=missed,
+                detail=details.of(row.old, row.new, missed) if place < detailed else None,
             )
         )
     return tuple(reports), details.passages

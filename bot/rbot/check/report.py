@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from rbot.acceptances import base_mark, new_acceptances
+from rbot.check.attribution import attribution_finding
 from rbot.check.changes import input_changes
+from rbot.check.diagnosis import diagnose
 from rbot.check.exposure import exposure_finding
 from rbot.check.grading import grading_gates
 from rbot.check.labels import labels_finding
@@ -20,11 +22,9 @@ from rbot_analyzers.report import Report
 from rbot_analyzers.report.base import worst
 from rbot_analyzers.report.change import Version
 from rbot_analyzers.report.gates import Acceptance
-from rbot_analyzers.report.pipeline import PipelineSection, StageView
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.summaries.metrics import context_change, metric_changes, strata, unmeasured
 from rbot_analyzers.summaries.queries import query_reports, suite_summary
-from rbot_retrieval.pipeline import PipelineSpec
 
 _WORST_FIRST = {"fail": 0, "inconclusive": 1, "pass": 2}
 
@@ -56,15 +56,20 @@ def build_report(review: Review, options: Options) -> Report:
         "exposure": exposure,
         "lock": lock_finding(review, locked=options.locked),
     }
-    acceptances = _acceptances(review)
+    acceptances = acceptances_of(review)
     gates = [*review.gates, *(gate for finding in findings.values() for gate in finding.gates)]
     gates += grading_gates(review)
     gates = apply_acceptances(gates, acceptances)
     spoke = any(gate.verdict != "pass" or gate.accepted_by for gate in gates)
     spoke |= exposure.section is not None and exposure.section.has_advice
+    findings["pipeline"], misses = diagnose(review, wanted=options.explain)
+    if options.explain:
+        findings["attribution"] = attribution_finding(
+            review, findings, acceptances, locked=options.locked
+        )
     limit = head.config.report.max_queries
     queries, passages = query_reports(
-        comparison, review.metrics, review.lead, min(limit, options.details or limit)
+        comparison, review.metrics, review.lead, min(limit, options.details or limit), misses
     )
     changes = input_changes(review.base) if review.base else None
     sections: dict[str, Any] = {key: finding.section for key, finding in findings.items()}
@@ -85,7 +90,6 @@ def build_report(review: Review, options: Options) -> Report:
         changes=changes,
         suite=suite_summary(comparison, review.edits, queries),
         diff=comparison.diff,
-        pipeline=_pipeline(head.spec),
         store_drift=store_drift(review),
         not_measured=unmeasured(comparison, review.metrics)
         | {key: each.not_measured for key, each in findings.items() if each.not_measured},
@@ -97,7 +101,8 @@ def build_report(review: Review, options: Options) -> Report:
     return with_text(report, text_policy(head, review.base, published=options.published))
 
 
-def _acceptances(review: Review) -> list[Acceptance]:
+def acceptances_of(review: Review) -> list[Acceptance]:
+    """Those that the change adds."""
     head = review.head
     base = base_mark(review.commit, head.git, head.lock_path)
     return new_acceptances(head.root, head.file.lock_name, head.git, base)
@@ -122,13 +127,3 @@ def _version(
 ) -> Version:
     documents = None if side.corpus is None else len(side.corpus)
     return Version(commit=commit, source=source, note=note, k=side.run.k, documents=documents)
-
-
-def _pipeline(spec: PipelineSpec) -> PipelineSection:
-    stages = ((name, spec.stages[name]) for name in spec.order)
-    return PipelineSection(
-        stages=tuple(
-            StageView(name=name, type=stage.type, role=stage.kind, inputs=stage.inputs)
-            for name, stage in stages
-        )
-    )

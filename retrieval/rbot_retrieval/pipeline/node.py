@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -19,6 +19,9 @@ from rbot_retrieval.stages.base import (
     UnavailableError,
 )
 
+StandIn = Callable[[Request], Reply | None]
+"""Answers in a stage's place. Where it gives None, the stage does."""
+
 
 class Answer(NamedTuple):
     reply: Reply
@@ -33,8 +36,12 @@ class Node:
         self._stage: Stage | None = None
         self._unavailable: Reply | None = None
 
-    def answer(self, requests: Sequence[Request]) -> list[Answer]:
+    def answer(self, requests: Sequence[Request], stand_in: StandIn | None = None) -> list[Answer]:
         """One answer for each request. Only bad settings or inputs raise."""
+        if stand_in is not None:
+            given = [stand_in(request) for request in requests]
+            rest = iter(self.answer([r for r, g in zip(requests, given, strict=True) if g is None]))
+            return [next(rest) if reply is None else Answer(reply, True) for reply in given]
         answers: dict[int, Answer] = {}
         if requests and self._unavailable is None:
             try:

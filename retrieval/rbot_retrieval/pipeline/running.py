@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -14,7 +14,7 @@ from rbot_retrieval.documents import Corpus
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.locating import Locator
 from rbot_retrieval.pipeline.graph import PipelineSpec
-from rbot_retrieval.pipeline.node import Answer, Node
+from rbot_retrieval.pipeline.node import Answer, Node, StandIn
 from rbot_retrieval.queries import Query
 from rbot_retrieval.redaction import redact
 from rbot_retrieval.runs import Hit, Result, Run, StageRecord, Usage
@@ -64,7 +64,13 @@ class Pipeline:
             for node in self._nodes.values():
                 stack.callback(node.close)
 
-    def run(self, queries: Sequence[Query], *, k: int | None = None) -> Run:
+    def run(
+        self,
+        queries: Sequence[Query],
+        *,
+        k: int | None = None,
+        stand_ins: Mapping[str, StandIn] | None = None,
+    ) -> Run:
         """Each query's best `k` hits, with a record of every stage that ran for it.
 
         `Result.seconds` is None where a reply came from the cache. That stage's record holds
@@ -72,7 +78,7 @@ class Pipeline:
         """
         k = k or self.spec.k
         asked = [Query(query.id, query.text, filters=query.filters) for query in queries]
-        walk = _Walk(self.spec, self._nodes, self._locator, self._workspace, k)
+        walk = _Walk(self.spec, self._nodes, self._locator, self._workspace, k, stand_ins or {})
         walk.visit(self.spec.output, asked)
         results = {query.id: walk.result(query.id) for query in asked}
         return Run(k, results, walk.warnings())
@@ -104,7 +110,9 @@ class _Walk:
         locator: Locator,
         workspace: Workspace,
         k: int,
+        stand_ins: Mapping[str, StandIn],
     ) -> None:
+        self._stand_ins = stand_ins
         self._spec, self._nodes, self._locator, self._k = spec, nodes, locator, k
         self._redact = cache(partial(redact, workspace=workspace))
         self._output = spec.output
@@ -130,7 +138,7 @@ class _Walk:
             )
             for query in queries
         ]
-        answers = self._nodes[name].answer(requests)
+        answers = self._nodes[name].answer(requests, self._stand_ins.get(name))
         if routes:
             self._follow_lanes(name, queries, requests, answers)
         else:

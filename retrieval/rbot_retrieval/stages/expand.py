@@ -90,16 +90,18 @@ class Expand(LightStage):
         return [*before.tolist(), *after.tolist()]
 
     def _linked(self, hit: Hit, chunks: Chunks) -> Iterator[int]:
-        corpus = chunks.corpus
+        for doc in self.linked_documents(hit, chunks.corpus):
+            yield from chunks.of_document(doc)[: self.linked_chunks]
+
+    def linked_documents(self, hit: Hit, corpus: Corpus) -> list[str]:
+        """The other documents that a hit links to."""
         named = field_of(self.links, hit, corpus) if self.links else None
         names = [] if named is None else named if isinstance(named, list | tuple) else [named]
         docs = [doc for name in names if (doc := _named(str(name), hit.name, corpus))]
         if self.markdown_links:
             paths = map(unquote, _MARKDOWN_LINK.findall(hit.text_in(corpus) or ""))
             docs += (doc for path in paths if (doc := _at_path(path, hit.name, corpus)))
-        for doc in docs:
-            if doc != hit.doc:
-                yield from chunks.of_document(doc)[: self.linked_chunks]
+        return [doc for doc in docs if doc != hit.doc]
 
 
 def _joined(hit: Hit, near: list[int], chunks: Chunks) -> Hit:

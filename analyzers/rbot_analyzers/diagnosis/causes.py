@@ -1,0 +1,315 @@
+"""One cause for each missed label. The rules are tried in the order of `Diagnoser._miss`."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from rbot_analyzers.diagnosis.reruns import Reruns
+from rbot_analyzers.diagnosis.trail import Drop, Sighting, Trail, links_of
+from rbot_analyzers.report.base import Location
+from rbot_analyzers.report.misses import Cause, CauseCount, Miss, Usurper
+from rbot_analyzers.scoring.sides import Assessment, Side
+from rbot_analyzers.wording import code, count, some
+from rbot_retrieval.filters import allows, parse_filters
+from rbot_retrieval.runs import Hit, Result, Role, Run
+from rbot_retrieval.stages.expand import Expand
+from rbot_retrieval.touches import Evidence
+
+Misses = Mapping[str, tuple[Miss, ...]]
+"""By query id. A query without misses is absent."""
+
+_EXAMPLES = 5
+_BY_ROLE: Mapping[Role, Cause] = {
+    "reranker": "reranker",
+    "boost": "boost",
+    "expansion": "expansion",
+    "router": "router",
+}
+# A built-in stage is known by its type, and user code by its name.
+_ARMS: Mapping[Cause, re.Pattern[str]] = {
+    "lexical_only": re.compile("bm25|lexical|keyword|sparse|full.?text", re.IGNORECASE),
+    "dense_only": re.compile("dense|vector|semantic|embed|qdrant|chroma|faiss", re.IGNORECASE),
+}
+
+
+class _Why(NamedTuple):
+    cause: Cause
+    reason: str
+    stage: str | None = None
+    had: Sighting | None = None
+
+
+class _Case(NamedTuple):
+    """One missed label."""
+
+    held: Assessment
+    label: int
+    trail: Trail
+    rank: int | None
+    """Where a deeper run has it."""
+
+
+class Diagnoser:
+    """Finds the causes of the misses among some of a side's assessed queries."""
+
+    def __init__(
+        self, side: Side, assessments: Iterable[Assessment], min_grade: float, reruns: Reruns
+    ) -> None:
+        self._side, self._min_grade, self._reruns = side, min_grade, reruns
+        self._spec, self._k = reruns.spec, side.run.k
+        self._assessments = list(assessments)
+        self._hopeful = [
+            held.query
+            for held in self._assessments
+            if held.result.error is None
+            and any(not held.evidence[index].orphaned for index in self._missed(held))
+        ]
+
+    @cached_property
+    def misses(self) -> Misses:
+        found = ((held.query.id, tuple(self._misses(held))) for held in self._assessments)
+        return {query: misses for query, misses in found if misses}
+
+    def counts(self) -> tuple[CauseCount, ...]:
+        """The misses by cause and stage, the costliest first."""
+        scored = {
+            held.query.id: sum(e.grade >= self._min_grade and not e.orphaned for e in held.evidence)
+            for held in self._assessments
+        }
+        groups: dict[tuple[Cause, str | None], list[str]] = defaultdict(list)
+        for query, misses in self.misses.items():
+            for miss in misses:
+                groups[miss.cause, miss.stage].append(query)
+        total = sum(map(bool, scored.values()))
+        counts = (
+            CauseCount(
+                cause=cause,
+                stage=stage,
+                labels=len(queries),
+                queries=len(set(queries)),
+                recall=0 if cause == "stale_label" else sum(1 / scored[q] for q in queries) / total,
+                examples=tuple(dict.fromkeys(queries))[:_EXAMPLES],
+            )
+            for (cause, stage), queries in groups.items()
+        )
+        return tuple(sorted(counts, key=lambda each: (-each.recall, each.cause, each.stage or "")))
+
+    def _missed(self, held: Assessment) -> list[int]:
+        evidence = enumerate(held.evidence)
+        return [at for at, e in evidence if e.grade >= self._min_grade and e.found is None]
+
+    def _misses(self, held: Assessment) -> Iterator[Miss]:
+        if not (missed := self._missed(held)):
+            return
+        links = links_of(held.result)
+        seen = {name: self._holds(held, link.record.hits) for name, link in links.items()}
+        deep = self._holds(held, self._deeper[held.query.id].hits if self._deeper else ())
+        for at in missed:
+            trail = Trail(links, {name: each[at] for name, each in seen.items()}, self._k)
+            yield self._miss(_Case(held, at, trail, _rank(deep[at])))
+
+    def _miss(self, case: _Case) -> Miss:
+        why = (
+            self._unanswerable(case)
+            or self._dropped(case)
+            or self._excluded(case)
+            or self._cut(case.held.evidence[case.label])
+            or self._diverted(case)
+            or self._just_below(case)
+            or self._linked(case)
+            or self._far_off(case)
+        )
+        return Miss(
+            label=case.label,
+            doc=case.held.anchors[case.label].doc or case.held.labels[case.label].chunk_id,
+            cause=why.cause,
+            reason=why.reason,
+            stage=why.stage,
+            found_by=why.had and why.had.stage,
+            found_rank=why.had and why.had.rank,
+            rank=self._past_cutoff(case),
+            usurper=None if why.cause == "stale_label" else self._usurper(case, why),
+        )
+
+    def _unanswerable(self, case: _Case) -> _Why | None:
+        result = case.held.result
+        if case.held.evidence[case.label].orphaned:
+            return _Why("stale_label", "What the label names is not in the corpus.")
+        if result.error is not None:
+            stage = next((record.name for record in result.stages if record.error), None)
+            return _Why("error", f"The query failed{f' in {code(stage)}' if stage else ''}.", stage)
+        if len(self._relevant(case.held)) >= self._k:
+            return _Why("no_room", "Every hit holds another of the query's answers.")
+        return None
+
+    def _dropped(self, case: _Case) -> _Why | None:
+        if (drop := case.trail.drop()) is None:
+            return None
+        name, role = drop.link.record.name, drop.link.record.role
+        now = case.trail.rank(name) or (name == self._spec.output and self._past_cutoff(case))
+        if role in ("filter", "source") and not now:
+            fate = "removed it"
+        else:
+            fate = f"put it at rank {now}" if now else f"left it out of its first {self._k}"
+        cause = self._arm(case.trail, drop) if role == "fusion" else _BY_ROLE.get(role, "filter")
+        only = "Only " if cause in _ARMS else ""
+        told = f"{only}{code(drop.had.stage)} had it at rank {drop.had.rank}"
+        return _Why(cause, f"{told}, and {code(name)} {fate}.", name, drop.had)
+
+    def _arm(self, trail: Trail, drop: Drop) -> Cause:
+        """A loss in fusion, unless it was a candidate of only one kind of arm."""
+
+        def kinds(stages: Iterable[str]) -> set[Cause | None]:
+            return {self._kind(source) for stage in stages for source in trail.sources(stage)}
+
+        having = {sighting.stage for sighting in trail.sightings(drop.link.feeds)}
+        own, others = kinds(having), kinds(set(drop.link.feeds) - having)
+        return (own.pop() or "fusion") if len(own) == 1 and others - own else "fusion"
+
+    def _kind(self, source: str) -> Cause | None:
+        stage = self._spec.stages.get(source)
+        for word in (stage.type if stage else "", source.rpartition("/")[2]):
+            for cause, pattern in _ARMS.items():
+                if pattern.search(word):
+                    return cause
+        return None
+
+    def _excluded(self, case: _Case) -> _Why | None:
+        """Only rbot's own sources are known to read a query's filters as rbot does."""
+        held, chunks = case.held, self._side.chunks
+        stages = [self._spec.stages.get(name) for name in case.trail.sources()]
+        known = stages and all(stage and stage.type in ("bm25", "dense") for stage in stages)
+        doc = held.anchors[case.label].doc
+        if not (known and held.query.filters and chunks and doc in chunks().corpus and doc):
+            return None
+        conditions, hits = (
+            parse_filters(held.query.filters),
+            map(chunks().hit, chunks().of_document(doc)),
+        )
+        if any(allows(conditions, hit, chunks().corpus) for hit in hits):
+            return None
+        return _Why("filter", "The query's own filters exclude its document.")
+
+    def _cut(self, evidence: Evidence, stage: str | None = None) -> _Why | None:
+        if not evidence.touches or evidence.found is not None:
+            return None
+        most = max(evidence.touches, key=lambda touch: touch.end - touch.start)
+        where = f"Hit {most.rank}" if stage is None else f"Candidate {most.rank} of {code(stage)}"
+        share = (most.end - most.start) / evidence.size
+        told = f"{where} holds only {share:.0%} of it. The rest is across a chunk boundary."
+        return _Why("chunk_boundary", told)
+
+    def _diverted(self, case: _Case) -> _Why | None:
+        for name, lane, run in self._bypasses:
+            rank = _rank(self._holds(case.held, run[case.held.query.id].hits)[case.label])
+            if rank and lane is None:
+                told = f"Without the rewrite by {code(name)}, it is found at rank {rank}."
+                return _Why("transform", told, name)
+            if rank and lane is not None and name in case.trail.links:
+                taken = code(case.trail.links[name].record.lane)
+                told = f"{code(name)} chose the lane {taken}. {code(lane)} finds it at rank {rank}."
+                return _Why("router", told, name, Sighting(rank, lane))
+        return None
+
+    def _just_below(self, case: _Case) -> _Why | None:
+        below = self._below(case)
+        return below if below and below.cause == "below_k" else None
+
+    def _below(self, case: _Case) -> _Why | None:
+        had = next(iter(case.trail.sightings()), None)
+        if rank := self._past_cutoff(case):
+            told = f"It is at rank {rank}, and k is {self._k}."
+        elif had and had.rank > self._k:
+            rank, told = had.rank, f"At best it was at rank {had.rank}, in {code(had.stage)}."
+        elif case.rank or had:
+            rank, told = 0, "It comes up only when more hits are asked for."
+        else:
+            return None
+        cause: Cause = "below_k" if 0 < rank <= 2 * self._k else "ranked_low"
+        return _Why(cause, told, case.trail.ranker, had)
+
+    def _linked(self, case: _Case) -> _Why | None:
+        doc, corpus = case.held.anchors[case.label].doc, self._side.corpus
+        for rank, hit in enumerate(case.held.result.hits, 1):
+            if corpus is None or hit.doc not in corpus:
+                continue
+            if any(doc in reader.linked_documents(hit, corpus) for reader in self._link_readers):
+                told = f"Hit {rank}, from {code(hit.name)}, links to its document."
+                return _Why("link_not_followed", told, None, Sighting(rank, hit.name))
+        return None
+
+    def _far_off(self, case: _Case) -> _Why:
+        trail, result = case.trail, case.held.result
+        parts = (self._cut(evidence, stage) for stage, evidence in trail.evidence.items())
+        if why := self._below(case) or next(filter(None, parts), None):
+            return why
+        sources = list(trail.sources())
+        stage = sources[0] if len(sources) == 1 else None
+        deep = self._deeper[case.held.query.id] if self._deeper else None
+        lists = [result.hits, *(link.record.hits for link in trail.links.values())]
+        depth = max(map(len, [*lists, deep.hits if deep else ()]))
+        if depth == self._k and (deep is None or deep.error is not None):
+            told = "It is not among the hits, and no deeper list is on record."
+            return _Why("not_returned", told, stage)
+        told = f"It is not among the {count(depth, 'candidate')}"
+        told = told if depth else "There were no candidates"
+        return _Why("never_candidate", f"{told}{f' of {some(sources)}' if sources else ''}.", stage)
+
+    def _past_cutoff(self, case: _Case) -> int | None:
+        return case.rank if case.rank and case.rank > self._k else None
+
+    def _usurper(self, case: _Case, why: _Why) -> Usurper | None:
+        """The first hit that answers nothing, from the rank that the label had before."""
+        hits, relevant = case.held.result.hits, self._relevant(case.held)
+        start = why.had.rank if why.had and why.stage else 1
+        strangers = [rank for rank in range(1, len(hits) + 1) if rank not in relevant]
+        rank = min(strangers, key=lambda rank: (rank < start, rank), default=None)
+        if rank is None:
+            return None
+        hit, corpus = hits[rank - 1], self._side.corpus
+        place = None
+        if document := None if corpus is None else corpus.get(hit.doc):
+            place = document.source if hit.start is None else document.place_of(hit.start)
+        return Usurper(rank=rank, name=hit.name, location=Location.of(place))
+
+    def _relevant(self, held: Assessment) -> set[int]:
+        found = (e for e in held.evidence if e.grade >= self._min_grade and e.found)
+        return {touch.rank for evidence in found for touch in evidence.touches}
+
+    def _holds(self, held: Assessment, hits: tuple[Hit, ...]) -> tuple[Evidence, ...]:
+        return self._side.assess(held.query, Result(hits), held.labels).evidence
+
+    @cached_property
+    def _deeper(self) -> Run | None:
+        return self._reruns.deeper(self._hopeful)
+
+    @cached_property
+    def _bypasses(self) -> list[tuple[str, str | None, Run]]:
+        """The queries with misses, down each lane of each router and without each transform."""
+        trials: list[tuple[str, str | None]] = []
+        for name in reversed(self._spec.order):
+            if (kind := self._spec.stages[name].kind) == "router":
+                trials += [(name, lane) for lane in self._spec.rankings(name)]
+            elif kind == "transform":
+                trials.append((name, None))
+        runs = ((n, lane, self._reruns.without(n, self._hopeful, lane)) for n, lane in trials)
+        return [(name, lane, run) for name, lane, run in runs if run is not None]
+
+    @cached_property
+    def _link_readers(self) -> list[Expand]:
+        own = [stage for stage in self._spec.stages.values() if isinstance(stage, Expand)]
+        return [Expand(links="links", markdown_links=True), *own]
+
+
+def main_cause(misses: Sequence[Miss]) -> Cause | None:
+    """The most common cause and, of equals, the first label's."""
+    return Counter(miss.cause for miss in misses).most_common(1)[0][0] if misses else None
+
+
+def _rank(evidence: Evidence) -> int | None:
+    found = evidence.found
+    return None if found is None else found.rank

@@ -1,0 +1,105 @@
+"""One label's way through the stages that ran for a query."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rbot_retrieval.locating import Locator
+from rbot_retrieval.runs import Result, StageRecord
+from rbot_retrieval.touches import Evidence
+
+
+class Link(NamedTuple):
+    """A stage that gave hits, and the stages whose hits it was given."""
+
+    record: StageRecord
+    feeds: tuple[str, ...]
+
+
+def links_of(result: Result) -> dict[str, Link]:
+    """A query's graph, each stage after its feeds. User code is fed by its last inner stage."""
+    links: dict[str, Link] = {}
+    passed_over: dict[str, tuple[str, ...]] = {}
+    served = {record.name for record in result.stages if record.hits}
+    for record in result.stages:
+        names = (record.lane,) if record.lane in links and record.lane else record.inputs
+        feeds = tuple(f for name in names for f in passed_over.get(name, (name,)) if f in links)
+        outer, inner, _ = record.name.partition("/")
+        if not inner and record.role == "source":
+            feeds = tuple(name for name in links if name.startswith(f"{outer}/"))[-1:]
+        # An inner stage may report only its time or its lane, which is no loss of hits.
+        silent = inner and record.role != "source" and not record.hits and outer in served
+        if record.role == "transform" or silent:
+            passed_over[record.name] = feeds
+        else:
+            links[record.name] = Link(record, feeds)
+    return links
+
+
+class Sighting(NamedTuple):
+    rank: int
+    stage: str
+
+
+class Drop(NamedTuple):
+    """A stage that lost a label, and where the label had stood before it."""
+
+    link: Link
+    had: Sighting
+
+
+@dataclass(frozen=True, slots=True)
+class Trail:
+    links: Mapping[str, Link]
+    evidence: Mapping[str, Evidence]
+    """What each stage's hits hold of the label."""
+    k: int
+
+    def rank(self, stage: str) -> int | None:
+        found = self.evidence[stage].found
+        return None if found is None else found.rank
+
+    def sightings(self, stages: Sequence[str] | None = None) -> list[Sighting]:
+        """Where the stages had it, the best rank first and then the earliest stage."""
+        ranks = ((self.rank(s), s) for s in (self.links if stages is None else stages))
+        return sorted((Sighting(rank, s) for rank, s in ranks if rank), key=lambda s: s.rank)
+
+    def drop(self) -> Drop | None:
+        """The last stage that took it out of the first k, or a filter that ended its chances."""
+        reranked = later = False
+        for link in reversed(self.links.values()):
+            own, before = self.rank(link.record.name), self.sightings(link.feeds)
+            later |= own is not None
+            if before and before[0].rank <= self.k and (own is None or own > self.k):
+                return Drop(link, before[0])
+            hopeful = before and not later and (reranked or before[0].rank <= 2 * self.k)
+            if hopeful and link.record.role == "filter" and self._went_past(link, before[0]):
+                return Drop(link, before[0])
+            reranked |= link.record.role == "reranker"
+        return None
+
+    def sources(self, stage: str | None = None) -> Iterator[str]:
+        """The stages without feeds that a stage draws on; by default, all of them."""
+        if stage is None:
+            yield from (name for name, link in self.links.items() if not link.feeds)
+        elif not self.links[stage].feeds:
+            yield stage
+        else:
+            for feed in self.links[stage].feeds:
+                yield from self.sources(feed)
+
+    @property
+    def ranker(self) -> str | None:
+        """The last stage that put hits in order."""
+        for name, link in reversed(self.links.items()):
+            if not link.feeds or link.record.role in ("fusion", "reranker", "boost"):
+                return name
+        return None
+
+    def _went_past(self, link: Link, had: Sighting) -> bool:
+        """Whether a filter came as far as the label, and did not just have enough before it."""
+        kept = link.record.hits
+        after = map(Locator.identity, self.links[had.stage].record.hits[had.rank :])
+        return len(kept) < self.k or Locator.identity(kept[-1]) in after

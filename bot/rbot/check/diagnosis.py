@@ -1,0 +1,51 @@
+"""The causes of the head's misses and what its stages add, at little cost and with no gate."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from rbot.check.review import Finding, Review
+from rbot_analyzers.diagnosis.ablation import Ablator, stage_views
+from rbot_analyzers.diagnosis.causes import Diagnoser, Misses
+from rbot_analyzers.diagnosis.reruns import Reruns, is_arithmetic, is_cheap
+from rbot_analyzers.report.pipeline import PipelineSection
+
+
+class Diagnosis(NamedTuple):
+    finding: Finding[PipelineSection]
+    misses: Misses = {}
+
+
+def diagnose(review: Review, *, wanted: bool) -> Diagnosis:
+    """Where it is not wanted, the head did not run or it breaks down, only the graph is given."""
+    graph = PipelineSection(stages=stage_views(review.head.spec))
+    if not wanted or review.skipped:
+        return Diagnosis(Finding(graph))
+    try:
+        return _diagnosis(review)
+    except Exception as error:
+        # The gates have spoken, and an explanation must not overturn them with exit code 2.
+        problem = f"Causes and contributions could not be worked out ({type(error).__name__})."
+        review.head.warn(f"{problem} `rbot ablate` or `rbot explain` gives the whole error.")
+        return Diagnosis(Finding(graph, not_measured=problem))
+
+
+def _diagnosis(review: Review) -> Diagnosis:
+    head, comparison = review.head, review.comparison
+    side, grade = comparison.head, comparison.min_grade
+    # As the report has them: the base's queries on the base's labels, then the new ones.
+    held = {**side.assessments, **{query: pair.head for query, pair in comparison.pairs.items()}}
+    results = {query: each.result for query, each in held.items()}
+    diagnoser = Diagnoser(
+        side, held.values(), grade, Reruns(head.spec, results, head.probe, is_cheap)
+    )
+    added = {}
+    if len(stage_views(head.spec, side.run)) > 1:
+        recomputed = Reruns(head.spec, side.run.results, head.probe, is_arithmetic)
+        added = Ablator(side, review.lead, grade, recomputed, "observed_ablation").contributions()
+    section = PipelineSection(
+        stages=stage_views(head.spec, side.run, added),
+        metric=str(review.lead) if added else None,
+        causes=diagnoser.counts(),
+    )
+    return Diagnosis(Finding(section), diagnoser.misses)

@@ -132,7 +132,7 @@ class Reach:
         shared = np.minimum(ends, hit.end or 0) - np.maximum(starts, hit.start or 0)
         held = np.flatnonzero((shared > 0) & (2 * shared >= ends - starts))
         if not len(held) and shared.max(initial=0) > 0:
-            held = shared.argmax(0, keepdims=True)
+            held = np.array([shared.argmax()])
         return held + own.start
 
 

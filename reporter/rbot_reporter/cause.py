@@ -2,12 +2,196 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Iterator, Sequence
+from functools import partial
+
 from rbot_analyzers.report import Report
-from rbot_reporter.blocks import Line, Strong
+from rbot_analyzers.report.attribution import AttributionSection, AxisShare, Revert
+from rbot_analyzers.report.change import InputChanges
+from rbot_analyzers.wording import clip, count, signed, some
+from rbot_reporter.attribution import AttributionView, listed
+from rbot_reporter.blocks import Block, Code, Heading, Line, Paragraph, Strong, joined, prose
 from rbot_reporter.links import Links
 from rbot_reporter.sections.inputs import changes_line
 
+_ROWS = 10
+_VISIBLE = 0.0005
+"""The least that does not round to nothing."""
+_MAJOR = 0.2
+"""As a part of the largest share, or of the unexplained rest if that is larger."""
+
 
 def cause_line(report: Report, links: Links) -> Line | None:
-    changed = changes_line(report, links)
-    return changed and [Strong("Changed:"), " ", changed]
+    section = report.attribution
+    view = None if section is None else AttributionView(section, partial(links.file, report))
+    if view is not None and (line := _measured_cause(view, report.changes)):
+        return line
+    if (changed := changes_line(report, links)) is None:
+        return None
+    axes = section.axes if section is not None and report.verdict != "pass" else ()
+    reason = next((share.reason for share in axes if share.reason), None)
+    why = reason and prose(f" No cause was measured. {clip(reason, 300)}")
+    return [Strong("Changed:"), " ", changed, why or ""]
+
+
+def query_cause(query_id: str, report: Report, links: Links) -> Line | None:
+    """What reproduces one query's loss, where that says more than the cause of the whole."""
+    section = report.attribution
+    if section is None or section.method is None:
+        return None
+    cause = next((each for each in section.queries if each.id == query_id), None)
+    if cause is None or (len(section.axes) == 1 and not cause.documents):
+        return None
+    return ["Cause: ", AttributionView(section, partial(links.file, report)).query(cause)]
+
+
+def attribution_blocks(
+    section: AttributionSection, changes: InputChanges, full: bool
+) -> Iterator[Block]:
+    """All that `rbot attribute` prints."""
+    view, rows = AttributionView(section), sys.maxsize if full else _ROWS
+    if section.axes:
+        yield Heading(f"The change: {signed(section.total)} {view.measure}")
+    if cause := _measured_cause(view, changes):
+        yield Paragraph(cause)
+    if section.revert is not None and section.revert.locations:
+        yield Paragraph(["Revert: ", joined(list(map(view.place, section.revert.locations)), ", ")])
+    yield from view.blocks(rows)
+    yield from view.queries(rows)
+
+
+def _measured_cause(view: AttributionView, changes: InputChanges | None) -> Line | None:
+    """The cause, the revert and what else changed. None if replays found no cause."""
+    section = view.section
+    if not (named := causes(section)):
+        return None
+    cause: Line = [Strong("Cause:"), " ", _named(view, named), "."]
+    revert = "" if section.revert is None else _reverted(view, section.revert, named)
+    return joined([cause, revert, *_rest(view, named, changes)])
+
+
+def _size(share: AxisShare) -> float:
+    return abs(share.delta or 0)
+
+
+def _major(section: AttributionSection) -> float:
+    return max(_VISIBLE, _MAJOR * max([abs(section.unexplained), *map(_size, section.axes)]))
+
+
+def causes(section: AttributionSection) -> list[AxisShare]:
+    """The largest shares that go the way of the whole, and whatever has to be reverted."""
+    reverted = section.revert.axes if section.revert else ()
+    # Where the metric rose and a gate fails all the same, the gains are not the news.
+    way = -1 if section.total < 0 or reverted else 1 if section.total >= _VISIBLE else 0
+    major = _major(section)
+    movers = [share for share in section.axes if (share.delta or 0) * way >= major]
+    if section.total >= 0 and reverted:
+        movers = []
+    if not any(share.axis in reverted for share in movers):
+        movers = [share for share in section.axes if share.axis in reverted] + movers
+    return sorted(movers, key=lambda share: (share.axis not in reverted, -_size(share)))
+
+
+def _named(view: AttributionView, named: Sequence[AxisShare]) -> Line:
+    names = {share.axis for share in named}
+    pairs = [each.axes for each in view.section.interactions if each.only_together]
+    joint = {axis for pair in pairs if names.issuperset(pair) for axis in pair}
+    parts: list[Line] = []
+    if together := [share for share in named if share.axis in joint]:
+        size = signed(sum(share.delta or 0 for share in together))
+        both = listed([_name(view, share) for share in together])
+        parts.append([both, f", which harm only together (an interaction, {size} {view.measure})"])
+    for share in (share for share in named if share.axis not in joint):
+        unit = "" if parts else f" {view.measure}"
+        size = f" ({signed(share.delta)}{unit})" if _size(share) >= _VISIBLE else ""
+        parts.append([_name(view, share), size])
+    return listed(parts)
+
+
+def _name(view: AttributionView, share: AxisShare) -> Line:
+    revert = view.section.revert
+    if share.documents:
+        others = len({each.doc for each in share.documents}) - 1
+        more = f", with {count(others, 'more document')} to blame" if others else ""
+        return [view.document(share.documents[0]), more]
+    # Only the search for the revert tells which of a file's edits it was.
+    if share.kind == "file" and share.location and revert and share.axis in revert.axes:
+        return view.place(share.location)
+    return view.name(share)
+
+
+def _rest(
+    view: AttributionView, named: Sequence[AxisShare], changes: InputChanges | None
+) -> Iterator[Line]:
+    section, major = view.section, _major(view.section)
+    rest = [share for share in section.axes if share not in named]
+    measured = [share for share in rest if share.delta is not None]
+
+    def subject(shares: Sequence[AxisShare]) -> Line:
+        ordered = sorted(shares, key=lambda share: share.kind != "corpus")
+        return listed(
+            [_documents(changes) if s.kind == "corpus" else Code(clip(s.axis, 80)) for s in ordered]
+        )
+
+    if large := [share for share in measured if _size(share) >= major]:
+        yield [subject(large), f" moved it by {signed(sum(each.delta or 0 for each in large))}."]
+    if small := [share for share in measured if share not in large and not share.no_effect]:
+        yield [subject(small), " made little difference."]
+    if idle := [share for share in measured if share.no_effect]:
+        yield [subject(idle), " had no effect."]
+    if unknown := [share for share in rest if share.delta is None]:
+        left = abs(section.unexplained) >= _VISIBLE
+        told = f", which leaves {signed(section.unexplained)} unexplained" if left else ""
+        yield [subject(unknown), f" could not be replayed{told}."]
+
+
+def _documents(changes: InputChanges | None) -> str:
+    """Such as "The 3 edited documents"."""
+    changes = changes or InputChanges()
+    counts = {
+        "edited": changes.documents_edited,
+        "new": changes.documents_added,
+        "removed": changes.documents_removed,
+    }
+    kinds, number = [kind for kind in counts if counts[kind]], sum(counts.values())
+    noun = f"{kinds[0] if len(kinds) == 1 else 'changed'} document"
+    return f"The {count(number, noun) if number > 1 else noun}" if number else "The corpus"
+
+
+def _reverted(view: AttributionView, revert: Revert, named: Sequence[AxisShare]) -> Line:
+    shares = [share for share in view.section.axes if share.axis in revert.axes]
+    what: Line
+    if set(revert.axes) != {share.axis for share in named}:
+        what = listed([_part(view, share, revert) for share in shares])
+    elif revert.lines == 1:
+        what = "that line"
+    elif revert.lines and len(revert.locations) == 1:
+        what = f"the {revert.lines:,} lines there"
+    elif revert.lines and len(revert.locations) > len(shares) and shares[0].kind == "file":
+        what = ["the edits at ", listed(list(map(view.place, revert.locations)))]
+    elif len(shares) == 1 and shares[0].kind == "corpus":
+        what = _part(view, shares[0], revert)
+    else:
+        what = "that" if len(shares) == 1 else "those"
+    return ["With ", what, " reverted, ", prose(_outcome(revert))]
+
+
+def _part(view: AttributionView, share: AxisShare, revert: Revert) -> Line:
+    if share.kind == "corpus":
+        if not revert.documents:
+            return "the change to the documents"
+        return listed([Code(clip(doc, 80)) for doc in revert.documents])
+    if share.kind == "file":
+        places = [each for each in revert.locations if each.path == share.axis.removeprefix("./")]
+        return listed(list(map(view.place, places))) or Code(clip(share.axis, 80))
+    return Code(clip(share.axis, 80))
+
+
+def _outcome(revert: Revert) -> str:
+    if revert.check_passes:
+        return "the check passes."
+    if revert.still_failing:
+        verb = "fails" if len(revert.still_failing) == 1 else "fail"
+        return f"the results pass their gates, but {some(revert.still_failing)} still {verb}."
+    return f"the results pass their gates; {some(revert.unverified)} could not be replayed."

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rbot_analyzers.report import Report
+from rbot_analyzers.report.attribution import AttributionSection
 from rbot_analyzers.report.base import Location
-from rbot_analyzers.wording import clip, code, signed
+from rbot_analyzers.wording import clip, code, signed, some
+from rbot_reporter.cause import causes
 from rbot_reporter.escaping import printable
 
 MOST = 50
@@ -88,18 +90,35 @@ def _causes(report: Report, level: Level) -> Iterator[_Blame]:
     """What a replay showed to do harm. A setting that was not replayed is only a suspect."""
     shares = report.attribution.axes if report.attribution else ()
     metric = report.attribution.metric if report.attribution else report.metric
-    for share in shares:
-        if share.location and share.delta is not None and round(share.delta, 3) < 0:
-            message = f"{code(share.axis)} accounts for {signed(share.delta)} of {metric}."
-            yield _Blame(share.location, level, f"This lowers {metric}", message)
+    if report.attribution:
+        yield from _replayed(report.attribution, level)
     moved = report.metrics.get(metric or "")
     if moved is None or moved.delta is None or round(moved.delta, 3) >= 0:
         return
-    replayed = {share.axis for share in shares if share.delta is not None}
+    measured = [share for share in shares if share.delta is not None]
+    replayed = {name for s in measured for name in (s.axis, *(each.key for each in s.settings))}
     for setting in report.changes.settings if report.changes else ():
         if setting.location and setting.key not in replayed:
             message = f"{code(setting.key)} changed, and {metric} moved by {signed(moved.delta)}."
             yield _Blame(setting.location, "warning", f"This may lower {metric}", message)
+
+
+def _replayed(section: AttributionSection, level: Level) -> Iterator[_Blame]:
+    """The causes that the comment names, each at the lines that the revert found."""
+    revert = section.revert
+    for share in causes(section):
+        harms = share.delta is not None and round(share.delta, 3) < 0
+        told = [
+            f"{code(share.axis)} accounts for {signed(share.delta)} of {section.metric}."
+        ] * harms
+        places = [share.location, *(each.location for each in share.documents)]
+        if revert is not None and share.axis in revert.axes:
+            told.append(f"With {some(revert.axes)} reverted, the results pass their gates.")
+            if share.kind == "file" and share.location:
+                places += [each for each in revert.locations if each.path == share.location.path]
+        title = f"This lowers {section.metric}" if harms else "This fails the gates"
+        for place in filter(None, places if told else ()):
+            yield _Blame(place, level, title, " ".join(told))
 
 
 def _line_in_diff(patch: str, place: Location) -> int | None:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from rbot_analyzers.report import Report
 from rbot_reporter.blocks import Section
 from rbot_reporter.links import Links
+from rbot_reporter.sections.attribution import attribution_section
 from rbot_reporter.sections.exposure import exposure_section
 from rbot_reporter.sections.gates import gates_section
 from rbot_reporter.sections.inputs import inputs_section
@@ -19,6 +20,7 @@ from rbot_reporter.sections.warnings import warnings_section
 # The most important first. A comment that is too long loses them from the end.
 SECTIONS: tuple[Callable[[Report, Links], Section | None], ...] = (
     queries_section,
+    attribution_section,
     labels_section,
     exposure_section,
     store_section,

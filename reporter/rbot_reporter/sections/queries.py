@@ -8,6 +8,7 @@ from rbot_analyzers.report import Report
 from rbot_analyzers.report.queries import HitView, LabelView, QueryDetail, QueryReport
 from rbot_analyzers.wording import clip, count, figure
 from rbot_reporter.blocks import Block, Bullets, Code, Item, Line, Link, Paragraph, Section, Strong
+from rbot_reporter.cause import query_cause
 from rbot_reporter.links import Links
 
 MAX_QUERIES = 8
@@ -40,7 +41,8 @@ def _item(query: QueryReport, report: Report, links: Links) -> Item:
         line.append(f" {metric} {figure(query.base[metric], 2)} → {figure(query.head[metric], 2)}")
     elif query.movement:
         line.append(f" {count(query.movement.removed, 'hit')} gone, {query.movement.added} new")
-    return Item(line, [] if query.detail is None else list(_story(query.detail, report, links)))
+    story = [] if query.detail is None else list(_story(query.detail, report, links))
+    return Item(line, [*story, *filter(None, [query_cause(query.id, report, links)])])
 
 
 def _story(detail: QueryDetail, report: Report, links: Links) -> Iterator[Line]:

@@ -1,0 +1,59 @@
+"""Pairs of axes whose joint effect is far from the sum of their own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import combinations
+from math import comb
+
+import numpy as np
+
+from rbot_analyzers.attribution.game import NOTHING, Game
+from rbot_analyzers.attribution.shapley import Shares
+from rbot_analyzers.report.attribution import Interaction
+from rbot_analyzers.statistics import NEGLIGIBLE, Values, interval
+
+_SMALLEST = 0.01
+_STRONG = 0.25
+"""As a part of the largest share, or of the whole change if that is larger."""
+
+
+def interactions(game: Game, shares: Shares) -> tuple[Interaction, ...]:
+    """The strong ones, the strongest first. It runs no replay."""
+    return tuple(sorted(_strong(game, shares), key=lambda each: -abs(each.delta)))
+
+
+def _strong(game: Game, shares: Shares) -> Iterator[Interaction]:
+    deltas = [shares.delta(axis) for axis in game.axes]
+    threshold = max(_SMALLEST, _STRONG * max(map(abs, [sum(deltas), *deltas])))
+    for pair in combinations(game.axes, 2):
+        values = _index(game, *pair)
+        if values is None or abs(delta := float(values.mean())) < threshold:
+            continue
+        low, high = interval(values)
+        # A small suite has wide intervals, so queries that all agree count as well.
+        if low > 0 or high < 0 or (values * delta >= -NEGLIGIBLE).all():
+            apart = [alone(game, axis) for axis in pair]
+            harmless = all(each is not None and each > _STRONG * delta for each in apart)
+            together = delta < 0 and harmless and all(shares.delta(axis) < 0 for axis in pair)
+            yield Interaction(axes=pair, delta=delta, ci=(low, high), only_together=together)
+
+
+def alone(game: Game, axis: str) -> float | None:
+    """The metric's change with only this axis applied, if that mix has run."""
+    start, applied = game.known(NOTHING), game.known([axis])
+    return None if start is None or applied is None else float((applied - start).mean())
+
+
+def _index(game: Game, one: str, other: str) -> Values | None:
+    """Shapley's interaction index for each query, over the mixes that have run."""
+    terms, weights = [], []
+    for mix, neither in game.played():
+        if one in mix or other in mix:
+            continue
+        first, second = game.known(mix | {one}), game.known(mix | {other})
+        both = game.known(mix | {one, other})
+        if first is not None and second is not None and both is not None:
+            terms.append(both - first - second + neither)
+            weights.append(1 / comb(len(game.axes) - 2, len(mix)))
+    return np.average(terms, axis=0, weights=weights) if terms else None

@@ -1,0 +1,145 @@
+"""A version of the project that is the head with some of the change undone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rbot.attribution.axes import Change
+from rbot.attribution.recorded import Recording, with_recordings
+from rbot.config.file import ConfigFile
+from rbot.project import Project
+from rbot.trees import ScratchTree, Tree, scratch_tree
+from rbot_analyzers.comparison import Comparison
+from rbot_analyzers.report.attribution import CORPUS
+from rbot_retrieval import globs
+from rbot_retrieval.documents import Corpus
+from rbot_retrieval.workspace import Replay, Workspace
+
+_TIMEOUTS = ("timeout", "startup_timeout")
+
+
+@dataclass(frozen=True, slots=True)
+class Undo:
+    """What is as the base has it."""
+
+    axes: frozenset[str] = frozenset()
+    documents: frozenset[str] = frozenset()
+    contents: tuple[tuple[str, bytes], ...] = ()
+    """Files with some of their edits undone."""
+
+
+@dataclass
+class _MixedTree:
+    """The base commit's files, with some of the working tree's laid over them when needed."""
+
+    scratch: ScratchTree
+    waiting: set[str]
+    contents: dict[str, bytes]
+    known: frozenset[str]
+
+    @property
+    def root(self) -> Path:
+        return self.scratch.root
+
+    def provide(self, patterns: Sequence[str] | None) -> None:
+        every = patterns is None or self.scratch.has_links(patterns)
+        due = [path for path in self.waiting if every or globs.matches(path, patterns or ())]
+        self.waiting.difference_update(due)
+        self.scratch.copy_working_files(due)
+        for path in self.contents.keys() & due:
+            (self.root / path).write_bytes(self.contents[path])
+        self.scratch.provide(patterns)
+
+
+class Mixer:
+    """Opens mixes. They share `workspace`'s cache, and chunks where they cut alike."""
+
+    def __init__(self, change: Change, comparison: Comparison, workspace: Workspace) -> None:
+        self._change, self._base, self._workspace = change, change.base, workspace
+        self._recordings = {
+            table[1]: Recording(table[1], comparison) for table in change.recorded if table[1:]
+        }
+        sides = self._base.head, self._base.project
+        self._cutters = list(sides)
+        self.needs_tree = any(axis.kind == "file" for axis in change.axes.values()) or any(
+            side.spec.traits.user_code for side in sides
+        )
+        """Without user code or changed files, mixes differ only in memory."""
+
+    @contextmanager
+    def open(self, undo: Undo, seconds: float) -> Iterator[Project]:
+        """The mix, in which no one call may take longer than `seconds`. Raises `RbotError`."""
+        head, mixer = self._base.head, self._change.mixer
+        keys = (key for name in undo.axes for key in self._change.axes[name].keys)
+        file = _hurried(mixer.reverting(keys), seconds)
+        with ExitStack() as stack:
+            workspace, tree = self._workspace, head.tree
+            if self.needs_tree:
+                workspace, tree = stack.enter_context(self._tree(undo))
+            project = stack.enter_context(Project(file, workspace, tree, head.working))
+            project.spec = with_recordings(project.spec, head.spec, self._recordings)
+            project.suite, project.corpus = head.suite, self._corpus(undo)
+            self._share_chunks(project)
+            yield project
+
+    def can_undo(self, documents: frozenset[str]) -> bool:
+        """Whether these documents can be reverted apart from the corpus's other changes."""
+        return not self._change.axes[CORPUS].keys and (
+            not self.needs_tree or self._files_of(documents) is not None
+        )
+
+    @contextmanager
+    def _tree(self, undo: Undo) -> Iterator[tuple[Workspace, Tree]]:
+        """A new one for each mix, since user code may leave an index or a cache in it."""
+        base, head, git = self._base, self._base.head, self._base.tree.git
+        undone = {path for name in undo.axes for path in self._change.axes[name].paths}
+        at_head = set(base.changed - undone - (self._files_of(undo.documents) or set()))
+        with scratch_tree(git, base.commit, head.working.folder, head.root) as scratch:
+            replay = Replay(scratch.top, git.root)
+            tree = _MixedTree(scratch, at_head, dict(undo.contents), scratch.known | at_head)
+            yield replace(self._workspace, root=scratch.root, replay=replay), tree
+
+    def _files_of(self, documents: frozenset[str]) -> set[str] | None:
+        """None if any is only one record of its file."""
+        corpora = [side.corpus for side in (self._base.project, self._base.head) if documents]
+        found = (corpus.get(doc) for corpus in corpora if corpus is not None for doc in documents)
+        places = [document.source for document in found if document is not None]
+        paths = {place.path for place in places if place is not None}
+        return paths if all(place and place.line is None for place in places) else None
+
+    def _corpus(self, undo: Undo) -> Corpus | None:
+        new = self._base.head.corpus
+        if CORPUS not in undo.axes and not undo.documents:
+            return new
+        old = self._base.project.corpus
+        if CORPUS in undo.axes or old is None or new is None:
+            return old
+        restored = [document for document in old if document.id in undo.documents]
+        return Corpus([*restored, *(each for each in new if each.id not in undo.documents)])
+
+    def _share_chunks(self, project: Project) -> None:
+        chunker = project.config.chunker
+        if ("chunker",) in self._change.recorded:
+            project.share_chunks(self._base.head)
+        elif chunker is None or not (chunker.traits.reads or chunker.traits.user_code):
+            for other in self._cutters:
+                if other.config.chunker == chunker and other.corpus is project.corpus:
+                    project.share_chunks(other)
+                    return
+            self._cutters.append(project)
+
+
+def _hurried(file: ConfigFile, seconds: float) -> ConfigFile:
+    """The budget is checked between calls, so a call that hangs has to end by itself."""
+    config = file.config
+    parts = {("chunker",): config.chunker, **{("stages", n): s for n, s in config.stages.items()}}
+    edits = {
+        (*table, name): seconds
+        for table, part in parts.items()
+        for name in _TIMEOUTS
+        if part is not None and part.traits.user_code and getattr(part, name, 0) > seconds
+    }
+    return file.with_edits(edits) if edits else file

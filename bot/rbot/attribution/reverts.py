@@ -1,0 +1,167 @@
+"""The smallest revert that passes the gates, verified by replay."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
+
+from rbot.attribution.axes import Change
+from rbot.attribution.edits import Edit, EditedFile
+from rbot.attribution.mixes import Undo
+from rbot.attribution.replays import Replays
+from rbot.check.exposure import exposure_finding
+from rbot.check.grading import grading_gates
+from rbot.check.labels import labels_finding
+from rbot.check.locks import lock_finding
+from rbot.check.review import Review
+from rbot_analyzers.attribution.game import BrokenMixError, OutOfTimeError
+from rbot_analyzers.attribution.search import shrink, smallest
+from rbot_analyzers.attribution.shapley import MAX_EXACT
+from rbot_analyzers.comparison import Comparison
+from rbot_analyzers.gates.acceptance import apply_acceptances
+from rbot_analyzers.report.attribution import AttributionSection, AxisShare, Revert
+from rbot_analyzers.report.base import Location
+from rbot_analyzers.report.gates import Acceptance, Gate
+
+REPLAYED_SECTIONS = ("labels", "exposure")
+"""The sections of a check whose gates a revert has to pass, beside those on the two runs."""
+
+_MAX_LOCATIONS = 20
+# Narrowing an edit that needs all of its lines would take two replays for each.
+_MAX_NARROWING = 24
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """How the head stands with the gates."""
+
+    passes: bool
+    """Whether the gates that a revert has to pass do so already."""
+    others: Sequence[Gate]
+    """The gates of the other sections."""
+    acceptances: Sequence[Acceptance]
+    locked: bool
+
+
+class _Narrowed(NamedTuple):
+    undo: Undo
+    locations: Sequence[Location]
+    lines: int | None = None
+
+
+class RevertSearch:
+    def __init__(
+        self, review: Review, change: Change, replays: Replays, standing: Standing
+    ) -> None:
+        self._review, self._change, self._replays = review, change, replays
+        self._standing = standing
+        self._remaining = cache(self._judge)
+
+    def find(
+        self, section: AttributionSection, delta: Callable[[Comparison], float]
+    ) -> tuple[Revert, dict[str, Location]] | None:
+        """The revert, and the line that it found in each file. May raise `OutOfTimeError`."""
+        held = {each.axis for each in self._change.shares if each.tier == "not_replayable"}
+        ranked = sorted(
+            (share for share in section.axes if share.axis not in held),
+            key=lambda share: section.unexplained if share.delta is None else share.delta,
+        )
+        few = len(ranked) <= MAX_EXACT
+        suspects = [share.axis for share in ranked if few or not share.no_effect]
+        others = [share.axis for share in ranked if share.axis not in suspects]
+        names = smallest(suspects, others, lambda axes: self._passes(Undo(frozenset(axes))))
+        if names is None:
+            return None
+        undo, parts = Undo(frozenset(names)), {}
+        for share in (share for share in ranked if share.axis in names):
+            parts[share.axis] = self._narrowed(undo, share)
+            undo = parts[share.axis].undo
+        sizes = [part.lines for part in parts.values()]
+        places = dict.fromkeys(place for part in parts.values() for place in part.locations)
+        failing, unverified = self._remaining(undo) or (), self._unverified()
+        revert = Revert(
+            axes=tuple(parts),
+            locations=tuple(places)[:_MAX_LOCATIONS],
+            lines=None if None in sizes else sum(filter(None, sizes)),
+            documents=tuple(sorted(undo.documents)),
+            delta=delta(self._replays.compare(undo)),
+            check_passes=not failing and not unverified,
+            still_failing=failing,
+            unverified=unverified,
+        )
+        files = (name for name in parts if self._change.axes[name].kind == "file")
+        return revert, {name: parts[name].locations[0] for name in files}
+
+    def _narrowed(self, undo: Undo, share: AxisShare) -> _Narrowed:
+        """The same revert with no more of this axis than it needs."""
+        if share.kind == "file":
+            return self._fewer_edits(undo, share.axis)
+        places = [each.location for each in (*share.settings, *share.documents) if each.location]
+        if share.kind == "setting":
+            # Keys of an inline table share a line, and a list may take several.
+            return _Narrowed(undo, places, len(set(places)))
+        documents = frozenset(each.doc for each in share.documents)
+        fewer = replace(undo, axes=undo.axes - {share.axis}, documents=documents)
+        with suppress(OutOfTimeError):
+            if documents and self._replays.mixer.can_undo(documents) and self._passes(fewer):
+                return _Narrowed(fewer, places)
+        return _Narrowed(undo, places)
+
+    def _fewer_edits(self, undo: Undo, axis: str) -> _Narrowed:
+        file = EditedFile.of(self._change.base, self._change.axes[axis].paths[0])
+        if not file.edits:
+            return _Narrowed(undo, [file.location()])
+        trials = iter(range(_MAX_NARROWING))
+
+        def undoing(edits: Sequence[Edit]) -> Undo:
+            if len(edits) == len(file.edits):
+                return undo
+            contents = *undo.contents, (file.path, file.reverting(edits))
+            return replace(undo, axes=undo.axes - {axis}, contents=contents)
+
+        def suffice(edits: Sequence[Edit]) -> bool:
+            return next(trials, None) is not None and self._passes(undoing(edits))
+
+        edits = shrink(file.edits, suffice)
+        places = [file.location(edit) for edit in edits]
+        return _Narrowed(undoing(edits), places, sum(edit.lines for edit in edits))
+
+    def _passes(self, undo: Undo) -> bool:
+        return self._remaining(undo) is not None
+
+    def _judge(self, undo: Undo) -> tuple[str, ...] | None:
+        """None if the mix does not pass. Otherwise the rules that would block all the same."""
+        try:
+            comparison = self._replays.compare(undo)
+            with self._replays.open(undo) as project:
+                mix = replace(
+                    self._review, head=project, comparison=comparison, edits=comparison.edits
+                )
+                if any(map(self._failing, _replayed_gates(mix))):
+                    return None
+                rest = grading_gates(mix)
+                if not self._change.recorded:
+                    project.tree.provide([project.file.lock_name])
+                    rest += lock_finding(mix, locked=self._standing.locked).gates
+                return self._failing(rest)
+        except BrokenMixError:
+            return None
+
+    def _failing(self, gates: Sequence[Gate]) -> tuple[str, ...]:
+        judged = apply_acceptances(gates, self._standing.acceptances)
+        return tuple(gate.rule for gate in judged if gate.verdict != "pass")
+
+    def _unverified(self) -> tuple[str, ...]:
+        # Recordings have other fingerprints than their stages, so no lock would match.
+        judged = () if self._change.recorded else ("lock",)
+        return tuple(gate.rule for gate in self._standing.others if gate.rule not in judged)
+
+
+def _replayed_gates(mix: Review) -> Iterator[Sequence[Gate]]:
+    """The cheapest first, since most mixes fail those."""
+    yield mix.gates
+    yield labels_finding(mix).gates
+    yield exposure_finding(mix).gates

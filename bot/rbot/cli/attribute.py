@@ -1,0 +1,61 @@
+"""`rbot attribute`."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+import click
+
+from rbot.attribution.alone import attribute_change
+from rbot.cli.options import (
+    base_option,
+    cache_option,
+    config_option,
+    format_option,
+    opened,
+    output_option,
+)
+from rbot.cli.output import emit
+from rbot.config.attribution import AttributionSettings
+from rbot.github.event import foreign_output
+from rbot_analyzers.scoring.metrics import parse_metric
+from rbot_reporter.cause import attribution_blocks
+
+
+@click.command()
+@config_option
+@base_option
+@click.option("--metric", help="The metric to share out. By default the one that leads the check.")
+@click.option(
+    "--budget",
+    type=click.IntRange(1, 86_400),
+    metavar="SECONDS",
+    help="The most time for replays, in place of the config's attribution.budget.",
+)
+@click.option("--full", is_flag=True, help="Give every list in full.")
+@format_option()
+@output_option
+@cache_option
+def attribute(
+    *,
+    config: Path | None,
+    base: str | None,
+    metric: str | None,
+    budget: int | None,
+    full: bool,
+    form: str,
+    output: Path | None,
+    no_cache: bool,
+) -> None:
+    """Find which part of the change moved results, by replaying mixes of the base and the head.
+
+    It judges nothing, and changes no file of yours.
+    """
+    chosen = None if metric is None else parse_metric(metric)
+    with foreign_output(os.environ):
+        with opened(config, no_cache=no_cache) as project:
+            seconds = budget or project.config.attribution.budget or AttributionSettings().budget
+            published = form != "term" or output is not None or "CI" in os.environ
+            found = attribute_change(project, base, chosen, seconds, published=published)
+        emit(form, found.section, attribution_blocks(found.section, found.changes, full), output)

@@ -1,0 +1,190 @@
+"""The shares of a change, as tables and lists."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from rbot_analyzers.report.attribution import (
+    TEXT_KEPT,
+    AttributionSection,
+    AxisShare,
+    BlamedDocument,
+    Interaction,
+    QueryCause,
+)
+from rbot_analyzers.report.base import Interval, Location
+from rbot_analyzers.wording import clip, count, signed
+from rbot_reporter.blocks import (
+    Block,
+    Bullets,
+    Code,
+    Line,
+    Link,
+    Paragraph,
+    Table,
+    Verbatim,
+    joined,
+    prose,
+)
+
+_TIERS = {"exact": "exact", "observed_ablation": "from recorded hits"}
+_ROLES = {
+    "lost_answer": "lost the answer",
+    "displaced": "displaced the answer",
+    "edited": "was edited, and its answer fell",
+}
+_STATUSES = {
+    "confirmed": "by one part alone",
+    "ambiguous": "by any of several parts",
+    "combination": "only by parts together",
+    "unexplained": "by nothing that was replayed",
+}
+_MAX_NAMED = 3
+
+
+@dataclass(frozen=True)
+class AttributionView:
+    section: AttributionSection
+    url: Callable[[Location], str | None] = lambda location: None
+
+    @property
+    def measure(self) -> str:
+        metric = self.section.metric
+        return "of the retrieved text" if metric == TEXT_KEPT else clip(metric, 40)
+
+    def place(self, location: Location) -> Line:
+        return Link(Code(clip(str(location), 120)), self.url(location))
+
+    def name(self, share: AxisShare) -> Line:
+        """Such as `chunker.size` 800 → 400, linked to its line."""
+        url = share.location and self.url(share.location)
+        if share.kind == "corpus" and not share.settings:
+            return "the documents"
+        if not share.settings:
+            return Link(Code(clip(share.axis, 120)), url)
+        if share.kind == "corpus" or {each.key for each in share.settings} == set(
+            share.axis.split(" + ")
+        ):
+            return listed(
+                [
+                    [
+                        Link(Code(clip(each.key, 80)), each.location and self.url(each.location)),
+                        f" {clip(each.base or 'unset', 60)} → {clip(each.head or 'unset', 60)}",
+                    ]
+                    for each in share.settings
+                ],
+                "with",
+            )
+        types = [each for each in share.settings if each.key.endswith(".type")]
+        verbs = {"added" if each.base is None else "removed" for each in types}
+        verb = verbs.pop() if len(verbs) == 1 else "replaced"
+        table = next((each.key.removesuffix(".type") for each in types), share.axis)
+        others = len(share.axis.split(" + ")) - 1
+        more = f", with {count(others, 'edit')} that it needs" if others else ""
+        return [Link(Code(clip(table, 80)), url), f" {verb}{more}"]
+
+    def document(self, document: BlamedDocument) -> Line:
+        location = document.location
+        if location is not None and location.path.endswith(document.doc):
+            return [self.place(location), f" {_ROLES[document.role]}"]
+        name = Link(Code(clip(document.doc, 80)), location and self.url(location))
+        return [name, f" {_ROLES[document.role]}"]
+
+    def query(self, cause: QueryCause) -> Line:
+        """What reproduces one query's loss, and how sure that is."""
+        names = [Code(clip(axis, 80)) for axis in cause.axes]
+        if cause.status == "unexplained":
+            return "nothing that was replayed"
+        told: Line = [names[0], " (confirmed)"] if names else ""
+        if cause.status == "ambiguous":
+            told = [listed(names, "or"), ", each alone (ambiguous)"]
+        elif cause.status == "combination":
+            told = [listed(names), ", only in combination"]
+        return joined([told, joined(list(map(self.document, cause.documents)), "; ")], ": ")
+
+    def blocks(self, rows: int) -> Iterator[Block]:
+        section = self.section
+        yield from self._shares(rows)
+        yield from self._unreplayed(rows)
+        if section.interactions:
+            yield Bullets([self._interaction(each) for each in section.interactions[:rows]])
+        if documents := [each for share in section.axes for each in share.documents]:
+            lines = [
+                [self.document(each), f" for {count(each.queries, 'query')}"] for each in documents
+            ]
+            yield Bullets(lines[:rows])
+        if section.method is not None and section.queries:
+            statuses = Counter(cause.status for cause in section.queries).most_common()
+            told = ", ".join(f"{number:,} {_STATUSES[name]}" for name, number in statuses)
+            yield Paragraph(f"{count(len(section.queries), 'query')} got worse: {told}.")
+        if section.notes:
+            yield Paragraph(joined([prose(clip(note, 300)) for note in section.notes[:rows]]))
+
+    def queries(self, rows: int) -> Iterator[Block]:
+        if self.section.method is not None and (causes := self.section.queries[:rows]):
+            table = [[Code(clip(c.id, 60)), signed(c.delta, 2), self.query(c)] for c in causes]
+            yield Table(["query", "change", "cause"], table, "lrl")
+
+    def _shares(self, rows: int) -> Iterator[Block]:
+        section = self.section
+        measured = [share for share in section.axes if share.delta is not None]
+        if not measured:
+            return
+        shown = sorted(measured, key=lambda share: (share.no_effect, -abs(share.delta or 0)))[:rows]
+        table: list[Sequence[Line]] = [
+            [
+                self.name(share),
+                "no effect" if share.no_effect else signed(share.delta) + _interval(share.ci),
+                "" if share.no_effect else signed(share.alone),
+                _TIERS.get(share.tier, ""),
+            ]
+            for share in measured
+            if share in shown
+        ]
+        if rest := [share.delta or 0 for share in measured if share not in shown]:
+            table.append([f"{len(rest):,} more", signed(sum(rest)), "", ""])
+        if section.unexplained:
+            table.append(["unexplained", signed(section.unexplained), "", ""])
+        table.append([f"all, {self.measure}", signed(section.total), "", ""])
+        yield Table(["part of the change", "share (95%)", "alone", "replay"], table, "lrrl")
+
+    def _unreplayed(self, rows: int) -> Iterator[Block]:
+        by_reason: dict[str, list[AxisShare]] = {}
+        for share in self.section.axes:
+            if share.delta is None:
+                by_reason.setdefault(share.reason or "", []).append(share)
+        if by_reason:
+            lines = [
+                [
+                    "Not replayed: ",
+                    listed(list(map(self.name, shares))),
+                    ". ",
+                    prose(clip(why, 400)),
+                ]
+                for why, shares in by_reason.items()
+            ]
+            yield Bullets(lines[:rows])
+        if detail := next((share.detail for share in self.section.axes if share.detail), None):
+            yield Verbatim(detail[:600])
+
+    def _interaction(self, each: Interaction) -> Line:
+        size = signed(each.delta) + _interval(each.ci)
+        told = (
+            f"harm only together: {size}"
+            if each.only_together
+            else f"together differ from the sum of their own effects by {size}"
+        )
+        return ["Interaction: ", listed([Code(clip(axis, 80)) for axis in each.axes]), f" {told}."]
+
+
+def listed(lines: Sequence[Line], word: str = "and") -> Line:
+    """The first few, as a sentence lists them."""
+    if len(lines) > _MAX_NAMED + 1:
+        lines = [*lines[:_MAX_NAMED], f"{len(lines) - _MAX_NAMED:,} more"]
+    return joined([joined(lines[:-1], ", "), *lines[-1:]], f" {word} ")
+
+
+def _interval(ci: Interval | None) -> str:
+    return "" if ci is None else f" ({signed(ci[0])}, {signed(ci[1])})"

@@ -61,6 +61,7 @@ class Actions:
     def __init__(self, github, folder, reuse_environment=True):
         self.github, self.folder, self.reuse_environment = github, folder, reuse_environment
         self.runs, self.caches = {}, {}
+        self.action = ACTION if reuse_environment else _downloaded(folder / "rbot")
 
     def run(self, workflow_text, trigger, between_jobs=lambda run: None):
         workflow = yaml.safe_load(workflow_text)
@@ -217,7 +218,7 @@ class Job:
         assert given.keys() <= action["inputs"].keys()
         defaults = {k: substitute(v["default"], self.context) for k, v in action["inputs"].items()}
         context = {"github": self.context["github"], "inputs": defaults | given, "steps": {}}
-        environment = {**environment, "GITHUB_ACTION_PATH": str(ACTION)}
+        environment = {**environment, "GITHUB_ACTION_PATH": str(self.actions.action)}
         worked = self.run_steps(action["runs"]["steps"], context, environment)
         outputs.update({k: substitute(v["value"], context) for k, v in action["outputs"].items()})
         return worked
@@ -285,3 +286,13 @@ def _how_pip_reaches_its_index():
     settings = {name: v for name, v in os.environ.items() if name.upper().startswith(prefixes)}
     homes = {"XDG_CONFIG_HOME": ".config", "XDG_CACHE_HOME": ".cache"}
     return settings | {k: os.environ.get(k, str(Path.home() / v)) for k, v in homes.items()}
+
+
+def _downloaded(folder):
+    """A runner has its own copy of the Action's repository, with only what git holds."""
+    listed = git(REPOSITORY, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    for name in listed.split("\0"):
+        if (REPOSITORY / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(REPOSITORY / name, folder / name)
+    return folder / "action"

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import shutil
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 from rbot.github.blame import annotate
 from rbot.github.commands import run_rbot
-from rbot.github.event import Event
+from rbot.github.event import Event, foreign_output
 from rbot.github.locks import wants_lock_commit
 from rbot.github.options import FRESH_LOCK, LOCK_TO_COMMIT, REPORT_FILE, Identity, Options
 from rbot.github.outcome import Outcome, read_advice, read_report
@@ -21,7 +22,9 @@ from rbot.github.steps import (
     required_event,
 )
 from rbot_analyzers.report import Report
+from rbot_reporter.comment import review_blocks
 from rbot_reporter.links import Links
+from rbot_reporter.terminal import print_blocks
 from rbot_retrieval.digests import digest_of
 from rbot_retrieval.errors import RbotError
 
@@ -83,6 +86,8 @@ def _run(event: Event, options: Options, folder: Path, environ: Mapping[str, str
 def _announce(
     event: Event, outcome: Outcome, report: Report, runner: Runner, *, fails: bool
 ) -> None:
+    with foreign_output(runner.environ):
+        print_blocks(review_blocks(report), sys.stderr, verbose=False)
     if report.verdict != "pass":
         gates = [gate for gate in report.gates if gate.verdict == report.verdict][:3]
         reasons = "\n".join(" ".join(filter(None, [gate.reason, gate.fix])) for gate in gates)

@@ -99,7 +99,11 @@ def _is_rbot(step: Step) -> bool:
 
 
 def _step(step: Mapping[str, Any]) -> Step:
-    inputs = {name: str(value) for name, value in _table(step.get("with")).items()}
+    written = {name: str(value) for name, value in _table(step.get("with")).items()}
+    inputs = {
+        name: value.lower() if value.lower() in ("true", "false") else value
+        for name, value in written.items()
+    }
     return Step(str(step.get("uses", "")), inputs)
 
 

@@ -60,7 +60,7 @@ def test_a_failure_stays_red_until_it_is_accepted(github, team, actions):
     establish(team)
     run = actions.run(workflow(), team.propose(help_desk.harmful()))
     assert run.results == {"review": "failure", "publish": "success"}, run.log
-    assert tip(github) == github.pulls[1].head
+    assert tip(github) == github.pulls[1].head and "FAIL: " in run.job("review").log
     (check,) = github.check_runs
     blamed = {(a["path"], a["start_line"]) for a in check["output"]["annotations"]}
     assert check["conclusion"] == "failure" and ("rbot.toml", 7) in blamed
@@ -264,7 +264,7 @@ def test_embeddings_are_kept_from_one_run_to_the_next(github, team, actions, tmp
     calls = tmp_path / "calls"
     embedder = (
         "def embed(texts):\n"
-        f"    open({str(calls)!r}, 'a').write('.' * sum('desk' in t for t in texts))\n"
+        f"    open({str(calls)!r}, 'a').write('.' * len(texts))\n"
         f"    return [[1.0 * (topic in text) for topic in {help_desk.TOPICS}] for text in texts]\n"
     )
     stage = '[stages.dense]\ntype = "dense"\nembedder = "app.py:embed"\nwatch = ["app.py"]\n'
@@ -276,7 +276,9 @@ def test_embeddings_are_kept_from_one_run_to_the_next(github, team, actions, tmp
         run = actions.run(ONE_STEP % "", team.propose(help_desk.reworded(topic)))
         assert run.results == {"review": "success"}, run.log
         embedded.append(len(calls.read_text()))
-    assert embedded == [16, 1]
+    # Eight passages and eight queries, then the edited passage. Each run also asks for the edited
+    # passage in its own words.
+    assert embedded == [17, 2]
 
 
 def test_the_action_installs_rbot_from_its_checkout_once(github, team, tmp_path):

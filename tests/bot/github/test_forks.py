@@ -4,6 +4,8 @@ from support.github_reports import FAILING, GATE, LOCK, PASSING, head, in_folder
 from support.github_server import READ_ALL
 from support.github_team import FORK
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def fork(team, pull):

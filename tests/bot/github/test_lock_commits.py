@@ -5,6 +5,8 @@ import pytest
 from support.github_reports import FAILING, LOCK, PASSING, head, in_folder
 from support.github_server import WRITE_ALL
 
+pytestmark = pytest.mark.slow
+
 FILES = {"commit.lock": LOCK}
 
 
@@ -41,7 +43,6 @@ def test_one_projects_commit_does_not_hide_anothers_failure(github, pull, send, 
     assert github.conclusions(tip) == {"rbot: help": "failure", "rbot: shop": "success"}
 
 
-@pytest.mark.slow
 def test_projects_that_race_all_land(github, pull, send):
     def commit(name):
         return send(in_folder(PASSING, name), pull, FILES, run_id=5, lock="commit")

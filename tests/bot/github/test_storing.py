@@ -1,7 +1,11 @@
 from datetime import UTC, datetime
 
+import pytest
+
 from rbot.history import read_history
 from support.github_reports import FAILING, PASSING, QUIET
+
+pytestmark = pytest.mark.slow
 
 
 def stored(github, team):

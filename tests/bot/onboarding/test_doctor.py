@@ -72,6 +72,7 @@ def test_gates_that_would_pass_shuffled_results_are_a_problem(project):
         ),
     ],
 )
+@pytest.mark.slow
 def test_each_fault_is_named(project, files, code, expected):
     project.write(files)
     assert expected in "\n".join(complaints(project, code))

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rbot_analyzers.diagnosis.reruns import Reruns
-from rbot_analyzers.diagnosis.trail import Drop, Sighting, Trail, links_of
+from rbot_analyzers.diagnosis.trail import Drop, Sighting, Trail, links_of, ranker
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.misses import Cause, CauseCount, Miss, Usurper
 from rbot_analyzers.scoring.sides import Assessment, Side
@@ -230,7 +230,7 @@ class Diagnoser:
         else:
             return None
         cause: Cause = "below_k" if 0 < rank <= 2 * self._k else "ranked_low"
-        return _Why(cause, told, case.trail.ranker, had)
+        return _Why(cause, told, ranker(case.trail.links), had)
 
     def _linked(self, case: _Case) -> _Why | None:
         doc, corpus = case.held.anchors[case.label].doc, self._side.corpus

@@ -58,6 +58,7 @@ class BenchPipeline(Model):
 class NotRun(Model):
     name: str
     reason: str
+    error: QueryText = None
 
 
 class Loss(Model):
@@ -74,7 +75,7 @@ class Loss(Model):
 
 
 class BenchReport(Model):
-    """Pipelines side by side. Stored as `bench.json`; it holds no text of queries or passages."""
+    """Pipelines side by side. It is stored as `bench.json`."""
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
     k: int

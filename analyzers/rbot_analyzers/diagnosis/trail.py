@@ -38,6 +38,14 @@ def links_of(result: Result) -> dict[str, Link]:
     return links
 
 
+def ranker(links: Mapping[str, Link]) -> str | None:
+    """The last stage that put hits in order."""
+    for name, link in reversed(links.items()):
+        if not link.feeds or link.record.role in ("fusion", "reranker", "boost"):
+            return name
+    return None
+
+
 class Sighting(NamedTuple):
     rank: int
     stage: str
@@ -89,14 +97,6 @@ class Trail:
         else:
             for feed in self.links[stage].feeds:
                 yield from self.sources(feed)
-
-    @property
-    def ranker(self) -> str | None:
-        """The last stage that put hits in order."""
-        for name, link in reversed(self.links.items()):
-            if not link.feeds or link.record.role in ("fusion", "reranker", "boost"):
-                return name
-        return None
 
     def _went_past(self, link: Link, had: Sighting) -> bool:
         """Whether a filter came as far as the label, and did not just have enough before it."""

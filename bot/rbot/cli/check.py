@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +18,7 @@ from rbot.cli.options import (
     format_option,
     output_option,
 )
-from rbot.cli.output import emit, progress_bars, say, warn, write
+from rbot.cli.output import emit, is_published, progress_bars, say, untrusted_output, warn, write
 from rbot_analyzers.report import Report
 from rbot_reporter.comment import render_comment, review_blocks
 from rbot_reporter.sections.queries import MAX_QUERIES
@@ -48,15 +46,14 @@ def check(
     **flags: Any,
 ) -> None:
     """Review the working tree against its base. It changes no tracked file and sends nothing."""
-    on_a_runner = "CI" in os.environ or "GITHUB_ACTIONS" in os.environ
     options = Options(
         cache=not no_cache,
-        published=form != "term" or html is not None or output is not None or on_a_runner,
+        published=html is not None or is_published(form, output),
         details=None if form == "json" or html else MAX_QUERIES,
         page=html is not None or (form == "json" and "GITHUB_ACTIONS" in os.environ),
         **flags,
     )
-    with _untrusted_output():
+    with untrusted_output():
         with progress_bars() as progress:
             report = run_check(config, options, progress, save_lock)
         if html is not None:
@@ -84,18 +81,6 @@ def _write_page(report: Report, path: Path) -> None:
     from rbot_site.single import single_page
 
     write(single_page(report), path)
-
-
-@contextmanager
-def _untrusted_output() -> Iterator[None]:
-    """On a runner, nothing that the user's code prints may issue a workflow command."""
-    guard: Any = nullcontext()
-    if "GITHUB_ACTIONS" in os.environ:
-        from rbot.github.event import foreign_output
-
-        guard = foreign_output(os.environ)
-    with guard:
-        yield
 
 
 @click.command()

@@ -9,10 +9,10 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from types import FrameType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -70,6 +70,25 @@ def say(message: str) -> None:
 
 def warn(message: str) -> None:
     say(f"warning: {message}")
+
+
+def is_published(form: str, output: Path | None) -> bool:
+    """Whether others may read the result: anything but a terminal's view off a runner."""
+    return (
+        form != "term" or output is not None or "CI" in os.environ or "GITHUB_ACTIONS" in os.environ
+    )
+
+
+@contextmanager
+def untrusted_output() -> Iterator[None]:
+    """On a runner, nothing that the user's code prints may issue a workflow command."""
+    guard: Any = nullcontext()
+    if "GITHUB_ACTIONS" in os.environ:
+        from rbot.github.event import foreign_output
+
+        guard = foreign_output(os.environ)
+    with guard:
+        yield
 
 
 @contextmanager

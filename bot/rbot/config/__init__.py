@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, InstanceOf, field_validator
 
 from rbot.config.attribution import AttributionSettings
+from rbot.config.bench import BenchSettings
 from rbot.config.exposure import ExposureSettings
 from rbot.config.forge import ForgeSettings, ModelSettings
 from rbot.config.traces import TracesSettings
@@ -74,6 +75,7 @@ class Config(Settings):
     report: ReportSettings = Field(default_factory=ReportSettings)
     exposure: ExposureSettings = Field(default_factory=ExposureSettings)
     attribution: AttributionSettings = Field(default_factory=AttributionSettings)
+    bench: BenchSettings = Field(default_factory=BenchSettings)
     forge: ForgeSettings = Field(default_factory=ForgeSettings)
     model: ModelSettings | None = None
     """A language model for Forge and for judging. Without it, none is ever asked."""

@@ -5,15 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rbot_analyzers.report import Report
+from rbot_analyzers.report.misses import CAUSES
 from rbot_analyzers.report.queries import HitView, LabelView, QueryDetail, QueryReport
 from rbot_analyzers.wording import clip, count, figure
-from rbot_reporter.blocks import Block, Bullets, Code, Item, Line, Link, Paragraph, Section, Strong
-from rbot_reporter.cause import query_cause
+from rbot_reporter import cause as causes
+from rbot_reporter.blocks import (
+    Block,
+    Bullets,
+    Code,
+    Item,
+    Line,
+    Link,
+    Paragraph,
+    Section,
+    Strong,
+    prose,
+)
 from rbot_reporter.links import Links
 
 MAX_QUERIES = 8
 _MAX_LABELS = 2
-_QUERY, _PASSAGE = 160, 200
+_QUERY, _PASSAGE, _REASON = 160, 200, 400
 
 
 def queries_section(report: Report, links: Links) -> Section | None:
@@ -42,7 +54,7 @@ def _item(query: QueryReport, report: Report, links: Links) -> Item:
     elif query.movement:
         line.append(f" {count(query.movement.removed, 'hit')} gone, {query.movement.added} new")
     story = [] if query.detail is None else list(_story(query.detail, report, links))
-    return Item(line, [*story, *filter(None, [query_cause(query.id, report, links)])])
+    return Item(line, [*story, *filter(None, [causes.query_cause(query.id, report, links)])])
 
 
 def _story(detail: QueryDetail, report: Report, links: Links) -> Iterator[Line]:
@@ -50,6 +62,8 @@ def _story(detail: QueryDetail, report: Report, links: Links) -> Iterator[Line]:
     fallen.sort(key=lambda label: (not label.lost, label.base_rank))
     for label in fallen[:_MAX_LABELS]:
         yield _loss(label, report, links)
+        if (miss := label.miss) and miss.cause not in ("stale_label", "not_returned"):
+            yield [f"{CAUSES[miss.cause]}. ", prose(clip(miss.reason, _REASON))]
     gone = [hit for hit in detail.base or () if hit.other_rank is None]
     if gone and not detail.labels:
         yield ["Gone: ", _hit(gone[0], report, links)]

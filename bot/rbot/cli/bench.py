@@ -1,0 +1,50 @@
+"""`rbot bench`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rbot.cli.options import FILE, cache_option, config_option, format_option, opened, output_option
+from rbot.cli.output import emit, is_published, say, untrusted_output, write
+
+
+@click.command()
+@click.option("--sample", type=click.IntRange(min=1), metavar="N", help="Run only N queries.")
+@click.option("--seed", type=int, help="Decides which queries are sampled.")
+@click.option("--metric", help="What to compare by. By default ndcg at the config's k.")
+@click.option("--model", help="The embedding model of the built-in dense and hybrid pipelines.")
+@click.option("--misses", type=FILE, help="Write each missed label to this file, as JSON lines.")
+@config_option
+@format_option()
+@output_option
+@cache_option
+def bench(
+    misses: Path | None,
+    config: Path | None,
+    form: str,
+    output: Path | None,
+    no_cache: bool,
+    **overrides: Any,
+) -> None:
+    """Run your pipeline beside built-in ones and those of [bench], and name its bottleneck.
+
+    It judges nothing, and exits 0.
+    """
+    from rbot.check.privacy import shown_only, text_policy
+    from rbot.diagnosis.benching import bench_project
+    from rbot_analyzers.wording import count
+    from rbot_reporter.bench import bench_blocks
+
+    given = {name: value for name, value in overrides.items() if value is not None}
+    with untrusted_output():
+        with opened(config, no_cache=no_cache) as project:
+            report, records = bench_project(project, project.config.bench.model_copy(update=given))
+            report = shown_only(report, text_policy(project, published=is_published(form, output)))
+            in_files = text_policy(project)
+        emit(form, report, bench_blocks(report), output)
+    if misses is not None:
+        write("".join(f"{shown_only(r, in_files).model_dump_json()}\n" for r in records), misses)
+        say(f"Wrote {count(len(records), 'miss', 'misses')} to {misses}.")

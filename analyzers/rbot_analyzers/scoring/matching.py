@@ -11,6 +11,9 @@ from rbot_retrieval.quotes import Searchable, normalize, shared_part, squeeze
 from rbot_retrieval.runs import Hit
 from rbot_retrieval.touches import Evidence, Touch
 
+# How many of a heading's last characters may agree with the quote by chance.
+_CHANCE_OVERLAP = 4
+
 
 def match(
     labels: Sequence[Label], anchors: Sequence[Anchor], hits: Sequence[Hit], corpus: Corpus | None
@@ -112,10 +115,19 @@ def _by_span(
 def _by_text(rank: int, text: str, quote: Searchable) -> Iterator[Touch]:
     passage = Searchable(text)
     part = shared_part(quote.squeezed, passage.squeezed) if quote.squeezed else None
-    if part is not None:
+    if part is not None and (0 in (part.start, part.at) or _after_heading(passage, part.at)):
         inside = part.end - part.start == len(passage.squeezed)
         at = passage.span(part.at, part.at + 1)[0]
         yield Touch(rank, *quote.span(part.start, part.end), at, inside)
+
+
+def _after_heading(passage: Searchable, at: int) -> bool:
+    """Whether a line starts about here. If not, the passage only ends like the quote.
+
+    "Monthly plans are refundable" does not hold half of "Annual plans are refundable".
+    """
+    start, end = passage.span(at - 1, min(at + _CHANCE_OVERLAP, len(passage.squeezed)))
+    return "\n" in passage.text[start:end]
 
 
 def _over_spaces(touch: Touch, text: str) -> Touch:

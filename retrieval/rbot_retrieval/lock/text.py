@@ -47,13 +47,12 @@ def _lines(lock: Lock) -> Iterator[str]:
     for query_id in sorted(lock.queries):
         entry = lock.queries[query_id]
         record = {
-            "query": query_id,
-            "hash": entry.fingerprint,
             "failed": entry.failed,
             "labels": [_label_record(key, entry.labels[key]) for key in sorted(entry.labels)],
         }
         kept = {key: value for key, value in record.items() if value}
-        yield _encode({**kept, "hits": [_hit_record(hit) for hit in entry.hits]})
+        hits = [_hit_record(hit) for hit in entry.hits]
+        yield _encode({"query": query_id, "hash": entry.fingerprint, **kept, "hits": hits})
 
 
 def _hit_record(hit: Hit) -> list[Any]:

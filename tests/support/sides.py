@@ -1,0 +1,26 @@
+"""Sides built from a few lines of data."""
+
+from rbot_analyzers.comparison import Comparison
+from rbot_analyzers.drift.anchors import Anchors
+from rbot_analyzers.scoring.metrics import parse_metric
+from rbot_analyzers.scoring.sides import Side
+from rbot_retrieval.documents import Corpus, Document
+from rbot_retrieval.queries import Query, Suite
+from rbot_retrieval.runs import Hit, Result, Run
+
+
+def side(labels, hits, texts=None, k=10):
+    """Labels and hits by query id. A hit may be a document's id, or its id, start and end."""
+    corpus = texts and Corpus(Document(doc, text) for doc, text in texts.items())
+    suite = Suite(Query(query, query, tuple(each)) for query, each in labels.items())
+    results = {query: Result(tuple(map(_hit, each))) for query, each in hits.items()}
+    return Side(suite, Run(k, results), Anchors(corpus))
+
+
+def _hit(hit):
+    return hit if isinstance(hit, Hit) else Hit(hit) if isinstance(hit, str) else Hit(*hit)
+
+
+def values(one, metric, min_grade=1):
+    scores = Comparison(None, one, min_grade).whole(parse_metric(metric))
+    return scores and dict(zip(scores.ids, scores.values.tolist(), strict=True))

@@ -39,7 +39,7 @@ def render_comment(report: Report, links: Links = NO_LINKS, limit: int | None = 
     sections = _sections(report, links)
     if _is_quiet(report) and not any(section.urgent for section in sections):
         return to_markdown([Paragraph([f"{ICONS['pass']} ", _title(report), ". ", _still(report)])])
-    top, end = list(_first_screen(report, links)), _footer(report, links)
+    top, end = list(first_screen(report, links)), footer(report, links)
     for kept in range(len(sections), -1, -1):
         text = to_markdown([*top, *sections[:kept], *_left_out(sections[kept:], links), *end])
         if limit is None or len(text.encode("utf-8", "replace")) <= limit:
@@ -52,8 +52,8 @@ def review_blocks(report: Report, links: Links = NO_LINKS, *, verbose: bool = Fa
     sections = _sections(report, links)
     if _is_quiet(report) and not verbose:
         heading = Heading([_title(report), ". ", _still(report)], "pass")
-        return [heading, *(s for s in sections if s.urgent), *_footer(report, links, brief=True)]
-    return [*_first_screen(report, links), *sections, *_footer(report, links)]
+        return [heading, *(s for s in sections if s.urgent), *footer(report, links, brief=True)]
+    return [*first_screen(report, links), *sections, *footer(report, links)]
 
 
 def _is_quiet(report: Report) -> bool:
@@ -73,7 +73,7 @@ def _sections(report: Report, links: Links) -> list[Section]:
     return [section for build in SECTIONS if (section := build(report, links)) is not None]
 
 
-def _first_screen(report: Report, links: Links) -> Iterator[Block]:
+def first_screen(report: Report, links: Links) -> Iterator[Block]:
     yield Heading(_title(report), report.verdict)
     if cause := cause_line(report, links):
         yield Paragraph(cause)
@@ -93,7 +93,7 @@ def _first_screen(report: Report, links: Links) -> Iterator[Block]:
     metrics = dict(list(report.metrics.items())[:_MAX_METRICS])
     if report.context is not None and report.context.delta:
         metrics["context"] = report.context
-    if table := metrics_table(metrics, _marks(report)):
+    if table := metrics_table(metrics, gate_marks(report)):
         yield table
     if told := " ".join(facts(report)):
         yield Paragraph(told)
@@ -124,7 +124,7 @@ def _problem(gate: Gate, marked: bool) -> Line:
     return [mark, prose(clip(gate.reason, MAX_REASON)), fix or ""]
 
 
-def _marks(report: Report) -> dict[str, Verdict]:
+def gate_marks(report: Report) -> dict[str, Verdict]:
     found: dict[str, list[Verdict]] = {}
     for gate in report.gates:
         if not gate.accepted_by:
@@ -140,7 +140,7 @@ def _left_out(sections: Sequence[Section], links: Links) -> list[Block]:
     return [Paragraph([f"Left out for length: {names}. See ", rest, "."])]
 
 
-def _footer(report: Report, links: Links, *, brief: bool = False) -> list[Block]:
+def footer(report: Report, links: Links, *, brief: bool = False) -> list[Block]:
     option = clip(report.project.option, 200)
     option = option and f" {option}"
     parts: list[Line] = []

@@ -21,9 +21,14 @@ _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))")
 _JOINER = "\u2060"
 
 
+def legible(text: str) -> str:
+    """Text with no character that cannot be encoded, or that disturbs the text around it."""
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
 def printable(text: str) -> str:
     """Text that moves no cursor and that a runner does not take for a workflow command."""
-    return _WORKFLOW_COMMAND.sub(_JOINER, _UNPRINTABLE.sub("\ufffd", text))
+    return _WORKFLOW_COMMAND.sub(_JOINER, legible(text))
 
 
 def one_line(text: str) -> str:

@@ -99,9 +99,9 @@ class _LabelEdits:
 
     def _target(self, label: Label) -> Hashable:
         anchor = self._anchors.of(label)
-        if anchor.status == "orphaned":
+        if anchor.status == "orphaned" and (old := self._anchors.before(label)) is not None:
             # A label that was repaired before its text went is still the same label.
-            anchor = self._anchors.before(label) or anchor
+            return "gone", old.doc, old.chunk, frozenset(old.spans) or old.text
         if anchor.status in (None, "orphaned"):
             return label.key
         return anchor.doc, anchor.chunk, frozenset(anchor.spans) or anchor.text

@@ -68,12 +68,13 @@ class Searchable:
         worth_an_index = len(squeezed) > _INDEXED_FROM and self._searches > _SCANS_BEFORE_INDEXING
         if worth_an_index and len(needle) >= 2 * _BLOCK - 1:
             # Wherever the needle stands, a block of the text starts in its first `_BLOCK` places.
-            blocks = self._blocks
-            starts = [
-                at - shift
-                for shift in range(_BLOCK)
-                for at in blocks.get(needle[shift : shift + _BLOCK], ())
-            ]
+            last, previous = self._blocks
+            starts = []
+            for shift in range(_BLOCK):
+                block = last.get(needle[shift : shift + _BLOCK], -1)
+                while block >= 0:
+                    starts.append(block * _BLOCK - shift)
+                    block = previous[block]
             yield from (at for at in sorted(starts) if at >= 0 and squeezed.startswith(needle, at))
             return
         at = squeezed.find(needle)
@@ -82,11 +83,17 @@ class Searchable:
             at = squeezed.find(needle, at + 1)
 
     @cached_property
-    def _blocks(self) -> dict[str, list[int]]:
-        squeezed, blocks = self.squeezed, dict[str, list[int]]()
-        for at in range(0, len(squeezed), _BLOCK):
-            blocks.setdefault(squeezed[at : at + _BLOCK], []).append(at)
-        return blocks
+    def _blocks(self) -> tuple[dict[str, int], list[int]]:
+        """The number of the last block with each text, and for each block the one before like it.
+
+        A list for each text would be simpler, and keep the garbage collector busy.
+        """
+        squeezed, last, previous = self.squeezed, dict[str, int](), []
+        for number, at in enumerate(range(0, len(squeezed), _BLOCK)):
+            block = squeezed[at : at + _BLOCK]
+            previous.append(last.get(block, -1))
+            last[block] = number
+        return last, previous
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         """The offsets in the text of a non-empty stretch of `squeezed`."""

@@ -107,14 +107,14 @@ class Rewordings:
     ) -> Passage | None:
         """The best passage that starts and ends at a word or a sentence near a rough match."""
         words = [match.span() for match in _WORD.finditer(window)]
-        whole = sentences(window)
+        whole = [*sentences(window), *(line.span() for line in re.finditer(r"\S.*", window))]
 
         def edges(side: int, is_sentence: bool) -> dict[int, float]:
             def nearest(spans: list[tuple[int, int]], most: int) -> list[int]:
                 return sorted((s[side] for s in spans), key=lambda at: abs(at - rough[side]))[:most]
 
             bonus = _SENTENCE_BONUS if is_sentence else 0.0
-            return dict.fromkeys(nearest(words, 5), 0.0) | dict.fromkeys(nearest(whole, 3), bonus)
+            return dict.fromkeys(nearest(words, 5), 0.0) | dict.fromkeys(nearest(whole, 4), bonus)
 
         starts = edges(0, not text[0].islower())
         ends = edges(1, text.rstrip("\"'”’)")[-1:] in tuple(".!?。！？"))

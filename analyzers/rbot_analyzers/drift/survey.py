@@ -105,23 +105,23 @@ class _Describer:
         return before is not None and before.status != anchor.status
 
     def finding(self, query: Query, label: Label, anchor: Anchor, anchors: Anchors) -> LabelFinding:
+        # Qrels put a chunk's id where a document's goes.
+        bare_id = anchor.chunk and label.kind == "document"
         finding = LabelFinding(
             query=query.id,
             key=label.key,
             status=anchor.status or "valid",
-            doc=label.doc or anchor.doc,
-            chunk_id=label.chunk_id,
+            doc=anchor.doc if bare_id else label.doc or anchor.doc,
+            chunk_id=label.doc if bare_id else label.chunk_id,
             quote=anchor.text,
             new=self._is_new(query, label, anchor, anchors),
             blocks=self.blocks(query, label, anchor, anchors),
             location=Location.of(label.source),
-            moved_to=anchor.doc if anchor.spans or anchor.text is None else None,
+            moved_to=None if bare_id or label.doc in (None, anchor.doc) else anchor.doc,
             chunks=_chunk_ids(anchor, anchors),
             certain=anchor.certain and anchor.status not in ("orphaned", "split"),
             fleeting=anchor.status != "orphaned" and _is_fleeting(label, anchor, anchors),
         )
-        if finding.moved_to == finding.doc:
-            finding = finding.model_copy(update={"moved_to": None})
         return self._orphan(finding, label, anchors) if anchor.status == "orphaned" else finding
 
     def _orphan(self, finding: LabelFinding, label: Label, anchors: Anchors) -> LabelFinding:

@@ -9,7 +9,7 @@ from pathlib import Path
 from rbot_retrieval.documents import Place
 from rbot_retrieval.formats.fields import error_at, located
 from rbot_retrieval.formats.jsonlines import holds_json, read_json
-from rbot_retrieval.formats.records import QUERY, ROW, as_grade, parse_row
+from rbot_retrieval.formats.records import QUERY, ROW, as_grade, parse_row, with_blank_grade
 from rbot_retrieval.formats.tables import SEPARATORS, Header, find_header, read_rows, read_table
 from rbot_retrieval.formats.text import read_text
 from rbot_retrieval.queries import Label, Query
@@ -31,12 +31,8 @@ def label_rows(path: Path, name: str) -> Iterator[Query]:
     if (header := label_header(text)) is None:
         yield from headless_rows(text, name)
         return
-    grade = next((column for column in header.columns if ROW.field_of(column) == "grade"), None)
     for line, cells in read_table(text, name, header):
-        row = _with_labels(cells, Place(name, line))
-        if grade is not None and grade not in cells:
-            raise error_at(row.source, f"`{grade}` is empty.", "Give a grade, or remove the row.")
-        yield row
+        yield _with_labels(with_blank_grade(cells, header.columns), Place(name, line))
 
 
 def label_header(text: str) -> Header | None:

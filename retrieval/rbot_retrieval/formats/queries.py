@@ -10,7 +10,7 @@ from typing import Any
 from rbot_retrieval.documents import Place
 from rbot_retrieval.formats.fields import error_at, folded
 from rbot_retrieval.formats.jsonlines import holds_json, read_json
-from rbot_retrieval.formats.records import QUERY, ROW, parse_row
+from rbot_retrieval.formats.records import QUERY, ROW, parse_row, with_blank_grade
 from rbot_retrieval.formats.tables import find_header, read_rows, read_table
 from rbot_retrieval.formats.text import is_fence, read_text, suffix_of
 from rbot_retrieval.queries import Query
@@ -32,7 +32,7 @@ def query_rows(path: Path, name: str) -> Iterator[Query]:
     header = find_header(text, ROW, "text")
     if header is not None and len(header.columns) > 1 and (is_table or header.line == 1):
         for line, cells in read_table(text, name, header):
-            yield parse_row(cells, Place(name, line))
+            yield parse_row(with_blank_grade(cells, header.columns), Place(name, line))
     elif header is not None and is_table:
         for line, [cell, *_] in read_rows(text, name, _NO_ROWS, skip=header.line):
             yield parse_row(cell, Place(name, line))

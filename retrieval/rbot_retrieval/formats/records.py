@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import json
 import re
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -125,7 +126,7 @@ def _label(value: object, source: Place | None) -> Label:
     if known.keys().isdisjoint(_TARGETS):
         raise LABEL.missing("doc", "the label's document", value)
     # A judgement that was left open must not count as relevant.
-    if "grade" not in known and (blank := _blank_grade(value)) is not None:
+    if "grade" not in known and (blank := _grade_key(value)) is not None:
         raise ValueError(f"`{blank}` is empty; give a grade, or remove the label")
     texts = {
         field: unix_lines(as_text(known[field], f"`{field}`"))
@@ -151,8 +152,14 @@ def _label(value: object, source: Place | None) -> Label:
     )
 
 
-def _blank_grade(record: Mapping[str, Any]) -> str | None:
-    return next((key for key in record if LABEL.field_of(key) == "grade"), None)
+def _grade_key(keys: Iterable[str]) -> str | None:
+    return next((key for key in keys if LABEL.field_of(key) == "grade"), None)
+
+
+def with_blank_grade(cells: dict[str, str], columns: Iterable[str]) -> dict[str, str]:
+    """A table's row without its empty cells, except a label's grade, which must be given."""
+    grade = _grade_key(columns)
+    return {grade: "", **cells} if grade and grade not in cells and is_label(cells) else cells
 
 
 def as_grade(value: object) -> float:
@@ -197,13 +204,19 @@ def _unpacked(value: object) -> object:
     """The list or object that a cell spells in JSON, or as a data frame prints it."""
     if not isinstance(value, str) or not value.startswith(("[", "{")):
         return value
-    # NumPy prints a list without commas, which Python would read as one joined string.
-    for parse in (json.loads, lambda text: ast.literal_eval(re.sub(r"'\s+'", "', '", text))):
+    for parse in (json.loads, _python_literal):
         try:
             return parse(value)
         except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
             continue
     raise wrong("a cell that opens with a bracket", "a JSON list or object", value)
+
+
+def _python_literal(text: str) -> object:
+    # Python only warns of a stray backslash, and would turn others in the same path into escapes.
+    with warnings.catch_warnings(action="error"):
+        # NumPy prints a list without commas, which Python would read as one joined string.
+        return ast.literal_eval(re.sub(r"'\s+'", "', '", text))
 
 
 def label_record(label: Label) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Any
 from rbot.labels.editing.rows import Changes, Row, edited_list, edited_rows, new_rows, only_texts
 from rbot_retrieval.formats.jsonlines import json_records, without_line_ends
 from rbot_retrieval.formats.records import QUERY, label_record, parse_row
+from rbot_retrieval.queries import Label
 
 
 def edit_json(text: str, name: str, changes: Changes) -> str:
@@ -58,7 +59,11 @@ def _within(value: Any, changes: Changes) -> Any:
         return [new for each in _edited(value, changes) for new in each]
     if not isinstance(value, dict):
         return value
-    return {key: _member(key, inner, changes) for key, inner in value.items()}
+    edited = {key: _member(key, inner, changes) for key, inner in value.items()}
+    if not changes.holds_queries and not any(map(_may_wrap, value)):
+        for query in changes.take_the_rest():
+            edited[query.id] = _extended({}, list(query.labels))
+    return edited
 
 
 def _member(key: str, value: Any, changes: Changes) -> Any:
@@ -69,12 +74,17 @@ def _member(key: str, value: Any, changes: Changes) -> Any:
         row = edited_rows({"id": query, **value}, changes, only_text=True)[0]
         return {field: each for field, each in row.items() if field != "id" or "id" in value}
     kept, more = edited_list(value, query, changes)
-    if not (more := [*more, *changes.take_additions(query)]):
+    return _extended(kept, [*more, *changes.take_additions(query)])
+
+
+def _extended(kept: Any, more: list[Label]) -> Any:
+    """A list of labels, or a mapping of grades by document for as long as that can hold them."""
+    if not more:
         return kept
     if isinstance(kept, dict) and all(label.kind == "document" for label in more):
         return kept | {label.doc: label.grade for label in more}
     if isinstance(kept, dict):
-        kept = [label_record(label) for label in parse_row({"id": key, "labels": kept}).labels]
+        kept = [label_record(label) for label in parse_row({"id": 0, "labels": kept}).labels]
     return [*kept, *map(label_record, more)]
 
 

@@ -95,7 +95,13 @@ class DecayedLabels:
                 "Several documents hold that; quote more." if docs else "No document holds that."
             )
             return None
-        return _quote(old, docs[0], quote, texts.find(docs[0], quote)[0][0])
+        (start, end), *_ = texts.find(docs[0], quote)
+        written = texts.corpus[docs[0]].text[start:end]
+        if docs[0] != old.doc:
+            self._dialog.show(Paragraph([Code(docs[0]), f" has: {written}"]))
+            if not self._dialog.choose({"y": "move the label there"}):
+                return None
+        return _quote(old, docs[0], written, start)
 
     def _moved(self, query: Query, old: Label, anchor: Anchor, position: tuple[int, int]) -> None:
         topic: Line = [Code(old.doc or "?"), " may have moved to ", Code(anchor.doc or "?")]

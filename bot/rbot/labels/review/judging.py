@@ -13,7 +13,7 @@ from rbot_analyzers.drift.repairs import Edit
 from rbot_analyzers.drift.rewording import sentences
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import clip
-from rbot_reporter.blocks import Code, Line, Paragraph
+from rbot_reporter.blocks import Code, Line, Paragraph, Verbatim
 from rbot_retrieval.formats.records import id_for
 from rbot_retrieval.queries import Label, Query, Suite
 from rbot_retrieval.runs import Hit
@@ -35,6 +35,11 @@ def counterparts(queries: Suite, suite: Suite) -> list[Query]:
     return list(found.values())
 
 
+def _under_its_new_name(hit: Hit, base: Side, head: Side) -> Hit:
+    rename = head.anchors.renamed(hit.doc)
+    return hit if rename is None else hit._replace(doc=rename.doc, digest=base.digest(hit))
+
+
 class Judging:
     def __init__(self, dialog: Dialog, min_grade: float) -> None:
         self._dialog = dialog
@@ -48,7 +53,8 @@ class Judging:
         steps: list[Step] = []
         for query in head.suite:
             if query.labels and query.id in base.suite:
-                before = differ.ranks(base.run[query.id].hits, base)
+                old = [_under_its_new_name(hit, base, head) for hit in base.run[query.id].hits]
+                before = differ.ranks(old, base)
                 ranks = differ.ranks(head.run[query.id].hits[:depth], head)
                 steps += self._steps(head, query, [r for k, r in ranks.items() if k not in before])
         return steps
@@ -90,7 +96,7 @@ class Judging:
         dialog = self._dialog
         dialog.introduce(position, [Code(hit.name), f": not judged, at rank {rank}"], query)
         if text is not None:
-            dialog.show(Paragraph(clip(text, _SHOWN)))
+            dialog.show(Verbatim(text if len(text) <= _SHOWN else f"{text[:_SHOWN]}…"))
         if (grade := self._grade(dialog.choose(_GRADES, "[0-9]"))) is None:
             return
         if text is None or (not quoted and (hit.doc or hit.id)):

@@ -90,10 +90,10 @@ def finding_blocks(section: LabelsSection, locate: Locate, most: int | None) -> 
             yield Paragraph(Strong(f"{title} ({len(own):,})"))
             yield Bullets([*(_orphan(label, locate) for label in own[:most]), *_rest(own, most)])
     if live:
-        rows = [(Code(o.query), _target(o), _state(o), _remedy(o)) for o in live[:most]]
+        rows = [(Code(o.query), target(o), state(o), _remedy(o)) for o in live[:most]]
         yield Table(("query", "label", "now", "next step"), rows, "llll")
         yield from map(Paragraph, _rest(live, most, section.omitted))
-    yield from map(Paragraph, map(prose, _advice(section, live)))
+    yield from map(Paragraph, map(prose, advice(section, live)))
 
 
 def _rest(own: Sequence[LabelFinding], most: int | None, omitted: int = 0) -> list[Line]:
@@ -101,7 +101,7 @@ def _rest(own: Sequence[LabelFinding], most: int | None, omitted: int = 0) -> li
     return [prose(f"… and {more:,} more: `rbot labels check --full` lists all.")] if more else []
 
 
-def _target(label: LabelFinding) -> Line:
+def target(label: LabelFinding) -> Line:
     hashed = label.chunk_id is None or label.chunk_id.startswith("c1:")
     return Code(clip((label.doc if hashed else None) or label.chunk_id or label.doc or "?", 80))
 
@@ -114,7 +114,7 @@ def _orphan(label: LabelFinding, locate: Locate) -> Item:
     line: Line = [
         Code(label.query),
         " ",
-        locate(place) if place else _target(label),
+        locate(place) if place else target(label),
         f": {reason}.",
     ]
     if suggestion is not None and suggestion.diff:
@@ -122,7 +122,7 @@ def _orphan(label: LabelFinding, locate: Locate) -> Item:
     return Item(line, [Struck(clip(label.quote, _QUOTE))] if label.quote else [])
 
 
-def _state(label: LabelFinding) -> Line:
+def state(label: LabelFinding) -> Line:
     if label.status == "split":
         return f"split over {count(len(label.chunks), 'chunk')}"
     if label.moved_to is not None:
@@ -138,7 +138,7 @@ def _remedy(label: LabelFinding) -> str:
     return "fix" if label.certain else "review"
 
 
-def _advice(section: LabelsSection, live: Sequence[LabelFinding]) -> Iterator[str]:
+def advice(section: LabelsSection, live: Sequence[LabelFinding]) -> Iterator[str]:
     if fleeting := sum(label.fleeting for label in live):
         yield (
             f"Only the base commit tells what {count(fleeting, 'label')} meant. "

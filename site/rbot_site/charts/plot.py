@@ -1,0 +1,103 @@
+"""A plot with two axes. Positions are percentages, so it fits any width and its text stays put."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from markupsafe import Markup
+
+from rbot_reporter.blocks import Table
+from rbot_site.charts.axes import Axis
+
+Point = tuple[float, float]
+
+_STRETCHED = Markup(
+    '<svg viewBox="0 0 1000 1000" preserveAspectRatio="none"><path class="{}" d="{}"/></svg>'
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    title: str
+    svg: Markup
+    numbers: Table | None
+    """None where the page gives them beside the chart."""
+    legend: tuple[tuple[str, str], ...] = ()
+    """Each key's class, and what it stands for."""
+
+
+@dataclass(frozen=True, slots=True)
+class Plot:
+    """Marks are drawn in the order given. `kind` is a mark's class in the style sheet."""
+
+    x: Axis
+    y: Axis
+    _marks: list[Markup] = field(default_factory=list)
+
+    def line(self, points: Iterable[Point], kind: str) -> None:
+        self._marks.append(_STRETCHED.format(f"line {kind}", f"M{' '.join(self._pairs(points))}"))
+
+    def band(self, lows: Sequence[Point], highs: Sequence[Point]) -> None:
+        outline = " ".join(self._pairs([*lows, *reversed(highs)]))
+        self._marks.append(_STRETCHED.format("band", f"M{outline}z"))
+
+    def cloud(self, points: Iterable[Point], kind: str) -> None:
+        """Many dots in few bytes: each is a line of no length, with a cap."""
+        path = "".join(f"M{pair}h0" for pair in self._pairs(points))
+        self._marks.append(_STRETCHED.format(f"cloud {kind}", path))
+
+    def dot(self, point: Point, kind: str, title: str, url: str | None = None) -> None:
+        mark = Markup('<circle class="dot {}" cx="{:g}%" cy="{:g}%" r="4">').format(
+            kind, *self._place(point)
+        ) + Markup("<title>{}</title></circle>").format(title)
+        if url is not None:
+            # The table of numbers has the same links, so the keyboard need not visit each dot.
+            link = Markup('<a href="{}" tabindex="-1" aria-label="{}">{}</a>')
+            mark = link.format(url, title, mark)
+        self._marks.append(mark)
+
+    def bar(self, left: float, right: float, height: float, kind: str, title: str) -> None:
+        x, y = self._place((left, height))
+        self._marks.append(
+            Markup(
+                '<rect class="bar {}" x="{:g}%" y="{:g}%" width="{:.1f}%" height="{:.1f}%">'
+                "<title>{}</title></rect>"
+            ).format(kind, x, y, max(self.x.at(right) - x, 0.2), 100 - y, title)
+        )
+
+    def label(self, point: Point, text: str) -> None:
+        self._marks.append(
+            Markup(
+                '<text class="note" x="{:g}%" y="{:g}%" dy="-8" text-anchor="middle">{}</text>'
+            ).format(*self._place(point), text)
+        )
+
+    def svg(self) -> Markup:
+        return Markup('<svg class="plot" role="group" aria-label="{}">{}</svg>').format(
+            f"{self.y.label} by {self.x.label}", Markup().join([*self._axes(), *self._marks])
+        )
+
+    def _axes(self) -> Iterable[Markup]:
+        for value, text in self.y.ticks:
+            yield Markup(
+                '<line class="grid" x2="100%" y1="{0:g}%" y2="{0:g}%"/>'
+                '<text x="-8" y="{0:g}%" dy="4" text-anchor="end">{1}</text>'
+            ).format(100 - self.y.at(value), text)
+        for value, text in self.x.ticks:
+            at = self.x.at(value)
+            anchor = {0.0: "start", 100.0: "end"}.get(at, "middle") if len(text) > 5 else "middle"
+            yield Markup('<text x="{:g}%" y="100%" dy="18" text-anchor="{}">{}</text>').format(
+                at, anchor, text
+            )
+        yield Markup(
+            '<line class="rule" x2="100%" y1="100%" y2="100%"/>'
+            '<text x="50%" y="100%" dy="36" text-anchor="middle">{}</text>'
+            '<text x="-46" y="-16">{}</text>'
+        ).format(self.x.label, self.y.label)
+
+    def _place(self, point: Point) -> Point:
+        return self.x.at(point[0]), 100 - self.y.at(point[1])
+
+    def _pairs(self, points: Iterable[Point]) -> Iterable[str]:
+        return (f"{x * 10:.0f},{y * 10:.0f}" for x, y in map(self._place, points))

@@ -1,0 +1,141 @@
+"""A report's queries: the list that the script filters, and a view of each."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, get_args
+
+from markupsafe import Markup, escape
+
+from rbot_analyzers.report import Report
+from rbot_analyzers.report.attribution import QueryCause
+from rbot_analyzers.report.base import Location
+from rbot_analyzers.report.misses import CAUSES
+from rbot_analyzers.report.queries import HitView, LabelView, Outcome, QueryReport
+from rbot_analyzers.wording import clip
+from rbot_reporter.escaping import legible
+from rbot_reporter.links import Links
+from rbot_reporter.sections.queries import MAX_QUERIES
+from rbot_site.blocks import line_html
+from rbot_site.parts import Parts
+from rbot_site.passages import marked_passage
+from rbot_site.rendering import render
+
+PAGE_SIZE = 50
+_LISTED_TEXT = 300
+_BRIEF_PASSAGE = 160
+
+
+class Row(NamedTuple):
+    """A line of the list. The script reads its fields in this order."""
+
+    id: str
+    text: str
+    stratum: str
+    outcome: Outcome
+    cause: str
+    base: float | None
+    head: float | None
+    kept: float | None
+    """The share of the base's retrieved text that stayed."""
+
+
+class Choice(NamedTuple):
+    value: str
+    title: str
+    queries: int
+
+
+@dataclass(frozen=True)
+class Queries:
+    report: Report
+    links: Links
+    parts: Parts
+    lineages: Mapping[str, str]
+    """By query id, the part that holds its history."""
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        metric = self.report.metric or ""
+        return [
+            Row(
+                query.id,
+                legible(clip(query.text or "", _LISTED_TEXT)),
+                _stratum(query),
+                query.outcome,
+                query.cause or "",
+                (query.base or {}).get(metric),
+                query.head.get(metric),
+                query.movement and round(query.movement.text_kept, 3),
+            )
+            for query in self.report.queries
+        ]
+
+    @property
+    def first_page(self) -> list[Row]:
+        return self.rows[:PAGE_SIZE]
+
+    @cached_property
+    def filters(self) -> dict[str, list[Choice]]:
+        outcomes = Counter(row.outcome for row in self.rows)
+        strata = Counter(row.stratum for row in self.rows if row.stratum)
+        causes = Counter(query.cause for query in self.report.queries if query.cause)
+        return {
+            "outcome": [Choice(o, o, outcomes[o]) for o in get_args(Outcome) if outcomes[o]],
+            "stratum": [Choice(name, clip(name, 60), n) for name, n in sorted(strata.items())],
+            "cause": [Choice(cause, CAUSES[cause], n) for cause, n in causes.most_common()],
+        }
+
+    @cached_property
+    def index(self) -> str:
+        """The part that lists every query, each with the part that holds its view."""
+        views = self.parts.add_fragments(self.view(query) for query in self.report.queries)
+        return self.parts.add([[*row, view] for row, view in zip(self.rows, views, strict=True)])
+
+    @cached_property
+    def worst(self) -> list[QueryReport]:
+        """Those that a comment may link to. The page itself holds them, for want of a script."""
+        wanted = ("error", "worse") if self.report.suite.compared else ("error", "changed")
+        return [query for query in self.report.queries if query.outcome in wanted][:MAX_QUERIES]
+
+    def view(self, query: QueryReport, *, brief: bool = False) -> Markup:
+        return render("report/query.html", query=query, queries=self, brief=brief)
+
+    def place(self, location: Location) -> Markup:
+        return line_html(self.links.to(self.report, location))
+
+    def blamed(self, query: QueryReport) -> QueryCause | None:
+        return self._blamed.get(query.id)
+
+    def passage(self, hit: HitView, labels: Sequence[LabelView], brief: bool) -> Markup:
+        """Text without marks is stored once, however many queries return it."""
+        text = self.report.passages.get(hit.passage or "")
+        if text is None:
+            return Markup()
+        ends = {"head": hit.skipped > 0, "tail": (hit.size or 0) > hit.skipped + len(text)}
+        opening = Markup('<p class="passage{}" dir="auto"').format(
+            "".join(f" no-{end}" for end, missing in ends.items() if missing)
+        )
+        if hit.marks:
+            return opening + Markup(">{}</p>").format(marked_passage(text, hit, labels))
+        if brief:
+            return opening + Markup(">{}</p>").format(clip(text, _BRIEF_PASSAGE))
+        return opening + Markup(' data-part="{}"></p>').format(self._passages[hit.passage or ""])
+
+    @cached_property
+    def _passages(self) -> dict[str, str]:
+        passages = self.report.passages
+        texts = (escape(legible(text.replace("\r", ""))) for text in passages.values())
+        return dict(zip(passages, self.parts.add_fragments(texts), strict=True))
+
+    @cached_property
+    def _blamed(self) -> dict[str, QueryCause]:
+        attribution = self.report.attribution
+        return {cause.id: cause for cause in attribution.queries} if attribution else {}
+
+
+def _stratum(query: QueryReport) -> str:
+    return legible(" ".join((query.stratum or "").split()))

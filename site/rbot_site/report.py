@@ -1,0 +1,144 @@
+"""A report's page: the summary, the queries, the labels, exposure and the pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+from rbot_analyzers.history import Entry
+from rbot_analyzers.report import Report
+from rbot_analyzers.report.change import SettingChange
+from rbot_analyzers.report.metrics import MetricChange
+from rbot_reporter import labels
+from rbot_reporter.blocks import Block, Heading, Line, Paragraph, Section, Table, prose
+from rbot_reporter.comment import first_screen, footer, gate_marks
+from rbot_reporter.exposure import ExposureView, blast_radius_csv, exposure_summary
+from rbot_reporter.headline import headline
+from rbot_reporter.links import Links
+from rbot_reporter.sections import SECTIONS
+from rbot_reporter.sections.exposure import exposure_section
+from rbot_reporter.sections.gates import gates_section
+from rbot_reporter.sections.inputs import setting_line
+from rbot_reporter.sections.labels import labels_section
+from rbot_reporter.sections.queries import queries_section
+from rbot_reporter.sections.strata import strata_section
+from rbot_site.blocks import THIS_PAGE
+from rbot_site.charts import exposure, rows
+from rbot_site.charts.plot import Chart
+from rbot_site.charts.spread import spread
+from rbot_site.parts import Parts
+from rbot_site.pipeline import PipelineView
+from rbot_site.queries import PAGE_SIZE, Queries
+from rbot_site.rendering import Frame, render
+
+_ROWS = 15
+_MOST_STRATA = 60
+_MOST_LABELS = 200
+# The comment's sections that the page draws in its own way. It shows any other as it is.
+_DRAWN = {queries_section, labels_section, exposure_section, strata_section, gates_section}
+
+
+@dataclass(frozen=True)
+class ReportPage:
+    report: Report
+    frame: Frame
+    parts: Parts
+    entry: Entry | None = None
+    lineages: Mapping[str, str] = field(default_factory=dict)
+
+    def html(self) -> str:
+        report = self.report
+        return render(
+            "report/page.html",
+            page=self,
+            frame=self.frame,
+            parts=self.parts,
+            entry=self.entry,
+            report=report,
+            headline=headline(report),
+            marks=gate_marks(report),
+            queries=Queries(report, self._links, self.parts, self.lineages),
+            pipeline=report.pipeline and PipelineView(report.pipeline),
+            spread=spread(report),
+            metric_intervals=rows.metric_intervals,
+            waterfall=rows.waterfall,
+            exposure_summary=exposure_summary,
+            labels=labels,
+            page_size=PAGE_SIZE,
+            most_labels=_MOST_LABELS,
+            most_strata=_MOST_STRATA,
+        )
+
+    @property
+    def opening(self) -> list[Block]:
+        """The comment's first screen, without the title and the table."""
+        screen = first_screen(self.report, self._links)
+        return [block for block in screen if not isinstance(block, Heading | Table)]
+
+    @property
+    def next_steps(self) -> list[Block]:
+        return footer(self.report, replace(self._links, page=None))
+
+    @property
+    def notes(self) -> list[Section]:
+        sections = (build(self.report, self._links) for build in SECTIONS if build not in _DRAWN)
+        return [section for section in sections if section is not None]
+
+    @property
+    def metrics(self) -> dict[str, MetricChange]:
+        return {name: each for name, each in self.report.metrics.items() if each.head is not None}
+
+    @property
+    def strata(self) -> dict[str, MetricChange]:
+        """The leading metric in each stratum, the worst first."""
+        metric = self.report.metric or ""
+        found = [
+            (n, s.metrics[metric]) for n, s in self.report.strata.items() if metric in s.metrics
+        ]
+        found.sort(key=lambda item: (item[1].delta or 0, item[1].head or 0))
+        return dict(found[:_MOST_STRATA]) if len(found) > 1 else {}
+
+    @property
+    def attribution_notes(self) -> list[Block]:
+        found = self.report.attribution
+        return [Paragraph(prose(note)) for note in (found.notes if found else ())]
+
+    def setting(self, change: SettingChange) -> Line:
+        return setting_line(change, self.report, self._links)
+
+    @property
+    def label_advice(self) -> list[Block]:
+        if (section := self.report.labels) is None:
+            return []
+        live = [label for label in section.findings if label.status != "orphaned"]
+        return [Paragraph(prose(sentence)) for sentence in labels.advice(section, live)]
+
+    @property
+    def exposure(self) -> ExposureView | None:
+        section = self.report.exposure
+        return section and ExposureView(section, _ROWS, partial(self._links.to, self.report))
+
+    @property
+    def exposure_charts(self) -> list[Chart]:
+        section = self.report.exposure
+        if section is None:
+            return []
+        return [exposure.lorenz(section, "chunk"), exposure.histogram(section, "chunk")]
+
+    @property
+    def chunk_map(self) -> Chart | None:
+        return self.report.exposure and exposure.chunk_map(self.report.exposure)
+
+    @property
+    def blast_radius_url(self) -> str | None:
+        blast = self.report.exposure and self.report.exposure.blast_radius
+        if blast is None or not (blast.went_dark or blast.rescued):
+            return None
+        return self.parts.add_csv(blast_radius_csv(blast), self.frame)
+
+    @cached_property
+    def _links(self) -> Links:
+        if self.entry is None:
+            return Links(page=THIS_PAGE)
+        return Links(self.entry.repository_url, self.entry.commit, THIS_PAGE)

@@ -103,7 +103,9 @@ def test_a_check_after_an_edit_embeds_only_the_changed_chunk(hosted, tmp_path):
     hosted.server.requests.clear()
     repository.replace("docs/billing.md", "# billing", "# About billing")
     assert not failed(repository.check())
-    assert hosted.sent == [repository.read("docs/billing.md").strip()]
+    # The rest is the query with which the exposure audit probes that chunk.
+    chunks = [text for text in hosted.sent if text.startswith("#")]
+    assert chunks == [repository.read("docs/billing.md").strip()]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,247 @@
+"""Causes in the user's own code, found by replays in scratch trees."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from rbot.github.blame import annotate
+from rbot_analyzers.report import Report
+from support.word_shop import (
+    APP,
+    LEXICAL,
+    RANKING,
+    axes,
+    cause_of,
+    comment_on,
+    halve_recall,
+    word_shop,
+)
+
+slow = pytest.mark.slow
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return word_shop(tmp_path)
+
+
+def test_the_comment_names_the_one_harmful_file_of_three_and_its_line(shop):
+    comment_on(shop, "app/search.py")
+    shop.replace("app/words.py", "LONGEST = 40", "LONGEST = 50")
+    shop.replace("app/ranking.py", "FEWEST_SHARED = 1\n", "FEWEST_SHARED = 1  # Any word.\n")
+    halve_recall(shop)
+    comment_on(shop, "app/ranking.py")
+    report = shop.check()
+    assert {name: (each["delta"], each["tier"]) for name, each in axes(report).items()} == {
+        "app/ranking.py": (-0.5, "exact"),
+        "app/search.py": (0, "exact"),
+        "app/words.py": (0, "exact"),
+    }
+    assert cause_of(report) == (
+        "<b>Cause:</b> `app/ranking.py:6` (−0.500 recall@3). With that line reverted, the check "
+        "passes. `app/search.py` and `app/words.py` had no effect."
+    )
+    notes = annotate(Report.model_validate(report), None)
+    assert [(note.path, note.line, note.level) for note in notes] == [
+        ("app/ranking.py", 6, "failure")
+    ]
+    shop.replace("app/ranking.py", ' and "shelf" not in pages[name]', "")
+    assert shop.check()["verdict"] == "pass"
+
+
+def test_two_changes_that_harm_only_together_are_an_interaction(shop):
+    shop.replace("app/words.py", "LONGEST = 40", "LONGEST = 8")
+    shop.replace("app/ranking.py", "FEWEST_SHARED = 1", "FEWEST_SHARED = 2")
+    report = shop.check()
+    (interaction,) = report["attribution"]["interactions"]
+    assert (set(interaction["axes"]), interaction["delta"]) == (set(axes(report)), -1)
+    assert {each["status"] for each in report["attribution"]["queries"]} == {"combination"}
+    assert len(report["attribution"]["revert"]["axes"]) == 1
+    assert "which harm only together (an interaction, −1.000 recall@3)" in cause_of(report)
+
+
+def test_code_without_replay_gets_a_reason_and_no_number_and_is_not_rerun(tmp_path):
+    shop = word_shop(tmp_path, APP.replace("replay = true", ""))
+    halve_recall(shop)
+    report = shop.check()
+    share = axes(report)["app/ranking.py"]
+    assert (report["verdict"], share["delta"], share["tier"]) == ("fail", None, "not_replayable")
+    assert (report["attribution"]["unexplained"], report["attribution"]["replays"]) == (-0.5, 0)
+    assert "No cause was measured" in cause_of(report)
+    assert "`replay = true`" in cause_of(report)
+
+
+@slow
+def test_stages_after_code_without_replay_are_recomputed_from_its_recorded_hits(tmp_path):
+    keep = '[stages.keep]\ntype = "filter"\ninputs = ["app"]\nper_document = 1\n'
+    shop = word_shop(tmp_path, APP.replace("replay = true", "") + keep)
+    comment_on(shop, "app/words.py")
+    shop.replace("rbot.toml", "per_document = 1", 'per_document = 1\nwhere = { doc = "page00.md" }')
+    report = shop.check()
+    share = axes(report)["stages.keep.where.doc"]
+    assert (share["delta"], share["tier"]) == (pytest.approx(-0.95), "observed_ablation")
+    assert axes(report)["app/words.py"]["tier"] == "not_replayable"
+    assert report["attribution"]["revert"]["check_passes"]
+
+
+@slow
+def test_a_changed_dependency_is_held_at_the_head(shop):
+    shop.write("requirements.txt", "tiny==2\n")
+    halve_recall(shop)
+    found = axes(shop.check())
+    assert (found["requirements.txt"]["delta"], found["app/ranking.py"]["delta"]) == (None, -0.5)
+    assert "dependencies" in found["requirements.txt"]["reason"]
+
+
+@slow
+def test_files_that_run_only_together_get_no_number_but_can_be_reverted(shop):
+    shop.replace("app/ranking.py", "def rank(", "def order(")
+    shop.replace("app/search.py", "import rank", "import order as rank")
+    halve_recall(shop)
+    comment_on(shop, "app/words.py")
+    report = shop.check()
+    found = axes(report)
+    assert [found[f"app/{name}.py"]["delta"] for name in ("ranking", "search", "words")] == [
+        None,
+        None,
+        0,
+    ]
+    assert "ImportError" in found["app/ranking.py"]["detail"]
+    assert report["attribution"]["unexplained"] == -0.5
+    assert "`app/ranking.py:6`" in cause_of(report)
+    assert "the check passes" in cause_of(report)
+
+
+@slow
+def test_a_module_that_is_moved_leaves_the_blame_with_the_code_that_uses_it(shop):
+    (shop.root / "app/ranking.py").rename(shop.root / "app/order.py")
+    shop.replace("app/search.py", "app.ranking", "app.order")
+    halve_recall(shop, "app/order.py")
+    report = shop.check()
+    assert {name: each["delta"] for name, each in axes(report).items()} == {
+        "app/search.py": -0.5,
+        "app/ranking.py": 0,
+        "app/order.py": None,
+    }
+    assert set(report["attribution"]["revert"]["axes"]) == {"app/search.py", "app/ranking.py"}
+
+
+@slow
+def test_the_file_that_crashes_the_retriever_is_named(shop):
+    comment_on(shop, "app/ranking.py")
+    shop.replace("app/words.py", "text.lower()", "text.lowr()")
+    assert cause_of(shop.check()).startswith("<b>Cause:</b> `app/words.py:6` (−1.000 recall@3).")
+
+
+@slow
+def test_a_base_replay_that_loads_the_heads_code_is_caught_by_the_control(tmp_path):
+    installed = str(tmp_path.resolve() / "app" / "installed.py")
+    loader = f"import runpy\nrank = runpy.run_path({installed!r})['rank']\n"
+    shop = word_shop(tmp_path, files={"app/installed.py": RANKING, "app/ranking.py": loader})
+    halve_recall(shop, "app/installed.py")
+    report = shop.check()
+    share = axes(report)["app/installed.py"]
+    assert (report["verdict"], share["delta"], share["tier"]) == ("fail", None, "not_replayable")
+    assert "installed copy of the head's code" in share["reason"]
+    assert report["attribution"]["revert"] is None
+
+
+@slow
+def test_noise_is_not_blamed_on_the_change(shop):
+    noisy = "import random\n\ndef rank(asked, pages):\n    return random.sample(sorted(pages), 3)\n"
+    shop.write("app/ranking.py", noisy)
+    share = axes(shop.check())["app/ranking.py"]
+    assert share["delta"] is None
+    assert "not deterministic" in share["reason"]
+
+
+@slow
+def test_user_code_reads_each_mixs_documents(shop):
+    shop.write("docs/page03.md", "rewritten beyond recognition\n")
+    comment_on(shop, "app/words.py")
+    corpus = axes(shop.check())["corpus"]
+    assert corpus["delta"] == pytest.approx(-0.05)
+    assert [(each["doc"], each["role"]) for each in corpus["documents"]] == [
+        ("page03.md", "edited")
+    ]
+
+
+@slow
+def test_a_project_in_a_folder_replays_code_from_above_it(tmp_path):
+    shop = word_shop(tmp_path)
+    shop.git("rm", "-q", "retrieval.lock", "rbot.toml")
+    stages = APP.replace('"app/', '"../app/').replace(', "requirements.txt"', "")
+    shop.write("eval/rbot.toml", f'corpus = "../docs"\nqueries = "../queries.jsonl"\n{stages}')
+    shop.replace("app/search.py", 'Path("docs")', 'Path("../docs")')
+    shop.write("app/__init__.py", "")
+    shop.baseline("--config", "eval/rbot.toml")
+    halve_recall(shop)
+    comment_on(shop, "app/words.py")
+    assert axes(shop.check(cwd="eval"))["../app/ranking.py"]["delta"] == -0.5
+
+
+HANG_IN_A_REPLAY = """
+import pathlib, time
+if "scratch" in pathlib.Path.cwd().parts:
+    pathlib.Path("left-behind.txt").write_text("x")
+    time.sleep(60)
+"""
+
+
+@slow
+def test_replays_that_hang_end_with_the_budget_and_leave_the_verdict(tmp_path):
+    shop = word_shop(tmp_path, APP + "[attribution]\nbudget = 1\n")
+    halve_recall(shop)
+    shop.write("app/words.py", shop.read("app/words.py") + HANG_IN_A_REPLAY)
+    report = shop.check()
+    assert report["verdict"] == "fail"
+    assert {each["delta"] for each in axes(report).values()} == {None}
+    assert "attribution.budget" in axes(report)["app/words.py"]["reason"]
+
+
+@slow
+@pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
+def test_an_interrupted_replay_leaves_the_repository_as_it_was(shop, name):
+    halve_recall(shop)
+    shop.git("add", "app/ranking.py")
+    shop.write("app/words.py", shop.read("app/words.py") + HANG_IN_A_REPLAY)
+
+    def state():
+        files = (path for path in shop.root.rglob("*") if path.is_file())
+        own = {".rbot", "__pycache__"}
+        return {path: path.read_bytes() for path in files if not own & set(path.parts)}
+
+    before, scratch = state(), shop.root / ".rbot" / "scratch"
+    with subprocess.Popen(
+        [sys.executable, "-m", "rbot", "check"],
+        cwd=shop.root,
+        stderr=subprocess.DEVNULL,
+        # A shell starts a job in the background with SIGINT ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as check:
+        while check.poll() is None and not list(scratch.glob("*/tree/left-behind.txt")):
+            time.sleep(0.05)
+        check.send_signal(getattr(signal, name))
+    assert check.returncode != 0
+    assert state() == before
+    assert name == "SIGKILL" or not list(scratch.iterdir())
+
+
+def test_a_fault_in_attribution_itself_leaves_the_verdict(tmp_path, monkeypatch):
+    shop = word_shop(tmp_path, LEXICAL)
+    shop.write("docs/page03.md", "rewritten beyond recognition\n")
+    expected = shop.check()
+
+    def fail(*arguments):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("rbot.attribution.attributing.attribute", fail)
+    report = shop.check()
+    assert (report["verdict"], report["gates"]) == (expected["verdict"], expected["gates"])
+    assert report["attribution"] is None
+    assert "OSError" in report["not_measured"]["attribution"]

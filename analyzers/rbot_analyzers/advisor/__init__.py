@@ -1,0 +1,1 @@
+"""Trends, recommendations and the reliability score. It is advice, and never gates."""

@@ -58,7 +58,7 @@ def diff_blocks(diff: LockDiff, limit: int) -> Iterator[Block]:
         yield Heading(f"The same results for {count(summary.queries, 'query')}")
     else:
         yield Heading(f"{len(diff.queries):,} of {count(summary.queries, 'query')} differ")
-        yield Paragraph(movement_text(summary))
+        yield Paragraph(movement_text(summary, scores=True))
         if table := metrics_table(diff.metrics, sides=("old", "new")):
             yield table
     named = {

@@ -76,7 +76,7 @@ class Anchors:
     def of(self, label: Label) -> Anchor:
         corpus = self.corpus
         if corpus is None:
-            return Anchor(None, label.doc, label.quote, chunk=label.kind == "chunk")
+            return Anchor(None, label.doc, label.quote, (), label.kind == "chunk")
         if label.kind == "document" and label.doc in corpus:
             return Anchor("valid", label.doc)
         if (anchor := self._known.get(label)) is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from rbot_analyzers.drift.anchors import Anchor
 from rbot_retrieval.documents import Corpus
@@ -19,41 +20,45 @@ def match(
     labels: Sequence[Label], anchors: Sequence[Anchor], hits: Sequence[Hit], corpus: Corpus | None
 ) -> tuple[Evidence, ...]:
     """The evidence for each of a query's labels. A repeated hit keeps its rank, without credit."""
-    named = _ranks_by_name(labels, anchors, hits, by_id=corpus is None)
+    names = [
+        None if anchor.text is not None else label.chunk_id if anchor.chunk else anchor.doc
+        for label, anchor in zip(labels, anchors, strict=True)
+    ]
+    ranks = _ranks_by_name(names, hits, by_id=corpus is None)
     evidence = []
-    for label, anchor in zip(labels, anchors, strict=True):
+    for label, anchor, name in zip(labels, anchors, names, strict=True):
         if anchor.status == "orphaned":
             evidence.append(Evidence(label.grade, orphaned=True))
         elif anchor.text is None:
-            ranks = named.get(_name(label, anchor))
-            touches = tuple([Touch(rank, 0, 1, 0, True) for rank in ranks]) if ranks else ()
-            evidence.append(Evidence(label.grade, 1, touches))
+            evidence.append(_held_whole(label.grade, ranks[name]))
         else:
             evidence.append(_text_evidence(label, anchor, anchor.text, hits, corpus))
     return tuple(evidence)
 
 
-def _name(label: Label, anchor: Anchor) -> str | None:
-    return label.chunk_id if anchor.chunk else anchor.doc
+@lru_cache(maxsize=4096, typed=True)
+def _held_whole(grade: float, ranks: tuple[int, ...]) -> Evidence:
+    """The evidence for a label without text. Few kinds occur, so each is built once."""
+    return Evidence(grade, 1, tuple(Touch(rank, 0, 1, 0, True) for rank in ranks))
 
 
 def _ranks_by_name(
-    labels: Sequence[Label], anchors: Sequence[Anchor], hits: Sequence[Hit], *, by_id: bool
-) -> dict[str | None, list[int]]:
-    """The ranks of the hits from each labelled document, or with each labelled id."""
-    names = {_name(label, a) for label, a in zip(labels, anchors, strict=True) if a.text is None}
-    names.discard(None)
-    ranks: dict[str | None, list[int]] = {}
-    if not names:
+    names: Sequence[str | None], hits: Sequence[Hit], *, by_id: bool
+) -> dict[str | None, tuple[int, ...]]:
+    """The ranks of the hits from each named document, or with each named id."""
+    ranks: dict[str | None, tuple[int, ...]] = dict.fromkeys(names, ())
+    wanted = set(names)
+    wanted.discard(None)
+    if not wanted:
         return ranks
     seen = set()
     for rank, hit in enumerate(hits, 1):
-        if (hit.doc in names or hit.id in names) and (identity := _identity(hit)) not in seen:
+        if (hit.doc in wanted or hit.id in wanted) and (identity := _identity(hit)) not in seen:
             seen.add(identity)
-            ranks.setdefault(hit.doc, []).append(rank)
-            if (by_id or hit.doc is None) and hit.id != hit.doc:
-                ranks.setdefault(hit.id, []).append(rank)
-    ranks.pop(None, None)
+            if hit.doc in wanted:
+                ranks[hit.doc] += (rank,)
+            if hit.id in wanted and (by_id or hit.doc is None) and hit.id != hit.doc:
+                ranks[hit.id] += (rank,)
     return ranks
 
 

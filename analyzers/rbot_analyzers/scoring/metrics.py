@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from math import log2
@@ -18,7 +19,7 @@ _SPELLING = re.compile(r"([a-z_]+)@([1-9][0-9]{0,8})(c?)")
 class Tally:
     """One query's hits and labels, with one choice of where each label was found."""
 
-    __slots__ = ("evidence", "found", "hits", "min_grade", "positives")
+    __slots__ = ("evidence", "found", "hits", "min_grade", "positives", "ranks")
 
     def __init__(
         self,
@@ -27,16 +28,24 @@ class Tally:
         found: Sequence[Found | None],
         min_grade: float,
     ) -> None:
-        self.hits = hits
-        self.evidence = evidence
-        self.min_grade = min_grade
-        self.positives = len([label for label in evidence if label.grade >= min_grade])
-        pairs = zip(evidence, found, strict=True)
-        self.found = sorted([(at.rank, -label.grade, at.offset) for label, at in pairs if at])
+        self.hits, self.evidence, self.min_grade = hits, evidence, min_grade
+        self.positives = 0
+        self.found: list[tuple[int, float, int]] = []
         """Rank, minus the grade, and offset: so by rank, with the best grade first."""
+        self.ranks: list[int] = []
+        """Where the positive labels were found, in order."""
+        for label, at in zip(evidence, found, strict=True):
+            positive = label.grade >= min_grade
+            self.positives += positive
+            if at is not None:
+                self.found.append((at.rank, -label.grade, at.offset))
+                if positive:
+                    self.ranks.append(at.rank)
+        self.found.sort()
+        self.ranks.sort()
 
     def positive_ranks(self, k: int) -> list[int]:
-        return [rank for rank, minus, _ in self.found if rank <= k and -minus >= self.min_grade]
+        return self.ranks[: bisect_right(self.ranks, k)]
 
 
 def _spread(ranks: Sequence[int], k: int) -> list[int]:
@@ -51,7 +60,7 @@ def _spread(ranks: Sequence[int], k: int) -> list[int]:
 
 
 def recall(tally: Tally, k: int) -> float:
-    return len(tally.positive_ranks(k)) / tally.positives
+    return bisect_right(tally.ranks, k) / tally.positives
 
 
 def precision(tally: Tally, k: int) -> float:
@@ -70,20 +79,21 @@ def hit_rate(tally: Tally, k: int) -> float:
 
 
 def mrr(tally: Tally, k: int) -> float:
-    ranks = tally.positive_ranks(k)
-    return 1 / ranks[0] if ranks else 0.0
+    return 1 / tally.ranks[0] if tally.ranks and tally.ranks[0] <= k else 0.0
 
 
 def average_precision(tally: Tally, k: int) -> float:
-    ranks = _spread(tally.positive_ranks(k), k)
-    return sum([found / rank for found, rank in enumerate(ranks, 1)]) / tally.positives
+    total = 0.0
+    for found, rank in enumerate(_spread(tally.ranks, k), 1):
+        total += found / rank
+    return total / tally.positives
 
 
 def _ndcg(tally: Tally, k: int, gain: Callable[[float], float]) -> float:
     """As in trec_eval, every grade above 0 has a gain, whatever `min_grade` is."""
-    found = [(rank, -minus) for rank, minus, _ in tally.found if minus < 0 and rank <= k]
-    if not found:
+    if not tally.found or tally.found[0][0] > k:
         return 0.0
+    found = [(rank, -minus) for rank, minus, _ in tally.found if minus < 0 and rank <= k]
     ranks = _spread([rank for rank, _ in found], k)
     gained = sum([gain(grade) / log2(at + 1) for at, (_, grade) in zip(ranks, found, strict=False)])
     best = sorted([label.grade for label in tally.evidence if label.grade > 0], reverse=True)
@@ -151,9 +161,11 @@ class Metric(NamedTuple):
         return f"{self.family}@{self.cutoff}{'c' if self.in_characters else ''}"
 
     def value(self, tally: Tally) -> float | None:
-        if self.in_characters:
-            return recall_within(tally, self.cutoff)
-        return FORMULAS[self.family](tally, self.cutoff)
+        return self.formula(tally, self.cutoff)
+
+    @property
+    def formula(self) -> Callable[[Tally, int], float | None]:
+        return recall_within if self.in_characters else FORMULAS[self.family]
 
 
 def parse_metric(text: str) -> Metric:

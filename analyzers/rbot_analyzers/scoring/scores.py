@@ -82,23 +82,26 @@ class Scorer:
 
     def __init__(self, assessments: Iterable[Assessment], min_grade: float) -> None:
         self.min_grade = min_grade
-        self.scored = [
-            assessment
-            for assessment in assessments
-            if any(label.grade >= min_grade for label in assessment.evidence)
-        ]
-        self._tallies = [self.tally(a, [e.found for e in a.evidence]) for a in self.scored]
-        self._ids = tuple(assessment.query.id for assessment in self.scored)
-        self.split = [
-            index
-            for index, assessment in enumerate(self.scored)
-            if any(label.split for label in assessment.evidence)
-        ]
+        self.scored: list[Assessment] = []
+        self.split: list[int] = []
         """The positions of the queries that have a split label."""
+        self._tallies: list[Tally] = []
+        for assessment in assessments:
+            found, split = [], False
+            for label in assessment.evidence:
+                found.append(label.found if label.touches else None)
+                split |= label.split
+            if (tally := self.tally(assessment, found)).positives:
+                if split:
+                    self.split.append(len(self.scored))
+                self.scored.append(assessment)
+                self._tallies.append(tally)
+        self._ids = tuple([assessment.query.id for assessment in self.scored])
 
     def scores(self, metric: Metric) -> Scores | None:
         """None if no query has a positive label, or if the hits lack what the metric needs."""
-        values = [metric.value(tally) for tally in self._tallies]
+        formula, cutoff = metric.formula, metric.cutoff
+        values = [formula(tally, cutoff) for tally in self._tallies]
         if not values or None in values:
             return None
         low, high = np.array(values, dtype=np.float64), np.array(values, dtype=np.float64)

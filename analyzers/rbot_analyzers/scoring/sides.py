@@ -39,7 +39,10 @@ class Assessment(NamedTuple):
 
     def without_orphans(self) -> Assessment:
         """An orphaned label is reported apart, and is not a miss."""
-        return self.only([not label.orphaned for label in self.evidence])
+        for label in self.evidence:
+            if label.orphaned:
+                return self.only([not each.orphaned for each in self.evidence])
+        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +72,7 @@ class Side:
     ) -> Assessment:
         """Hold any result against a query's labels, or against others in their place."""
         labels = query.labels if labels is None else labels
-        anchors = tuple([self.anchors.of(label) for label in labels])
+        anchors = tuple(map(self.anchors.of, labels))
         evidence = match(labels, anchors, result.hits, self.corpus)
         entry = self.recorded.get(query.id)
         if entry is not None and entry.hits is result.hits and not (self.corpus and entry.located):

@@ -85,9 +85,9 @@ def _sources(report: Report) -> Iterator[Line]:
         yield movement_text(diff)
 
 
-def movement_text(diff: DiffSummary) -> str:
+def movement_text(diff: DiffSummary, *, scores: bool = False) -> str:
     moved = diff.movement
-    rescored = f", {moved.rescored:,} rescored" if moved.rescored else ""
+    rescored = f", {moved.rescored:,} rescored" if scores and moved.rescored else ""
     return (
         f"In the top {diff.k}: {count(moved.added, 'hit')} added, {moved.removed:,} removed, "
         f"{moved.moved:,} moved{rescored}. Rank churn {moved.churn:.2f}, Jaccard "

@@ -77,7 +77,8 @@ class Lineages:
             if not new.edited and abs(new.value - old.value) > _ROUNDING:
                 number = _pull_number(entry)
                 pull = proposed.pop(number, None)
-                landed.append(_move(entry, old.value, new.value, pull and pull.cause, landed=True))
+                cause = pull.cause if pull else None
+                landed.append(_move(entry, old.value, new.value, cause, landed=True))
         moves = sorted([*landed, *proposed.values()], key=lambda move: move.time)
         return Lineage(metric=self._metric, points=tuple(points), moves=tuple(moves))
 

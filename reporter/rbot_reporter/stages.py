@@ -56,7 +56,7 @@ def contribution_blocks(section: PipelineSection) -> Iterator[Block]:
 def contribution_summary(section: PipelineSection) -> str:
     """The stage that does most harm or, if none does any, most good."""
     clear = [
-        (effect.delta, clip(stage.name, _MAX_NAME))
+        (effect.delta, f"the {stage.role} “{clip(stage.name, _MAX_NAME)}”")
         for stage in section.stages
         if stage.contribution and (effect := stage.contribution.overall) and effect.q <= ALPHA
     ]
@@ -107,19 +107,14 @@ def _note(stage: StageView) -> Line:
     added, name = stage.contribution, Code(clip(stage.name, _MAX_NAME))
     if added is None:
         return ""
-    if added.reason:
-        return [name, ": ", prose(clip(added.reason, 200))]
-    if added.against:
-        return [
-            name,
-            " is held against its best input alone, ",
-            Code(clip(added.against, _MAX_NAME)),
-            ".",
-        ]
+    reason = prose(clip(added.reason or "", 200))
     if added.measured_at:
         at = Code(clip(added.measured_at, _MAX_NAME))
-        return [name, " is measured on the hits of ", at, ". Later stages may undo its effect."]
-    return ""
+        return joined([[name, " is measured at ", at, ", and later stages may undo that."], reason])
+    if added.against:
+        against = Code(clip(added.against, _MAX_NAME))
+        return [name, " is held against its best input alone, ", against, "."]
+    return [name, ": ", reason] if added.reason else ""
 
 
 def _strata_rows(stages: Sequence[StageView]) -> Iterator[list[Line]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 from rbot_analyzers.diagnosis.effects import effects, latency_of
 from rbot_analyzers.diagnosis.observed import alternatives
 from rbot_analyzers.diagnosis.reruns import Reruns, downstream, upstream
+from rbot_analyzers.diagnosis.trail import links_of
 from rbot_analyzers.report.attribution import Tier
 from rbot_analyzers.report.pipeline import Contribution, Effect, StageView
 from rbot_analyzers.scoring.metrics import Metric
@@ -81,8 +83,7 @@ class Ablator:
         if not self.whole:
             return {}
         trials = {name: self._rerun(name) for name in self._spec.order}
-        unmeasured = {name for name, trial in trials.items() if not trial.present}
-        trials |= self._observed(trials.keys() - unmeasured)
+        trials |= dict(self._observed(trials))
         measured = {name: trial for name, trial in trials.items() if trial.present}
         overall = effects([trial.pair(list(trial.present)) for trial in measured.values()])
         strata = self._by_stratum(measured)
@@ -109,13 +110,15 @@ class Ablator:
         best = max(options, key=lambda take: fmean(options[take].values()))
         return _Trial(Contribution(tier=self._tier, against=best), self.whole, options[best])
 
-    def _observed(self, done: set[str]) -> Iterator[tuple[str, _Trial]]:
+    def _observed(self, tried: Mapping[str, _Trial]) -> Iterator[tuple[str, _Trial]]:
         """The stages that could not be rerun, where the record tells of them."""
-        k = self._side.run.k
+        k, done = self._side.run.k, {name for name, trial in tried.items() if trial.present}
         places: dict[str, str] = {}
         lists: dict[str, dict[str, tuple[Result, Result]]] = defaultdict(dict)
         for query in self.whole:
-            for place, present, absent in alternatives(self._side.run[query].stages):
+            links = links_of(self._side.run[query]).values()
+            records = [replace(link.record, inputs=link.feeds) for link in links]
+            for place, present, absent in alternatives(records):
                 at = place.measured_at
                 if place.stage not in done and places.setdefault(place.stage, at) == at:
                     lists[place.stage][query] = Result((*present[:k],)), Result((*absent[:k],))
@@ -124,7 +127,10 @@ class Ablator:
             without_it = self._scored({query: pair[1] for query, pair in both.items()})
             measured_at = None if places[name] == self._spec.output else places[name]
             if with_it and without_it:
-                told = Contribution(tier="observed_ablation", measured_at=measured_at)
+                reason = tried[name].told.reason if name in tried and measured_at else None
+                told = Contribution(
+                    tier="observed_ablation", reason=reason, measured_at=measured_at
+                )
                 yield name, _Trial(told, with_it, without_it)
 
     def _by_stratum(self, trials: Mapping[str, _Trial]) -> dict[str, dict[str, Effect]]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from rbot_analyzers.diagnosis.reruns import Reruns
+from rbot_analyzers.diagnosis.reruns import Reruns, drawn
 from rbot_analyzers.diagnosis.trail import Drop, Sighting, Trail, links_of, ranker
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.misses import Cause, CauseCount, Miss, Usurper
@@ -54,20 +55,30 @@ class _Case(NamedTuple):
 
 
 class Diagnoser:
-    """Finds the causes of the misses among some of a side's assessed queries."""
+    """Finds the causes of the misses among some of a side's assessed queries.
+
+    Only `max_probed` of them are run again, and the rest are told from the record.
+    """
 
     def __init__(
-        self, side: Side, assessments: Iterable[Assessment], min_grade: float, reruns: Reruns
+        self,
+        side: Side,
+        assessments: Iterable[Assessment],
+        min_grade: float,
+        reruns: Reruns,
+        max_probed: int | None = None,
     ) -> None:
         self._side, self._min_grade, self._reruns = side, min_grade, reruns
         self._spec, self._k = reruns.spec, side.run.k
+        self._depths = {name: self._spec.depth(name) for name in self._spec.stages}
         self._assessments = list(assessments)
-        self._hopeful = [
+        hopeful = (
             held.query
             for held in self._assessments
             if held.result.error is None
             and any(not held.evidence[index].orphaned for index in self._missed(held))
-        ]
+        )
+        self._hopeful = drawn(hopeful, max_probed)
 
     @cached_property
     def misses(self) -> Misses:
@@ -105,11 +116,16 @@ class Diagnoser:
     def _misses(self, held: Assessment) -> Iterator[Miss]:
         if not (missed := self._missed(held)):
             return
-        links = links_of(held.result)
+        links, deeper, depths = links_of(held.result), self._deep(held), dict(self._depths)
+        last = links.get(self._spec.output)
+        if last and last.record.role == "filter" and deeper and self._deeper:
+            # Only past its cutoff does it show whether it would have kept a label.
+            links[last.record.name] = last._replace(record=replace(last.record, hits=deeper.hits))
+            depths[last.record.name] = self._spec.depth(last.record.name, self._deeper.k)
         seen = {name: self._holds(held, link.record.hits) for name, link in links.items()}
-        deep = self._holds(held, self._deeper[held.query.id].hits if self._deeper else ())
+        deep = self._holds(held, deeper.hits if deeper else ())
         for at in missed:
-            trail = Trail(links, {name: each[at] for name, each in seen.items()}, self._k)
+            trail = Trail(links, {name: each[at] for name, each in seen.items()}, self._k, depths)
             yield self._miss(_Case(held, at, trail, _rank(deep[at])))
 
     def _miss(self, case: _Case) -> Miss:
@@ -249,10 +265,10 @@ class Diagnoser:
             return why
         sources = list(trail.sources())
         stage = sources[0] if len(sources) == 1 else None
-        deep = self._deeper[case.held.query.id] if self._deeper else None
+        deep = self._deep(case.held)
         lists = [result.hits, *(link.record.hits for link in trail.links.values())]
         depth = max(map(len, [*lists, deep.hits if deep else ()]))
-        if depth == self._k and (deep is None or deep.error is not None):
+        if depth == self._k and deep is None:
             told = "It is not among the hits, and no deeper list is on record."
             return _Why("not_returned", told, stage)
         told = f"It is not among the {count(depth, 'candidate')}"
@@ -282,6 +298,10 @@ class Diagnoser:
 
     def _holds(self, held: Assessment, hits: tuple[Hit, ...]) -> tuple[Evidence, ...]:
         return self._side.assess(held.query, Result(hits), held.labels).evidence
+
+    def _deep(self, held: Assessment) -> Result | None:
+        result = self._deeper.results.get(held.query.id) if self._deeper else None
+        return result if result and result.error is None else None
 
     @cached_property
     def _deeper(self) -> Run | None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
+from rbot_retrieval.digests import digest_of
 from rbot_retrieval.pipeline.graph import DEFAULT_DEPTH, PipelineSpec
 from rbot_retrieval.pipeline.node import StandIn
 from rbot_retrieval.queries import Query
@@ -77,7 +78,9 @@ class Reruns:
     def _recorded(self, names: Iterable[str]) -> dict[str, StandIn]:
         def reply(name: str, request: Request) -> Reply | None:
             record = self._records.get((request.query.id, name))
-            return record and Reply(record.hits, record.error, query=record.query, lane=record.lane)
+            if record is None:
+                return None
+            return Reply(record.hits, record.error, query=record.query, lane=record.lane)
 
         return {name: partial(reply, name) for name in names}
 
@@ -90,6 +93,11 @@ class Reruns:
             case "router":
                 return Reply(lane=take)
         return Reply(request.inputs[self.spec.rankings(name).index(take) if take else 0])
+
+
+def drawn(queries: Iterable[Query], size: int | None, seed: int = 0) -> list[Query]:
+    """A sample that follows from the ids alone. Without a size, all of them."""
+    return sorted(queries, key=lambda query: digest_of([seed, query.id]))[:size]
 
 
 def upstream(spec: PipelineSpec, name: str) -> set[str]:

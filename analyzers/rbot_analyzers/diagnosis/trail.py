@@ -40,7 +40,7 @@ def links_of(result: Result) -> dict[str, Link]:
 
 def ranker(links: Mapping[str, Link]) -> str | None:
     """The last stage that put hits in order."""
-    for name, link in reversed(links.items()):
+    for name, link in reversed(list(links.items())):
         if not link.feeds or link.record.role in ("fusion", "reranker", "boost"):
             return name
     return None
@@ -64,6 +64,8 @@ class Trail:
     evidence: Mapping[str, Evidence]
     """What each stage's hits hold of the label."""
     k: int
+    depths: Mapping[str, int]
+    """The most hits that a stage could have passed on, where that is known."""
 
     def rank(self, stage: str) -> int | None:
         found = self.evidence[stage].found
@@ -77,7 +79,7 @@ class Trail:
     def drop(self) -> Drop | None:
         """The last stage that took it out of the first k, or a filter that ended its chances."""
         reranked = later = False
-        for link in reversed(self.links.values()):
+        for link in reversed(list(self.links.values())):
             own, before = self.rank(link.record.name), self.sightings(link.feeds)
             later |= own is not None
             if before and before[0].rank <= self.k and (own is None or own > self.k):
@@ -102,4 +104,7 @@ class Trail:
         """Whether a filter came as far as the label, and did not just have enough before it."""
         kept = link.record.hits
         after = map(Locator.identity, self.links[had.stage].record.hits[had.rank :])
-        return len(kept) < self.k or Locator.identity(kept[-1]) in after
+        return (
+            len(kept) < self.depths.get(link.record.name, self.k)
+            or Locator.identity(kept[-1]) in after
+        )

@@ -29,6 +29,7 @@ class Contribution(Model):
 
     tier: Tier
     reason: str | None = None
+    """Why it could not be measured at the output."""
     measured_at: str | None = None
     """The stage whose hits are compared, if not the output. Later ones could undo the effect."""
     against: str | None = None

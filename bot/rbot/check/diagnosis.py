@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from rbot.check.review import Finding, Review
 from rbot_analyzers.diagnosis.ablation import Ablator, stage_views
 from rbot_analyzers.diagnosis.causes import Diagnoser, Misses
-from rbot_analyzers.diagnosis.reruns import Reruns, is_arithmetic, is_cheap
+from rbot_analyzers.diagnosis.reruns import Reruns, drawn, is_arithmetic, is_cheap
 from rbot_analyzers.report.pipeline import PipelineSection
+from rbot_retrieval.queries import Suite
+
+_MAX_RERUN = 1000
+"""The most queries that are run again, so that a large suite's check stays quick."""
 
 
 class Diagnosis(NamedTuple):
@@ -37,12 +42,13 @@ def _diagnosis(review: Review) -> Diagnosis:
     held = {**side.assessments, **{query: pair.head for query, pair in comparison.pairs.items()}}
     results = {query: each.result for query, each in held.items()}
     diagnoser = Diagnoser(
-        side, held.values(), grade, Reruns(head.spec, results, head.probe, is_cheap)
+        side, held.values(), grade, Reruns(head.spec, results, head.probe, is_cheap), _MAX_RERUN
     )
     added = {}
     if len(stage_views(head.spec, side.run)) > 1:
         recomputed = Reruns(head.spec, side.run.results, head.probe, is_arithmetic)
-        added = Ablator(side, review.lead, grade, recomputed, "observed_ablation").contributions()
+        sample = replace(side, suite=Suite(drawn(side.suite, _MAX_RERUN)))
+        added = Ablator(sample, review.lead, grade, recomputed, "observed_ablation").contributions()
     section = PipelineSection(
         stages=stage_views(head.spec, side.run, added),
         metric=str(review.lead) if added else None,

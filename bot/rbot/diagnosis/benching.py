@@ -16,11 +16,10 @@ from rbot.project import Project
 from rbot_analyzers.diagnosis.bench import Bench, Entrant
 from rbot_analyzers.diagnosis.causes import Diagnoser
 from rbot_analyzers.diagnosis.findings import BenchReport, MissRecord, NotRun
-from rbot_analyzers.diagnosis.reruns import Reruns, any_stage
+from rbot_analyzers.diagnosis.reruns import Reruns, any_stage, drawn
 from rbot_analyzers.scoring.metrics import Metric, parse_metric
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import clip, code
-from rbot_retrieval.digests import digest_of
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.queries import Suite
 from rbot_retrieval.runs import Result, Run
@@ -43,8 +42,7 @@ def bench_project(project: Project, settings: BenchSettings) -> Benched:
     configured = contenders.configured(project.file, settings)
     metric = parse_metric(settings.metric) if settings.metric else Metric("ndcg", project.config.k)
     labelled = labelled_queries(project)
-    drawn = sorted(labelled, key=lambda query: digest_of([settings.seed, query.id]))
-    suite = Suite(drawn[: settings.sample])
+    suite = Suite(drawn(labelled, settings.sample, settings.seed))
     # A reply from the cache has no time of its own.
     side = project.side(project.run(suite.queries, reuse=False), suite=suite)
     require_scores(project, side, metric)

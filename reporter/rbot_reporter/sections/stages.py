@@ -11,7 +11,9 @@ from rbot_reporter.stages import causes_table, contribution_blocks, contribution
 
 def stages_section(report: Report, links: Links) -> Section | None:
     pipeline = report.pipeline
-    if pipeline is None or not (pipeline.metric or pipeline.causes):
+    if pipeline is None:
+        return None
+    if not pipeline.metric and all(each.cause == "not_returned" for each in pipeline.causes or ()):
         return None
     blocks: list[Block] = []
     if pipeline.metric:

@@ -54,23 +54,25 @@ class AttributionView:
         metric = self.section.metric
         return "of the retrieved text" if metric == TEXT_KEPT else clip(metric, 40)
 
+    def _linked(self, name: str, location: Location | None) -> Line:
+        return Link(Code(clip(name, 120)), None if location is None else self.url(location))
+
     def place(self, location: Location) -> Line:
-        return Link(Code(clip(str(location), 120)), self.url(location))
+        return self._linked(str(location), location)
 
     def name(self, share: AxisShare) -> Line:
         """Such as `chunker.size` 800 → 400, linked to its line."""
-        url = share.location and self.url(share.location)
         if share.kind == "corpus" and not share.settings:
             return "the documents"
         if not share.settings:
-            return Link(Code(clip(share.axis, 120)), url)
+            return self._linked(share.axis, share.location)
         if share.kind == "corpus" or {each.key for each in share.settings} == set(
             share.axis.split(" + ")
         ):
             return listed(
                 [
                     [
-                        Link(Code(clip(each.key, 80)), each.location and self.url(each.location)),
+                        self._linked(each.key, each.location),
                         f" {clip(each.base or 'unset', 60)} → {clip(each.head or 'unset', 60)}",
                     ]
                     for each in share.settings
@@ -83,14 +85,13 @@ class AttributionView:
         table = next((each.key.removesuffix(".type") for each in types), share.axis)
         others = len(share.axis.split(" + ")) - 1
         more = f", with {count(others, 'edit')} that it needs" if others else ""
-        return [Link(Code(clip(table, 80)), url), f" {verb}{more}"]
+        return [self._linked(table, share.location), f" {verb}{more}"]
 
     def document(self, document: BlamedDocument) -> Line:
         location = document.location
         if location is not None and location.path.endswith(document.doc):
             return [self.place(location), f" {_ROLES[document.role]}"]
-        name = Link(Code(clip(document.doc, 80)), location and self.url(location))
-        return [name, f" {_ROLES[document.role]}"]
+        return [self._linked(document.doc, location), f" {_ROLES[document.role]}"]
 
     def query(self, cause: QueryCause) -> Line:
         """What reproduces one query's loss, and how sure that is."""

@@ -30,20 +30,11 @@ def cause_line(report: Report, links: Links) -> Line | None:
     if (changed := changes_line(report, links)) is None:
         return None
     axes = section.axes if section is not None and report.verdict != "pass" else ()
-    reason = next((share.reason for share in axes if share.reason), None)
-    why = reason and prose(f" No cause was measured. {clip(reason, 300)}")
-    return [Strong("Changed:"), " ", changed, why or ""]
-
-
-def query_cause(query_id: str, report: Report, links: Links) -> Line | None:
-    """What reproduces one query's loss, where that says more than the cause of the whole."""
-    section = report.attribution
-    if section is None or section.method is None:
-        return None
-    cause = next((each for each in section.queries if each.id == query_id), None)
-    if cause is None or (len(section.axes) == 1 and not cause.documents):
-        return None
-    return ["Cause: ", AttributionView(section, partial(links.file, report)).query(cause)]
+    why = ""
+    if reason := next((share.reason for share in axes if share.reason), None):
+        names = some([share.axis for share in axes if share.reason == reason])
+        why = f" No cause was measured, as {names} could not be replayed. {clip(reason, 300)}"
+    return [Strong("Changed:"), " ", changed, prose(why)]
 
 
 def attribution_blocks(
@@ -111,7 +102,7 @@ def _named(view: AttributionView, named: Sequence[AxisShare]) -> Line:
 
 def _name(view: AttributionView, share: AxisShare) -> Line:
     revert = view.section.revert
-    if share.documents:
+    if share.documents and not share.settings:
         others = len({each.doc for each in share.documents}) - 1
         more = f", with {count(others, 'more document')} to blame" if others else ""
         return [view.document(share.documents[0]), more]
@@ -180,7 +171,7 @@ def _reverted(view: AttributionView, revert: Revert, named: Sequence[AxisShare])
 def _part(view: AttributionView, share: AxisShare, revert: Revert) -> Line:
     if share.kind == "corpus":
         if not revert.documents:
-            return "the change to the documents"
+            return "the change to the corpus"
         return listed([Code(clip(doc, 80)) for doc in revert.documents])
     if share.kind == "file":
         places = [each for each in revert.locations if each.path == share.axis.removeprefix("./")]

@@ -44,9 +44,13 @@ def with_documents(section: AttributionSection, comparison: Comparison) -> Attri
         firsts[key].model_copy(update={"queries": number})
         for key, number in counts.most_common(MAX_DOCUMENTS)
     )
-    update = {"documents": documents, "location": documents[0].location}
     axes = (
-        each.model_copy(update=update) if each.axis == CORPUS else each for each in section.axes
+        each.model_copy(
+            update={"documents": documents, "location": each.location or documents[0].location}
+        )
+        if each.axis == CORPUS
+        else each
+        for each in section.axes
     )
     return section.model_copy(update={"queries": queries, "axes": tuple(axes)})
 

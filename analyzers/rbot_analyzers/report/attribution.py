@@ -84,7 +84,7 @@ class Revert(Model):
     locations: tuple[Location, ...] = ()
     """Where each reverted setting, edit or document begins."""
     lines: int | None = None
-    """How many lines it reverts. Null if it takes whole files or documents."""
+    """How many lines it reverts. Null if it takes whole tables, files or documents."""
     documents: tuple[str, ...] = ()
     """The documents that it restores, where it need not restore all."""
     delta: float

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 from rbot.check.attribution import find_cause
 from rbot.check.changes import input_changes
@@ -10,7 +11,7 @@ from rbot.check.exposure import exposure_finding
 from rbot.check.labels import labels_finding
 from rbot.check.privacy import shown_only, text_policy
 from rbot.check.report import acceptances_of
-from rbot.check.review import Review, open_review
+from rbot.check.review import Finding, Review, open_review
 from rbot.project import Project
 from rbot_analyzers.report.attribution import AttributionSection
 from rbot_analyzers.report.change import InputChanges
@@ -43,7 +44,10 @@ def attribute_change(
                 fix="Commit the config first, or name another commit with `--base`.",
             )
         _require(metric, review)
-        findings = {"labels": labels_finding(review), "exposure": exposure_finding(review)}
+        findings: dict[str, Finding[Any]] = {
+            "labels": labels_finding(review),
+            "exposure": exposure_finding(review),
+        }
         found = find_cause(review, findings, acceptances_of(review), metric, budget)
         section = found.section or AttributionSection(
             metric=str(metric or review.lead),

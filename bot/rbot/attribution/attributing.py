@@ -26,6 +26,7 @@ from rbot_analyzers.statistics import Values
 from rbot_analyzers.wording import count
 
 _NO_TIME_TO_REVERT = "The time for replays ran out before a revert was found."
+_NO_AXES = "Results moved although no setting, document or watched file changed."
 _NO_REVERT = "No revert of what could be replayed passes the gates."
 
 
@@ -42,7 +43,8 @@ def attribute(
         section = with_documents(section, review.comparison)
         if reproducible and not standing.passes:
             section = _with_revert(section, RevertSearch(review, change, replays, standing), game)
-    return section.model_copy(update={"replays": len(replays)})
+    notes = section.notes if axes else (_NO_AXES,)
+    return section.model_copy(update={"replays": len(replays), "notes": notes})
 
 
 @contextmanager

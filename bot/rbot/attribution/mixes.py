@@ -10,12 +10,14 @@ from pathlib import Path
 from rbot.attribution.axes import Change
 from rbot.attribution.recorded import Recording, with_recordings
 from rbot.config.file import ConfigFile
+from rbot.config.keys import Key
 from rbot.project import Project
 from rbot.trees import ScratchTree, Tree, scratch_tree
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.report.attribution import CORPUS
 from rbot_retrieval import globs
 from rbot_retrieval.documents import Corpus
+from rbot_retrieval.parts import Part
 from rbot_retrieval.workspace import Replay, Workspace
 
 _TIMEOUTS = ("timeout", "startup_timeout")
@@ -135,7 +137,8 @@ class Mixer:
 def _hurried(file: ConfigFile, seconds: float) -> ConfigFile:
     """The budget is checked between calls, so a call that hangs has to end by itself."""
     config = file.config
-    parts = {("chunker",): config.chunker, **{("stages", n): s for n, s in config.stages.items()}}
+    parts: dict[Key, Part | None] = {("stages", name): s for name, s in config.stages.items()}
+    parts["chunker",] = config.chunker
     edits = {
         (*table, name): seconds
         for table, part in parts.items()

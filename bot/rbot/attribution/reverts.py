@@ -12,6 +12,7 @@ from rbot.attribution.axes import Change
 from rbot.attribution.edits import Edit, EditedFile
 from rbot.attribution.mixes import Undo
 from rbot.attribution.replays import Replays
+from rbot.attribution.settings import table_of
 from rbot.check.exposure import exposure_finding
 from rbot.check.grading import grading_gates
 from rbot.check.labels import labels_finding
@@ -97,12 +98,14 @@ class RevertSearch:
 
     def _narrowed(self, undo: Undo, share: AxisShare) -> _Narrowed:
         """The same revert with no more of this axis than it needs."""
+        axis = self._change.axes[share.axis]
         if share.kind == "file":
             return self._fewer_edits(undo, share.axis)
-        places = [each.location for each in (*share.settings, *share.documents) if each.location]
+        places = [each.location for each in share.settings if each.location]
         if share.kind == "setting":
-            # Keys of an inline table share a line, and a list may take several.
-            return _Narrowed(undo, places, len(set(places)))
+            whole = any(self._change.mixer.is_whole(table_of(key)) for key in axis.keys)
+            return _Narrowed(undo, places, None if whole else len(set(places)))
+        places += [each.location for each in share.documents if each.location]
         documents = frozenset(each.doc for each in share.documents)
         fewer = replace(undo, axes=undo.axes - {share.axis}, documents=documents)
         with suppress(OutOfTimeError):

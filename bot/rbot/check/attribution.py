@@ -8,7 +8,7 @@ from typing import Any
 from rbot.check.review import Finding, Review
 from rbot_analyzers.gates.acceptance import apply_acceptances
 from rbot_analyzers.report.attribution import AttributionSection
-from rbot_analyzers.report.gates import Acceptance
+from rbot_analyzers.report.gates import Acceptance, Gate
 from rbot_analyzers.scoring.metrics import Metric
 
 
@@ -53,7 +53,7 @@ def find_cause(
     from rbot.attribution.attributing import attribute
     from rbot.attribution.reverts import REPLAYED_SECTIONS, Standing
 
-    replayed, others = list(review.gates), []
+    replayed, others = list(review.gates), list[Gate]()
     for name, finding in findings.items():
         (replayed if name in REPLAYED_SECTIONS else others).extend(finding.gates)
     passes = all(gate.verdict == "pass" for gate in apply_acceptances(replayed, acceptances))

@@ -8,7 +8,6 @@ from rbot_analyzers.report import Report
 from rbot_analyzers.report.misses import CAUSES
 from rbot_analyzers.report.queries import HitView, LabelView, QueryDetail, QueryReport
 from rbot_analyzers.wording import clip, count, figure
-from rbot_reporter import cause as causes
 from rbot_reporter.blocks import (
     Block,
     Bullets,
@@ -22,6 +21,7 @@ from rbot_reporter.blocks import (
     prose,
 )
 from rbot_reporter.links import Links
+from rbot_reporter.sections.attribution import query_cause
 
 MAX_QUERIES = 8
 _MAX_LABELS = 2
@@ -54,7 +54,7 @@ def _item(query: QueryReport, report: Report, links: Links) -> Item:
     elif query.movement:
         line.append(f" {count(query.movement.removed, 'hit')} gone, {query.movement.added} new")
     story = [] if query.detail is None else list(_story(query.detail, report, links))
-    return Item(line, [*story, *filter(None, [causes.query_cause(query.id, report, links)])])
+    return Item(line, [*story, *filter(None, [query_cause(query.id, report, links)])])
 
 
 def _story(detail: QueryDetail, report: Report, links: Links) -> Iterator[Line]:

@@ -1,11 +1,14 @@
 """Causes in the config and the corpus, the revert, and `rbot attribute`."""
 
 import json
+import re
 
 import pytest
+from markdown_it import MarkdownIt
 
 from rbot.attribution.settings import SettingMixer
 from rbot.config.file import parse_config
+from support.loopback import Loopback
 from support.repository import Repository
 from support.word_shop import LEXICAL, axes, cause_of, word_shop
 
@@ -211,3 +214,52 @@ def test_the_command_says_what_it_lacks(tmp_path):
         (loose.rbot("attribute"), "no repository"),
     ):
         assert (done.code, told in done.err) == (2, True)
+
+
+def test_a_store_is_not_asked_again_and_its_settings_get_no_number(tmp_path):
+    def search(request):
+        number = request.json["q"][4:6]
+        return [f"page{number}.md", "page23.md"]
+
+    with Loopback(search) as server:
+        store = f'[stages.lexical]\ntype = "http"\nurl = "{server.url}"\n'
+        shop = word_shop(tmp_path, store + 'body = { q = "{{query}}", ef = 40 }\n' + KEEP)
+        shop.replace("rbot.toml", "ef = 40", "ef = 10")
+        append(shop, ONE_PAGE + "[attribution]\nbudget = 0\n")
+        shop.check()
+        before = len(server.requests)
+        shop.check()
+        one_check = len(server.requests) - before
+        shop.replace("rbot.toml", "budget = 0", "budget = 60")
+        found = axes(shop.check())
+        assert len(server.requests) == before + 2 * one_check
+    assert "external store" in found["stages.lexical.body.ef"]["reason"]
+    assert {name: (each["delta"], each["tier"]) for name, each in found.items()} == {
+        "stages.keep.where.doc": (pytest.approx(-0.95), "observed_ablation"),
+        "stages.lexical.body.ef": (None, "not_replayable"),
+    }
+
+
+def test_one_record_of_a_jsonl_corpus_is_named_with_its_line(shop):
+    pages = sorted((shop.root / "docs").iterdir())
+    records = [{"id": page.name, "text": page.read_text()} for page in pages]
+    shop.write_records("corpus.jsonl", records)
+    shop.replace("rbot.toml", '"docs"', '"corpus.jsonl"')
+    shop.baseline()
+    shop.write_records("corpus.jsonl", [*records[:4], *records[5:-1]])
+    revert = shop.check()["attribution"]["revert"]
+    assert revert["documents"] == ["page04.md"]
+    assert revert["locations"] == [{"path": "corpus.jsonl", "line": 5, "side": "base"}]
+
+
+def test_markup_in_a_value_or_a_documents_name_stays_text(shop):
+    shop.replace("rbot.toml", "k = 3", "k = 3\nexclude = ['<b>@all|`x`', '**/page00.md']")
+    for copy in "abc":
+        shop.write(f"docs/@all #12 `{copy}.md", "item12 catalogue12 item12 catalogue12\n")
+    comment = shop.rbot("check", "--format", "md").out
+    page = MarkdownIt("commonmark", {"html": True}).enable("table").render(comment)
+    assert "<b>Cause:</b> `exclude` unset" in comment
+    assert "lost the answer" in page
+    assert "displaced the answer" in page
+    assert "<b>@" not in page
+    assert "@all" not in re.sub("<code>.*?</code>", "", page)

@@ -106,8 +106,12 @@ class AttributionView:
         return joined([told, joined(list(map(self.document, cause.documents)), "; ")], ": ")
 
     def blocks(self, rows: int) -> Iterator[Block]:
-        section = self.section
         yield from self._shares(rows)
+        yield from self.remarks(rows)
+
+    def remarks(self, rows: int) -> Iterator[Block]:
+        """All that there is to say besides the shares."""
+        section = self.section
         yield from self._unreplayed(rows)
         if section.interactions:
             yield Bullets([self._interaction(each) for each in section.interactions[:rows]])

@@ -38,7 +38,7 @@ _SHOWN = 3
 def forge_blocks(report: ForgeReport) -> Iterator[Block]:
     yield Heading(headline(report))
     if report.shapes:
-        yield Paragraph(_overview(report))
+        yield Paragraph(overview(report))
         yield Table(
             ("shape", "queries", report.metric, "baseline", "change (95%)", "failing", ""),
             [_row(shape) for shape in report.shapes],
@@ -49,10 +49,10 @@ def forge_blocks(report: ForgeReport) -> Iterator[Block]:
             )
     for shape in report.shapes:
         if shape.examples:
-            body: list[Block] = [Paragraph(_story(shape)), _examples(shape.examples[:_SHOWN])]
+            body: list[Block] = [Paragraph(story(shape)), _examples(shape.examples[:_SHOWN])]
             urgent = shape.weak or bool(shape.newly_failing)
             yield Section(shape.title, f"{len(shape.failing):,} failing", body, urgent)
-    yield from _skipped(report.skipped)
+    yield from skipped_blocks(report.skipped)
     if report.spend is not None:
         yield Paragraph(spend_line(report.spend))
     if any(shape.failing for shape in report.shapes):
@@ -93,7 +93,7 @@ def scan_blocks(scan: ForgeScan) -> Iterator[Block]:
         texts = [clip(example.text or example.id, _MAX_TEXT) for example in shape.examples]
         about = Paragraph(joined([shape.description, _dropped(shape)]))
         yield Section(shape.title, count(shape.queries, "query"), [about, Bullets(texts[:_SHOWN])])
-    yield from _skipped(scan.skipped)
+    yield from skipped_blocks(scan.skipped)
 
 
 def judge_blocks(report: JudgeReport, suggestions: str) -> Iterator[Block]:
@@ -141,7 +141,7 @@ def _ranged(value: float | None, ci: Interval | None) -> str:
     return figure(value, 2) + (f" ({figure(ci[0], 2)}, {figure(ci[1], 2)})" if ci else "")
 
 
-def _overview(report: ForgeReport) -> str:
+def overview(report: ForgeReport) -> str:
     parts = [
         f"{report.metric} is {_ranged(report.score, report.ci)} on "
         + count(report.queries, "synthetic query")
@@ -170,7 +170,7 @@ def _row(shape: ShapeResult) -> Sequence[Line]:
     )
 
 
-def _story(shape: ShapeResult) -> Line:
+def story(shape: ShapeResult) -> Line:
     weak = shape.weak and shape.p is not None
     return joined(
         [
@@ -206,7 +206,7 @@ def _dropped(shape: ShapeSet) -> str:
     return f"Dropped: {reasons}." if reasons else ""
 
 
-def _skipped(skipped: Sequence[Skipped]) -> Iterator[Block]:
+def skipped_blocks(skipped: Sequence[Skipped]) -> Iterator[Block]:
     by_reason: dict[str, list[str]] = {}
     for each in skipped:
         by_reason.setdefault(each.reason, []).append(each.shape)

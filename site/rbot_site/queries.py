@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, get_args
 
 from markupsafe import Markup, escape
@@ -16,6 +16,8 @@ from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.misses import CAUSES
 from rbot_analyzers.report.queries import HitView, LabelView, Outcome, QueryReport
 from rbot_analyzers.wording import clip
+from rbot_reporter.attribution import AttributionView
+from rbot_reporter.blocks import Line
 from rbot_reporter.escaping import legible
 from rbot_reporter.links import Links
 from rbot_reporter.sections.queries import MAX_QUERIES
@@ -107,8 +109,15 @@ class Queries:
     def place(self, location: Location) -> Markup:
         return line_html(self.links.to(self.report, location))
 
-    def blamed(self, query: QueryReport) -> QueryCause | None:
-        return self._blamed.get(query.id)
+    @cached_property
+    def attribution(self) -> AttributionView | None:
+        section = self.report.attribution
+        return section and AttributionView(section, partial(self.links.file, self.report))
+
+    def cause(self, query: QueryReport) -> Line | None:
+        """The part of the change that reproduces the query's loss."""
+        cause = self._blamed.get(query.id)
+        return self.attribution.query(cause) if self.attribution and cause and cause.axes else None
 
     def passage(self, hit: HitView, labels: Sequence[LabelView], brief: bool) -> Markup:
         """Text without marks is stored once, however many queries return it."""

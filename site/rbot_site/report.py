@@ -8,20 +8,20 @@ from functools import cached_property, partial
 
 from rbot_analyzers.history import Entry
 from rbot_analyzers.report import Report
-from rbot_analyzers.report.change import SettingChange
 from rbot_analyzers.report.metrics import MetricChange
 from rbot_reporter import labels
-from rbot_reporter.blocks import Block, Heading, Line, Paragraph, Section, Table, prose
+from rbot_reporter.blocks import Block, Heading, Paragraph, Section, Table, prose
 from rbot_reporter.comment import first_screen, footer, gate_marks
 from rbot_reporter.exposure import ExposureView, blast_radius_csv, exposure_summary
 from rbot_reporter.headline import headline
 from rbot_reporter.links import Links
 from rbot_reporter.sections import SECTIONS
+from rbot_reporter.sections.attribution import attribution_section
 from rbot_reporter.sections.exposure import exposure_section
 from rbot_reporter.sections.gates import gates_section
-from rbot_reporter.sections.inputs import setting_line
 from rbot_reporter.sections.labels import labels_section
 from rbot_reporter.sections.queries import queries_section
+from rbot_reporter.sections.stages import stages_section
 from rbot_reporter.sections.strata import strata_section
 from rbot_site.blocks import THIS_PAGE
 from rbot_site.charts import exposure, rows
@@ -36,7 +36,15 @@ _ROWS = 15
 _MOST_STRATA = 60
 _MOST_LABELS = 200
 # The comment's sections that the page draws in its own way. It shows any other as it is.
-_DRAWN = {queries_section, labels_section, exposure_section, strata_section, gates_section}
+_DRAWN = {
+    queries_section,
+    labels_section,
+    exposure_section,
+    strata_section,
+    gates_section,
+    attribution_section,
+    stages_section,
+}
 
 
 @dataclass(frozen=True)
@@ -98,14 +106,6 @@ class ReportPage:
         ]
         found.sort(key=lambda item: (item[1].delta or 0, item[1].head or 0))
         return dict(found[:_MOST_STRATA]) if len(found) > 1 else {}
-
-    @property
-    def attribution_notes(self) -> list[Block]:
-        found = self.report.attribution
-        return [Paragraph(prose(note)) for note in (found.notes if found else ())]
-
-    def setting(self, change: SettingChange) -> Line:
-        return setting_line(change, self.report, self._links)
 
     @property
     def label_advice(self) -> list[Block]:

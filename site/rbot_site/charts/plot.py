@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from markupsafe import Markup
@@ -66,12 +66,17 @@ class Plot:
             ).format(kind, x, y, max(self.x.at(right) - x, 0.2), 100 - y, title)
         )
 
-    def label(self, point: Point, text: str) -> None:
-        self._marks.append(
-            Markup(
-                '<text class="note" x="{:g}%" y="{:g}%" dy="-8" text-anchor="middle">{}</text>'
-            ).format(*self._place(point), text)
+    def labels(self, points: Mapping[str, Point]) -> None:
+        """A short text above each point. Points that crowd each other share one."""
+        crowds: dict[Point, list[str]] = {}
+        for text, point in points.items():
+            x, y = self._place(point)
+            near = (at for at in crowds if abs(at[0] - x) < 5 and abs(at[1] - y) < 5)
+            crowds.setdefault(next(near, (x, y)), []).append(text)
+        note = Markup(
+            '<text class="note" x="{:g}%" y="{:g}%" dy="-9" text-anchor="middle">{}</text>'
         )
+        self._marks.extend(note.format(*at, ", ".join(texts)) for at, texts in crowds.items())
 
     def svg(self) -> Markup:
         return Markup('<svg class="plot" role="group" aria-label="{}">{}</svg>').format(

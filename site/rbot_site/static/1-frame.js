@@ -31,4 +31,7 @@ function pointToRun() {
 addEventListener("DOMContentLoaded", () => {
   document.querySelector(".theme").addEventListener("click", switchTheme);
   pointToRun();
+  for (const place of document.querySelectorAll("span[data-top]")) {
+    place.textContent = new URL(root.dataset.top || ".", location.href);
+  }
 });

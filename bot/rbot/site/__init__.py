@@ -1,0 +1,1 @@
+"""The static site on disk: building it into a folder, and serving that folder."""

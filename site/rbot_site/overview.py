@@ -1,0 +1,104 @@
+"""A project at a glance: the default branch's health, its trends, and recent changes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from rbot_analyzers.history import Measured, Summary
+from rbot_analyzers.wording import figure
+from rbot_reporter.blocks import Line, prose
+from rbot_reporter.forge import headline as forge_headline
+from rbot_reporter.headline import headline
+from rbot_reporter.traffic import duration
+from rbot_site.charts.plot import Chart
+from rbot_site.charts.trends import Sample, trend
+from rbot_site.findings import traffic_headline
+from rbot_site.project import Listed, ProjectSite
+from rbot_site.rendering import Frame, render
+
+_MOST_METRICS = 8
+
+
+@dataclass(frozen=True)
+class Overview:
+    project: ProjectSite
+    frame: Frame
+
+    def html(self, template: str) -> str:
+        return render(template, frame=self.frame, overview=self, project=self.project)
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """Those of the latest run, the leading one first."""
+        if (latest := self.project.latest) is None:
+            return []
+        summary = latest.summary
+        return sorted(summary.metrics, key=lambda name: name != summary.metric)[:_MOST_METRICS]
+
+    @property
+    def metric_trends(self) -> list[Chart]:
+        return [chart for name in self.metrics if (chart := self._metric_trend(name))]
+
+    @property
+    def lead_trend(self) -> Chart | None:
+        return self._metric_trend(self.metrics[0]) if self.metrics else None
+
+    @property
+    def other_trends(self) -> list[Chart]:
+        charts = (
+            self._trend("coverage", lambda s: s.exposure.get("coverage")),
+            self._trend("Gini", lambda s: s.exposure.get("gini")),
+            self._trend("characters returned", lambda s: s.context, lambda v: figure(v, 0), 10),
+            self._trend("p95 latency", lambda s: s.latency.get("p95"), duration, 1e-4),
+        )
+        return [chart for chart in charts if chart]
+
+    @property
+    def findings(self) -> Iterator[tuple[str, Line]]:
+        """Each page of findings, with its one sentence."""
+        project = self.project
+        if project.forge:
+            yield "Forge", forge_headline(project.forge.findings)
+        if project.traffic:
+            yield "Traffic", traffic_headline(project.traffic.findings)
+        if project.bench:
+            yield "Bench", prose(project.bench.findings.conclusion)
+
+    def title(self, listed: Listed) -> str:
+        if listed.report is not None:
+            return headline(listed.report).replace("`", "")
+        entry = listed.entry
+        if entry is None or id(entry) in self._scheduled:
+            return "Scheduled run"
+        return entry.title or entry.commit[:7]
+
+    @cached_property
+    def _scheduled(self) -> set[int]:
+        return set(map(id, self.project.history.scheduled))
+
+    def _metric_trend(self, name: str) -> Chart | None:
+        return self._trend(name, lambda summary: summary.metrics.get(name))
+
+    def _trend(
+        self,
+        label: str,
+        read: Callable[[Summary], Measured | float | None],
+        text: Callable[[float], str] | None = None,
+        span: float = 0.05,
+    ) -> Chart | None:
+        samples = [
+            Sample(
+                entry.time,
+                found.value if isinstance(found, Measured) else found,
+                found.ci if isinstance(found, Measured) else None,
+                f"{entry.commit[:7]} {self.title(each)}",
+                entry.commit_url or self.frame.url(each.path),
+            )
+            for each in self.project.timeline
+            if (entry := each.entry) and (found := read(each.summary)) is not None
+        ]
+        if len(samples) < 2:
+            return None
+        return trend(label, samples, text=text, span=span, numbers=False)

@@ -1,0 +1,157 @@
+"""What the site knows of one project, and where its pages go."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Generic, TypeVar
+
+from rbot_analyzers.diagnosis.findings import BenchReport
+from rbot_analyzers.forge.findings import ForgeReport
+from rbot_analyzers.history import Entry, ProjectHistory, Summary, pull_page, run_page
+from rbot_analyzers.report import Report
+from rbot_analyzers.report.base import Model
+from rbot_analyzers.traffic.findings import TrafficReport
+from rbot_retrieval.errors import RbotError
+from rbot_site.rendering import Frame, MenuItem
+
+M = TypeVar("M", bound=Model)
+HOME = "index.html"
+
+
+@dataclass(frozen=True, slots=True)
+class Found(Generic[M]):
+    findings: M
+    entry: Entry | None = None
+    """The scheduled run that made them, unless they come from a file."""
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """A report as an overview lists it."""
+
+    path: str
+    summary: Summary
+    entry: Entry | None = None
+    report: Report | None = None
+    """Only one that was given as a file is kept in memory."""
+
+
+@dataclass(frozen=True)
+class ProjectSite:
+    history: ProjectHistory
+    warn: Callable[[str], None]
+    reports: Sequence[Report] = ()
+    given: Sequence[Model] = field(default=())
+    """Findings from files. They take the place of the history's."""
+    alone: bool = True
+    """Whether the site has no other project."""
+
+    @property
+    def name(self) -> str:
+        return self.history.name
+
+    def path(self, name: str) -> str:
+        return f"p/{self.history.slug}/{name}"
+
+    @property
+    def is_one_report(self) -> bool:
+        """Then the report is the front page, and there is no overview."""
+        return self.alone and len(self.reports) == 1 and not self.history.entries
+
+    @cached_property
+    def timeline(self) -> list[Listed]:
+        """The default branch, oldest first. A commit's own page goes to its review, if any."""
+        runs, scheduled = self.history.runs, self.history.scheduled
+        owners = {entry.commit: entry for entry in (*scheduled, *runs)}
+        return [
+            Listed(
+                run_page(self.name, entry.commit)
+                if owners[entry.commit] is entry
+                else self.path(f"scheduled/{entry.run}-{entry.commit[:7]}/{HOME}"),
+                entry.summary,
+                entry,
+            )
+            for entry in sorted((*runs, *scheduled), key=lambda entry: (entry.run, entry.time))
+        ]
+
+    @cached_property
+    def pulls(self) -> list[Listed]:
+        """The newest first."""
+        return [
+            Listed(pull_page(self.name, entry.number), entry.summary, entry)
+            for entry in reversed(self.history.pulls)
+            if entry.number
+        ]
+
+    @cached_property
+    def files(self) -> list[Listed]:
+        return [
+            Listed(
+                HOME if self.is_one_report else self.path(f"report/{number}/{HOME}"),
+                Summary.of(report),
+                report=report,
+            )
+            for number, report in enumerate(self.reports, 1)
+        ]
+
+    @property
+    def latest(self) -> Listed | None:
+        """What stands for the project's state now. A pull request never does."""
+        return next(reversed([*self.files, *self.timeline]), None)
+
+    @cached_property
+    def current(self) -> Listed | None:
+        """The latest report that is whole, for links to a query."""
+        whole = [each for each in self.timeline if each.entry and not each.entry.thinned]
+        return next(reversed([*self.files, *whole]), None)
+
+    def page_of(self, entry: Entry) -> str:
+        return next(each.path for each in self.timeline if each.entry is entry)
+
+    @cached_property
+    def commit_pages(self) -> Mapping[str, str]:
+        entries = (*self.history.scheduled, *self.history.runs)
+        return {entry.commit: run_page(self.name, entry.commit) for entry in entries}
+
+    def read(self, listed: Listed) -> Report | None:
+        """One damaged file must not keep every other page from being built."""
+        try:
+            return listed.report or (listed.entry and listed.entry.report())
+        except RbotError as error:
+            self.warn(str(error))
+            return None
+
+    @cached_property
+    def forge(self) -> Found[ForgeReport] | None:
+        return self._latest("forge.json", ForgeReport)
+
+    @cached_property
+    def traffic(self) -> Found[TrafficReport] | None:
+        return self._latest("traffic.json", TrafficReport)
+
+    @cached_property
+    def bench(self) -> Found[BenchReport] | None:
+        return self._latest("bench.json", BenchReport)
+
+    def stored(self, name: str, model: type[M]) -> Iterator[Found[M]]:
+        """The findings of each scheduled run that has them, the newest first."""
+        for entry in reversed(self.history.scheduled):
+            try:
+                if findings := entry.findings(name, model):
+                    yield Found(findings, entry)
+            except RbotError as error:
+                self.warn(str(error))
+
+    def frame(self, path: str) -> Frame:
+        home = HOME if self.alone else self.path(HOME)
+        pages = {"Forge": self.forge, "Traffic": self.traffic, "Bench": self.bench}
+        menu = [MenuItem("Report" if self.is_one_report else "Overview", home)]
+        menu += [MenuItem("History", self.path("history.html"))] * bool(self.history.entries)
+        menu += [MenuItem(t, self.path(f"{t.lower()}.html")) for t, has in pages.items() if has]
+        return Frame(path, MenuItem(self.name, home), tuple(menu) if len(menu) > 1 else ())
+
+    def _latest(self, name: str, model: type[M]) -> Found[M] | None:
+        given = (Found(each) for each in self.given if isinstance(each, model))
+        return next(given, None) or next(self.stored(name, model), None)

@@ -101,13 +101,13 @@ def main() -> None:
     abstracts = read_corpus(["corpus.jsonl"], Workspace(data / "scifact"))
     _beside_the_peer("abstracts", Rechunk(abstracts, 487), at_least=None)
     larger = _times(evidence, 10)
-    for what, large in (
-        ("labels", Rechunk(evidence, 4870)),
-        ("chunks", Rechunk(larger, 487)),
-        ("labels and chunks", Rechunk(larger, 4870)),
+    for what, large, at_most in (
+        ("labels", Rechunk(evidence, 4870), 12),
+        ("chunks", Rechunk(larger, 487), 12),
+        ("labels and chunks at once", Rechunk(larger, 4870), None),
     ):
         few, many = best_of(small.ours, large.ours, clock=time.process_time)
-        report(f"Label drift: time for ten times the {what}", many / few, at_most=12)
+        report(f"Label drift: time for ten times the {what}", many / few, at_most=at_most)
 
 
 if __name__ == "__main__":

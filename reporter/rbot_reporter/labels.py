@@ -16,7 +16,7 @@ from rbot_analyzers.report.labels import (
     RepairKind,
     WordChange,
 )
-from rbot_analyzers.wording import clip, count, some
+from rbot_analyzers.wording import clip, code, count, some
 from rbot_reporter.blocks import (
     Block,
     Bullets,
@@ -172,6 +172,8 @@ def fix_blocks(fix: LabelsFix) -> Iterator[Block]:
         yield Bullets([f"{number:,} {_REPAIRS[kind]}" for kind, number in kinds.items()])
     if fix.diff and not fix.written:
         yield Verbatim(fix.diff, "diff")
+    if fix.written and fix.lock:
+        yield Paragraph(prose(f"Run `rbot snapshot` to bring {code(fix.lock)} up to date."))
     if fix.to_review:
         left = count(fix.to_review, "label")
         yield Paragraph(prose(f"Left for a person: {left}. Run `rbot labels review`."))

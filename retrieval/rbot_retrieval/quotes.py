@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from rbot_retrieval.block_index import BlockIndex
+
 # The fewest characters that the end of one text must share with the start of another before
 # that counts as the same passage running on, and not as a common phrase.
 _MIN_SHARED_EDGE = 20
-_BLOCK = 20
-_INDEXED_FROM = 10_000
+_BLOCK = 12
+_INDEXED_FROM = 30_000
 _SCANS_BEFORE_INDEXING = 8
 _WORD = re.compile(r"\S+")
 
@@ -66,16 +68,9 @@ class Searchable:
         squeezed = self.squeezed
         self._searches += 1
         worth_an_index = len(squeezed) > _INDEXED_FROM and self._searches > _SCANS_BEFORE_INDEXING
-        if worth_an_index and len(needle) >= 2 * _BLOCK - 1:
-            # Wherever the needle stands, a block of the text starts in its first `_BLOCK` places.
-            last, previous = self._blocks
-            starts = []
-            for shift in range(_BLOCK):
-                block = last.get(needle[shift : shift + _BLOCK], -1)
-                while block >= 0:
-                    starts.append(block * _BLOCK - shift)
-                    block = previous[block]
-            yield from (at for at in sorted(starts) if at >= 0 and squeezed.startswith(needle, at))
+        if worth_an_index and len(needle) >= self._index.shortest:
+            starts = sorted(start for _, start in self._index.candidates(needle))
+            yield from (at for at in starts if squeezed.startswith(needle, at))
             return
         at = squeezed.find(needle)
         while at >= 0:
@@ -83,17 +78,10 @@ class Searchable:
             at = squeezed.find(needle, at + 1)
 
     @cached_property
-    def _blocks(self) -> tuple[dict[str, int], list[int]]:
-        """The number of the last block with each text, and for each block the one before like it.
+    def _index(self) -> BlockIndex:
+        from rbot_retrieval.block_index import BlockIndex
 
-        A list for each text would be simpler, and keep the garbage collector busy.
-        """
-        squeezed, last, previous = self.squeezed, dict[str, int](), []
-        for number, at in enumerate(range(0, len(squeezed), _BLOCK)):
-            block = squeezed[at : at + _BLOCK]
-            previous.append(last.get(block, -1))
-            last[block] = number
-        return last, previous
+        return BlockIndex([self.squeezed], _BLOCK)
 
     def span(self, start: int, end: int) -> tuple[int, int]:
         """The offsets in the text of a non-empty stretch of `squeezed`."""
@@ -114,8 +102,10 @@ class Searchable:
             return None
         import numpy as np
 
-        codes = np.frombuffer(self.text.encode("utf-32-le", "surrogatepass"), "<u4")
-        return np.flatnonzero(_is_visible().take(codes, mode="clip")).astype(np.int32)
+        from rbot_retrieval.block_index import code_points
+
+        visible = _is_visible().take(code_points(self.text), mode="clip")
+        return visible.nonzero()[0].astype(np.int32)
 
     @cached_property
     def _pieces(self) -> tuple[list[int], list[int], list[int]]:

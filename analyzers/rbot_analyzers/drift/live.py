@@ -77,7 +77,7 @@ class LiveChunks:
 
     def knows_ids_like(self, chunk_id: str) -> bool:
         """Whether an id is of the kind that these chunks have, so that it can be out of date."""
-        return self._id_kind is not None and _kind_of(chunk_id) == self._id_kind
+        return self._id_kind is not None and kind_of_id(chunk_id) == self._id_kind
 
     @cached_property
     def uncut(self) -> bool:
@@ -86,7 +86,7 @@ class LiveChunks:
 
     @cached_property
     def _id_kind(self) -> str | None:
-        return None if self.uncut or not len(self.chunks) else _kind_of(self.chunks.id(0))
+        return None if self.uncut or not len(self.chunks) else kind_of_id(self.chunks.id(0))
 
     def _layout(self, doc: str) -> _Layout:
         if doc not in self._layouts:
@@ -101,7 +101,7 @@ class LiveChunks:
         return self._layouts[doc]
 
 
-def _kind_of(chunk_id: str) -> str | None:
+def kind_of_id(chunk_id: str) -> str | None:
     """None for a random UUID, which is new on each run and so says nothing."""
     if chunk_id.startswith("c1:"):
         return "content"

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from rbot_analyzers.comparison import Comparison
+from rbot_analyzers.drift.stale_ids import stale_ids
 from rbot_analyzers.gates.ceilings import ceiling_gate
 from rbot_analyzers.gates.policy import Policy
+from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.report.labels import LabelFinding, LabelsSection
 from rbot_analyzers.wording import count, some
@@ -55,6 +58,26 @@ def _text_gates(labels: Sequence[LabelFinding]) -> list[Gate]:
             fix="Run `rbot labels fix`, which stores that text in the labels, and commit them.",
             ids=_ids(labels),
             locations=tuple(dict.fromkeys(label.location for label in labels if label.location)),
+        )
+    ]
+
+
+def stale_id_gates(comparison: Comparison) -> list[Gate]:
+    """What can be told of the labels when there is no corpus."""
+    stale = [] if comparison.base is None else stale_ids(comparison.base, comparison.head)
+    if not stale:
+        return []
+    names = list(dict.fromkeys(label.chunk_id or label.doc for _, label in stale))
+    return [
+        Gate(
+            rule="label-ids",
+            verdict="fail",
+            reason=f"The text behind {some(names)} is no longer the text that was judged, "
+            "so the scores of those labels mean nothing.",
+            title=f"The chunk ids of {count(len(stale), 'label')} now name other text",
+            fix="Give those labels a `quote`, which holds under any chunking.",
+            ids=tuple(f"{query.id}:{label.key}" for query, label in stale),
+            locations=tuple(filter(None, (Location.of(o.source, "base") for _, o in stale))),
         )
     ]
 

@@ -105,4 +105,6 @@ class LabelsFix(Model):
     repairs: tuple[Repair, ...]
     to_review: int
     """How many labels need a person."""
+    lock: str | None = None
+    """The lock, if there is one. It names the labels, so it needs writing again after a repair."""
     diff: PassageText = None

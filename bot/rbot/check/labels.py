@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from rbot.check.review import Finding, Review
 from rbot_analyzers.drift.survey import survey
-from rbot_analyzers.gates.labels import label_gates
+from rbot_analyzers.gates.labels import label_gates, stale_id_gates
 from rbot_analyzers.report.labels import LabelsSection
 
 
 def labels_finding(review: Review) -> Finding[LabelsSection]:
     section = survey(review.comparison)
     if section is None:
-        return Finding(not_measured="There is no `corpus` to look for the labels in.")
+        why = "There is no `corpus` to look for the labels in."
+        return Finding(gates=tuple(stale_id_gates(review.comparison)), not_measured=why)
     return Finding(section, tuple(label_gates(section, review.policy)))

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from rbot.check.base import base_commit, open_base
+from rbot.check.privacy import shown_only, text_policy
 from rbot.labels.editing import SuiteFiles
 from rbot.project import Project
 from rbot_analyzers.drift.anchors import Anchors
@@ -52,7 +53,8 @@ def check_labels(project: Project, ref: str | None) -> LabelsCheck:
         base = None if anchors.earlier is None else anchors.earlier.suite
         section = survey_labels(project.suite, anchors, base=base, min_grade=policy.min_grade)
     gates = tuple(label_gates(section, policy))
-    return LabelsCheck(**dict(section), verdict=worst(g.verdict for g in gates), gates=gates)
+    found = LabelsCheck(**dict(section), verdict=worst(g.verdict for g in gates), gates=gates)
+    return shown_only(found, text_policy(project, published=False))
 
 
 def validate_project(project: Project) -> Validation:

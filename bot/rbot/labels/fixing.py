@@ -35,6 +35,7 @@ def fix_labels(project: Project, ref: str | None, *, dry_run: bool = False) -> L
         files=tuple(draft.name for draft in drafts),
         repairs=tuple(map(_described, edits)),
         to_review=left,
+        lock=project.file.lock_name if project.lock_path.is_file() else None,
         diff="".join(line for draft in drafts for line in _diff(draft)),
     )
 

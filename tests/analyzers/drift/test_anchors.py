@@ -215,7 +215,7 @@ def test_the_corpus_index_finds_what_a_plain_search_finds(texts, data):
 
 
 def test_a_long_document_gives_the_same_occurrences_once_it_is_indexed():
-    text = "\n".join(f"{n % 70} {BILLING}" for n in range(100))
+    text = "\n".join(f"{n % 70} {BILLING}" for n in range(250))
     indexed = Searchable(text)
     for start in range(0, 9000, 211):
         quote = text[start : start + 45 + start % 200]

@@ -127,7 +127,6 @@ def test_reworded_answers_get_their_new_text_as_the_suggestion(data, with_base):
         squeeze(found.get(key, "")).strip(".") == squeeze(text).strip(".")
         for key, text in wanted.items()
     )
-    print(with_base, exact, len(wanted), len(wanted.keys() & found.keys()))
     assert len(wanted) > 50
     assert exact >= 0.9 * len(wanted)
 

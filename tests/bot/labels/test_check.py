@@ -178,3 +178,21 @@ def test_validate_takes_files_and_is_strict_on_request(tmp_path):
     assert (flaws(repository)[0], flaws(repository, "--strict")[0]) == (0, 1)
     repository.write("qrels", "q1 0 billing.md 0\nq9 0 billing.md 0\n")
     assert {("no-positives", "error"), ("missing-query-text", "error")} <= flaws(repository)[1]
+
+
+def test_without_a_corpus_a_positional_id_that_names_other_text_fails(tmp_path):
+    repository = small_repository(tmp_path, suite({"chunk_id": "billing.md#0"}))
+    hits = [{"id": "billing.md#0", "text": REFUND}]
+    repository.write_records("run.jsonl", [{"query_id": "refund", "hits": hits}])
+    config = 'queries = "queries.jsonl"\n[stages.saved]\ntype = "run"\npath = "run.jsonl"\n'
+    repository.write("rbot.toml", config)
+    repository.baseline().replace("run.jsonl", REFUND, INVOICE)
+    assert "billing.md#0" in gate(repository.check(), "label-ids")["reason"]
+
+
+def test_hidden_text_stays_out_of_labels_check(tmp_path):
+    repository = small_repository(tmp_path, QUOTED, more='[report]\ntext = "hide"\n')
+    repository.replace("docs/billing.md", "30", "14")
+    for form in ("term", "md", "json"):
+        done = repository.rbot("labels", "check", "--format", form)
+        assert (done.code, "edited" in done.out, "refundable" in done.out) == (1, True, False)

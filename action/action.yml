@@ -27,6 +27,9 @@ inputs:
       What to do about a stale lock; `off`, `commit`, `verify` or `on-merge`. Give the `check` and
       the `publish` job the same value.
     default: "off"
+  shards:
+    description: A folder with the files of `rbot snapshot --shard`, to review instead of a run.
+    default: ""
   informational:
     description: Report, but never fail the job or the check run.
     default: "false"
@@ -147,6 +150,7 @@ runs:
         RBOT_ACTION_PYTHON: ${{ steps.environment.outputs.python }}
         GITHUB_TOKEN: ""
         GH_TOKEN: ""
+        RBOT_INPUT_SHARDS: ${{ inputs.shards }}
         RBOT_INPUT_CONFIG: ${{ inputs.config }}
         RBOT_INPUT_LOCK: ${{ inputs.lock }}
         RBOT_INPUT_INFORMATIONAL: ${{ inputs.informational }}

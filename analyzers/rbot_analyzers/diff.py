@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Sequence
-from math import isclose
 from statistics import fmean
 
 from rbot_analyzers.report.queries import DiffSummary, Movement
 from rbot_analyzers.scoring.sides import Side
+from rbot_analyzers.ties import is_near
 from rbot_retrieval.quotes import squeeze
 from rbot_retrieval.runs import Hit
 
 _RBO_PERSISTENCE = 0.9
-_SCORE_TOLERANCE = 1e-5
 _SHINGLE = 16
 
 
@@ -34,7 +33,7 @@ class Differ:
         common = [(rank, after[key]) for key, rank in before.items() if key in after]
         scores = [(old[a - 1].score, new[b - 1].score) for a, b in common]
         known = [(a, b) for a, b in scores if a is not None and b is not None]
-        rescored = sum(not isclose(a, b, rel_tol=_SCORE_TOLERANCE) for a, b in known)
+        rescored = sum(not is_near(a, b) for a, b in known)
         if before == after:
             return Movement(rescored=rescored) if known else self._unmoved
         return Movement(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
@@ -14,6 +15,7 @@ from rbot_analyzers.report.queries import DiffSummary, HitView, Movement
 from rbot_analyzers.scoring.metrics import Metric
 from rbot_analyzers.scoring.scores import Pair, PairScorer, Scorer
 from rbot_analyzers.scoring.sides import Assessment, Side
+from rbot_analyzers.settling import settle
 from rbot_analyzers.summaries.metrics import difference, level
 from rbot_retrieval.lock import Lock, LockedQuery
 from rbot_retrieval.queries import Query, Suite
@@ -94,6 +96,7 @@ def _query_view(query: str, entry: LockedQuery, side: Side) -> LockedQueryView:
 def diff_locks(old: Lock, new: Lock) -> LockDiff:
     both = [query for query in old.queries if query in new.queries]
     same = [q for q in both if old.queries[q].fingerprint == new.queries[q].fingerprint]
+    new = _with_ties_as_in(old, new, same)
     differ = Differ(_side(old), _side(new))
     movements = {q: differ.movement(old.queries[q].hits, new.queries[q].hits) for q in same}
     moved = [q for q, movement in movements.items() if movement.changed or movement.rescored]
@@ -111,6 +114,15 @@ def diff_locks(old: Lock, new: Lock) -> LockDiff:
             _query_diff(q, old.queries[q], new.queries[q], movements[q], differ) for q in moved
         ),
     )
+
+
+def _with_ties_as_in(old: Lock, new: Lock, ids: Iterable[str]) -> Lock:
+    """Where scores show that hits only swapped within a near tie, the old entry stands."""
+    suite = Suite(Query(query, "") for query in ids)
+    before, after = replace(_side(old), suite=suite), replace(_side(new), suite=suite)
+    run = settle(after, before, same_pipeline=False).run
+    kept = {q.id: old.queries[q.id] for q in suite if run[q.id] is not after.run[q.id]}
+    return replace(new, queries={**new.queries, **kept})
 
 
 def _query_diff(

@@ -29,7 +29,7 @@ from rbot_retrieval.parts import Part
 from rbot_retrieval.pipeline import Pipeline
 from rbot_retrieval.pipeline.node import StandIn
 from rbot_retrieval.queries import Query, Suite
-from rbot_retrieval.runs import Run
+from rbot_retrieval.runs import Result, Run
 from rbot_retrieval.workspace import Progress, Workspace, no_progress
 
 if TYPE_CHECKING:
@@ -51,6 +51,8 @@ class Project:
         """Where this version's files are."""
         self.working = working
         """The user's files: the same as `tree`, unless this is another version."""
+        self.answered: Mapping[tuple[str, str], Result] = {}
+        """Results from shards, by query id and fingerprint. They stand in for a run."""
         self._pipelines: dict[bool, Pipeline] = {}
         self._warnings: dict[str, None] = {}
         self._chunks: Chunks | None = None
@@ -161,7 +163,12 @@ class Project:
         self, queries: Sequence[Query] | None = None, *, k: int | None = None, reuse: bool = True
     ) -> Run:
         """Run the suite, or other queries. Without `reuse`, no reply comes from the cache."""
-        run = self._pipeline(reuse).run(self.suite.queries if queries is None else queries, k=k)
+        queries = self.suite.queries if queries is None else queries
+        if self.answered and reuse and k in (None, self.config.k):
+            keys = [(query.id, query.fingerprint) for query in queries]
+            if all(key in self.answered for key in keys):
+                return Run(self.config.k, {key[0]: self.answered[key] for key in keys})
+        run = self._pipeline(reuse).run(queries, k=k)
         self.warn(*run.warnings)
         return run
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rbot.project import Project
+from rbot.ties import settled_to_lock, with_scores_kept
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates.evidence import evidence_gates
 from rbot_analyzers.report.gates import Gate
@@ -13,7 +14,7 @@ from rbot_analyzers.scoring.sides import Side
 from rbot_retrieval.atomic import write_atomically
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.lock import Lock
-from rbot_retrieval.lock.text import lock_text, refuse_newer
+from rbot_retrieval.lock.text import lock_text, read_lock, refuse_newer
 
 
 class Snapshot(NamedTuple):
@@ -31,7 +32,7 @@ def take_snapshot(project: Project, path: Path | None = None) -> Snapshot:
     side = project.side(project.run())
     if faults := faults_of(project, side):
         return Snapshot(side, faults)
-    return Snapshot(side, [], write_lock(lock_of(project, side), path))
+    return Snapshot(side, [], write_lock(lock_of(project, side, lock_on_disk(project)), path))
 
 
 def faults_of(project: Project, side: Side) -> list[Gate]:
@@ -41,8 +42,23 @@ def faults_of(project: Project, side: Side) -> list[Gate]:
     return [g for g in gates if g.verdict == "fail" and (g.rule != "scored" or not returned)]
 
 
-def lock_of(project: Project, side: Side) -> Lock:
-    return Lock(project.fingerprints, side.locked(scores=project.config.lock.scores))
+def lock_of(project: Project, side: Side, old: Lock | None = None) -> Lock:
+    """The run's lock. It keeps the order and scores of `old` where only rounding differs."""
+    scores = project.config.lock.scores
+    entries = side.locked(scores=scores)
+    if old is not None and entries != old.queries:
+        if (kept := settled_to_lock(project, side, old)) is not side:
+            entries = kept.locked(scores=scores)
+        entries = {q: with_scores_kept(entry, old.queries.get(q)) for q, entry in entries.items()}
+    return Lock(project.fingerprints, entries)
+
+
+def lock_on_disk(project: Project) -> Lock | None:
+    """None if it is absent or cannot be read."""
+    try:
+        return read_lock(project.lock_path) if project.lock_path.is_file() else None
+    except RbotError:
+        return None
 
 
 def write_lock(lock: Lock, path: Path) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from rbot_analyzers.diagnosis.findings import BenchPipeline, BenchReport
-from rbot_analyzers.wording import clip, count, figure
+from rbot_analyzers.wording import clip, count, duration, figure
 from rbot_reporter.blocks import (
     Block,
     Bullets,
@@ -20,7 +20,6 @@ from rbot_reporter.blocks import (
 from rbot_reporter.forge import spend_line
 from rbot_reporter.metrics import change_text
 from rbot_reporter.stages import causes_table, q_text
-from rbot_reporter.traffic import duration
 
 _MAX_NAME = 80
 _STRATA_IN_A_TABLE = 6

@@ -8,7 +8,7 @@ from rbot_analyzers.diagnosis.explanation import Explanation, TraceMatches
 from rbot_analyzers.lineage import Lineage, Move, Point
 from rbot_analyzers.report.misses import CAUSES
 from rbot_analyzers.report.queries import HitView, LabelView, QueryDetail
-from rbot_analyzers.wording import clip, count, figure
+from rbot_analyzers.wording import clip, count, duration, figure
 from rbot_reporter.blocks import (
     Block,
     Bullets,
@@ -24,7 +24,6 @@ from rbot_reporter.blocks import (
     joined,
     prose,
 )
-from rbot_reporter.traffic import duration
 
 _QUOTE, _PASSAGE, _NAME = 240, 140, 80
 _MAX_COLUMNS = 8

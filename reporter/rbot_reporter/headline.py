@@ -33,6 +33,8 @@ def headline(report: Report) -> str:
         return "Retrieval did not change"
     if report.diff is not None and not report.diff.changed and not lead.delta:
         return "Retrieval holds: the same results" + _suite_news(report)
+    if report.noise and report.noise.explains_change:
+        return "Retrieval holds: results differ only by the retriever's own noise"
     if lead.delta is None:
         diff = report.diff
         return f"Results changed for {count(diff.changed, 'query')}" if diff else "The gates pass"
@@ -56,6 +58,8 @@ def facts(report: Report) -> Iterator[str]:
         )
     elif diff is not None and diff.changed:
         yield f"{diff.changed:,} of {count(diff.queries, 'query')} got other results."
+    if report.noise and report.noise.explains_change:
+        yield "That is within the retriever's own noise."
     if lead.from_labels:
         yield f"Answers that were removed account for {figure(lead.from_labels)} of the change."
     if suite.added:

@@ -8,7 +8,7 @@ from rbot_analyzers.diagnosis.findings import Ablation
 from rbot_analyzers.report.misses import CAUSES, CauseCount
 from rbot_analyzers.report.pipeline import Effect, PipelineSection, StageView
 from rbot_analyzers.statistics import ALPHA
-from rbot_analyzers.wording import clip, count, figure, signed
+from rbot_analyzers.wording import clip, count, duration, figure, signed
 from rbot_reporter.blocks import (
     Block,
     Bullets,
@@ -21,7 +21,6 @@ from rbot_reporter.blocks import (
     joined,
     prose,
 )
-from rbot_reporter.traffic import duration
 
 _MAX_ROWS = 20
 _MAX_NAME = 60

@@ -13,7 +13,7 @@ from rbot_analyzers.traffic.findings import (
     TrafficDrift,
     TrafficReport,
 )
-from rbot_analyzers.wording import clip, count, figure, p_value, signed
+from rbot_analyzers.wording import clip, count, duration, figure, p_value, signed
 from rbot_reporter.blocks import (
     Block,
     Bullets,
@@ -79,12 +79,6 @@ def share(value: float | None) -> str:
     if value is None:
         return "–"
     return "<0.1%" if 0 < value < 0.001 else f"{value:.1%}"
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return "–"
-    return f"{seconds:,.2f} s" if seconds >= 0.9995 else f"{round(seconds * 1000, 3):.3g} ms"
 
 
 def shift_value(shift: Shift, value: float | None) -> str:

@@ -11,10 +11,11 @@ from typing import Any
 from rbot_analyzers.diagnosis.findings import BenchReport
 from rbot_analyzers.forge.findings import ForgeReport
 from rbot_analyzers.traffic.findings import Day, TrafficReport
+from rbot_analyzers.wording import duration
 from rbot_reporter import forge
 from rbot_reporter.bench import bench_blocks
 from rbot_reporter.blocks import Block, Heading, Line, Paragraph, Section
-from rbot_reporter.traffic import duration, share, traffic_blocks
+from rbot_reporter.traffic import share, traffic_blocks
 from rbot_site.charts.pareto import pareto_plots
 from rbot_site.charts.plot import Chart
 from rbot_site.charts.rows import Estimate, intervals

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rbot_analyzers.history import Measured, Summary
-from rbot_analyzers.wording import figure
+from rbot_analyzers.wording import duration, figure
 from rbot_reporter.blocks import Line, prose
 from rbot_reporter.forge import headline as forge_headline
 from rbot_reporter.headline import headline
-from rbot_reporter.traffic import duration
 from rbot_site.charts.plot import Chart
 from rbot_site.charts.trends import Sample, trend
 from rbot_site.findings import traffic_headline

@@ -14,9 +14,10 @@ from markupsafe import Markup
 
 from rbot_analyzers import wording
 from rbot_analyzers.report.misses import CAUSES
+from rbot_analyzers.wording import duration
 from rbot_reporter.escaping import legible
 from rbot_reporter.metrics import value
-from rbot_reporter.traffic import duration, share
+from rbot_reporter.traffic import share
 from rbot_retrieval.digests import digest
 from rbot_site import blocks
 

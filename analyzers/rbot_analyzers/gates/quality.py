@@ -105,10 +105,10 @@ def _floors(rule: Rule, metric: Metric, comparison: Comparison) -> dict[str | No
     if whole is None:
         return {}
     if not rule.each_stratum:
-        return {None: _floor_ruling(rule, str(metric), whole, paired, paired is not None)}
+        return {None: floor_ruling(rule, str(metric), whole, paired, paired is not None)}
     before = comparison.strata(paired.ids, comparison.base) if paired and comparison.base else {}
     return {
-        name: _floor_ruling(
+        name: floor_ruling(
             rule,
             f"{metric} in {code(name)}",
             whole.select(mask),
@@ -119,7 +119,7 @@ def _floors(rule: Rule, metric: Metric, comparison: Comparison) -> dict[str | No
     }
 
 
-def _floor_ruling(
+def floor_ruling(
     rule: Rule, subject: str, whole: Scores, paired: Paired | None, has_base: bool
 ) -> Ruling:
     def level(values: Values) -> float:

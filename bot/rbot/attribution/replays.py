@@ -13,8 +13,11 @@ from rbot.attribution.axes import Change
 from rbot.attribution.mixes import Mixer, Undo
 from rbot.check.review import Review, carried
 from rbot.project import Project
+from rbot.ties import is_same_pipeline, settled
 from rbot_analyzers.attribution.game import BrokenMixError, OutOfTimeError
 from rbot_analyzers.comparison import Comparison
+from rbot_analyzers.report.attribution import CORPUS
+from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.suite_edits import suite_edits
 from rbot_analyzers.wording import clip
 from rbot_retrieval.errors import RbotError
@@ -33,6 +36,7 @@ class Replays:
         self._budget, self._started = budget, time.monotonic()
         workspace = replace(review.head.workspace, cache=cache, progress=self._progress)
         self.mixer = Mixer(change, review.comparison, workspace)
+        self._pipeline_axes = change.axes.keys() - {CORPUS}
         self._outcomes: dict[Undo, Comparison | str] = {}
 
     def __len__(self) -> int:
@@ -46,7 +50,7 @@ class Replays:
         if undo not in self._outcomes:
             try:
                 with self.open(undo) as project:
-                    self._outcomes[undo] = self._run(project)
+                    self._outcomes[undo] = self._run(project, undo)
             except BrokenMixError as error:
                 self._outcomes[undo] = error.detail
         if isinstance(outcome := self._outcomes[undo], str):
@@ -63,13 +67,17 @@ class Replays:
             self._seconds_left()
             raise BrokenMixError(clip(error.problem, _MAX_ERROR)) from None
 
-    def _run(self, project: Project) -> Comparison:
+    def _run(self, project: Project, undo: Undo) -> Comparison:
         real, suite = self._review.comparison, self._old.suite
-        run = project.run()
-        # Only the final hits are needed, and every stage's candidates would fill the memory.
-        results = {query: replace(result, stages=()) for query, result in run.results.items()}
         anchors = project.anchors(real.head.anchors.earlier)
-        side = project.side(replace(run, results=results), anchors)
+        side = self._settled(project, project.side(project.run(), anchors), undo)
+        # Only the final hits are needed, and every stage's candidates would fill the memory.
+        results = {query: replace(each, stages=()) for query, each in side.run.results.items()}
+        side = replace(side, run=replace(side.run, results=results))
+        if real.base is not None:
+            same = is_same_pipeline(self._old.fingerprints, project.fingerprints)
+            known = same and not project.spec.traits.reads_anything
+            side = settled(project, side, real.base, same_pipeline=known)
         edits = suite_edits(suite, project.suite, anchors)
         mix = Comparison(real.base, side, real.min_grade, edits, carried(project, side, suite))
         if errors := Counter(self._new_errors(mix)):
@@ -80,6 +88,13 @@ class Replays:
             # Labels may ask for the chunks later, when the tree that cuts them is gone.
             project.chunks()
         return mix
+
+    def _settled(self, project: Project, side: Side, undo: Undo) -> Side:
+        """Near ties are put in order as in the check, or rounding would fail the controls."""
+        real = self._review.comparison
+        if undo == Undo() or real.base is None:
+            return settled(project, side, real.head, same_pipeline=True)
+        return settled(project, side, real.base, same_pipeline=self._pipeline_axes <= undo.axes)
 
     def _new_errors(self, mix: Comparison) -> Iterator[str]:
         """A query that fails in the base or the head as well is a result, and scores 0."""

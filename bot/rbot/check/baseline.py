@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Literal
 
 from rbot.check.base import Base
-from rbot.check.changes import borrowed_files, changed_files, why_not_rerun
+from rbot.check.changes import borrowed_files, changed_files, keeps_pipeline, why_not_rerun
+from rbot.ties import settled
 from rbot_analyzers.diff import Differ
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import clip, count, some
@@ -128,6 +129,7 @@ def establish(base: Base, lock: BaseLock, head: Side) -> Baseline:
         warnings = (_BORROWED,) if base.is_borrowed(project.config.corpus) else ()
         note = f"The base {lock.problem}, so its tree was run."
         return Baseline(side, "run", note, ran=True, warnings=warnings)
+    side = settled(project, side, locked, same_pipeline=True)
     if project.asks_a_store:
         note = "A store can move on its own, so both sides were run."
         return Baseline(side, "run", note, locked, ran=True)
@@ -146,10 +148,15 @@ def _worth_a_run(base: Base, lock: BaseLock, locked: Side, head: Side) -> bool:
     project = base.project
     if lock.lock is None or lock.lock.inputs != project.fingerprints:
         return False
-    if project.asks_a_store or project.policy.rules_for("latency-p50", "latency-p95"):
+    if project.asks_a_store:
         return True
     traits = project.spec.traits
-    return (traits.reads_anything or not traits.user_code) and _differ(locked, head)
+    if traits.reads_anything or not traits.user_code:
+        return _differ(locked, head)
+    # Only the base's scores tell a near tie that it had too from one that the change made.
+    return not keeps_pipeline(base) and (
+        settled(base.head, head, locked, same_pipeline=True) is not head
+    )
 
 
 def _differ(old: Side, new: Side) -> bool:

@@ -12,6 +12,7 @@ from rbot.config.file import PYPROJECT, ConfigFile, parse_toml
 from rbot.config.keys import Key, dotted, flatten, toml_value
 from rbot.config.validation import DEFAULT_STAGES
 from rbot.project import Project
+from rbot.ties import is_same_pipeline
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.change import InputChanges, SettingChange
 from rbot_analyzers.wording import code, some
@@ -97,6 +98,12 @@ def changed_files(base: Base) -> list[str]:
         return anything or any(globs.matches(path, side.spec.traits.reads) for side in sides)
 
     return sorted(filter(is_input, base.changed))
+
+
+def keeps_pipeline(base: Base) -> bool:
+    """Whether the change leaves the settings, and the files that stages may read, alone."""
+    same = is_same_pipeline(base.project.fingerprints, base.head.fingerprints)
+    return same and not changed_files(base)
 
 
 def is_document(project: Project, path: str) -> bool:

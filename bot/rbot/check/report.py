@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 from rbot.acceptances import base_mark, new_acceptances
@@ -12,12 +13,14 @@ from rbot.check.diagnosis import diagnose
 from rbot.check.exposure import exposure_finding
 from rbot.check.grading import grading_gates
 from rbot.check.labels import labels_finding
+from rbot.check.latency import latency_finding
 from rbot.check.locks import lock_finding
 from rbot.check.privacy import text_policy, with_text
 from rbot.check.review import Finding, Review
-from rbot.check.stability import store_drift
+from rbot.check.stability import repeats_of, store_drift
 from rbot.version import __version__
 from rbot_analyzers.gates.acceptance import apply_acceptances
+from rbot_analyzers.gates.unjudged import unjudged_gates
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.base import worst
 from rbot_analyzers.report.change import Version
@@ -45,6 +48,10 @@ class Options:
     """Whether to look for causes, which never changes the verdict."""
     page: bool = False
     """Whether a page is drawn from the report, which then has a map even if nothing changed."""
+    repeat: int | None = None
+    """How often to run each side to measure its noise."""
+    shards: tuple[Path, ...] = ()
+    """Files and folders of shards that stand in for the head's run."""
 
 
 def build_report(review: Review, options: Options) -> Report:
@@ -55,15 +62,23 @@ def build_report(review: Review, options: Options) -> Report:
         "labels": labels_finding(review),
         "exposure": exposure,
         "lock": lock_finding(review, locked=options.locked),
+        "latency": latency_finding(review),
     }
+    repeats = repeats_of(review, options.repeat) if options.repeat else None
+    noise = repeats.noise(review.metrics) if repeats else None
     acceptances = acceptances_of(review)
-    gates = [*review.gates, *(gate for finding in findings.values() for gate in finding.gates)]
+    gates = repeats.judged(review.gates) if repeats else list(review.gates)
+    gates += [gate for finding in findings.values() for gate in finding.gates]
+    first = review.baseline is None and review.missing is None
+    gates += unjudged_gates(gates, comparison, review.policy, first=first)
     gates += grading_gates(review)
     gates = apply_acceptances(gates, acceptances)
     spoke = any(gate.verdict != "pass" or gate.accepted_by for gate in gates)
     spoke |= exposure.section is not None and exposure.section.has_advice
     findings["pipeline"], misses = diagnose(review, wanted=options.explain)
-    if options.explain:
+    if noise and noise.explains_change and all(gate.verdict != "fail" for gate in gates):
+        findings["attribution"] = Finding(not_measured="The base differs as much from itself.")
+    elif options.explain:
         findings["attribution"] = attribution_finding(
             review, findings, acceptances, locked=options.locked
         )
@@ -90,6 +105,7 @@ def build_report(review: Review, options: Options) -> Report:
         changes=changes,
         suite=suite_summary(comparison, review.edits, queries),
         diff=comparison.diff,
+        noise=noise,
         store_drift=store_drift(review),
         not_measured=unmeasured(comparison, review.metrics)
         | {key: each.not_measured for key, each in findings.items() if each.not_measured},

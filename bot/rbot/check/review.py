@@ -10,8 +10,11 @@ from typing import Generic, TypeVar
 
 from rbot.check.base import Base, base_commit, open_base
 from rbot.check.baseline import Baseline, BaseLock, NoBaselineError, establish
+from rbot.check.changes import keeps_pipeline
 from rbot.check.without_git import baseline_on_disk
 from rbot.project import Project
+from rbot.snapshot import lock_on_disk
+from rbot.ties import settled, settled_to_lock
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates import retrieval_gates
 from rbot_analyzers.gates.policy import Policy
@@ -106,7 +109,10 @@ def _against_the_lock(head: Project) -> Review:
         baseline, edits = baseline_on_disk(head)
     except NoBaselineError as error:
         return _alone(head, None, error)
-    comparison = Comparison(baseline.side, head.side(head.run()), head.config.min_grade, edits)
+    side = head.side(head.run())
+    if (lock := lock_on_disk(head)) is not None:
+        side = settled_to_lock(head, side, lock)
+    comparison = Comparison(baseline.side, side, head.config.min_grade, edits)
     return Review(head, comparison, head.policy, baseline=baseline, edits=edits)
 
 
@@ -123,7 +129,7 @@ def _against(base: Base, *, reuse: bool) -> Review:
     earlier = lock.side.anchors if lock.side and lock.whole_corpus else old.anchors()
     anchors = head.anchors(earlier)
     edits = suite_edits(old.suite, head.suite, anchors)
-    entries = lock.stands_for_head() if reuse and not _is_timed(old.policy) else None
+    entries = lock.stands_for_head() if reuse else None
     missing = None
     baseline: Baseline | None
     if entries is not None and lock.side is not None:
@@ -131,10 +137,15 @@ def _against(base: Base, *, reuse: bool) -> Review:
         baseline = Baseline(lock.side, "lock")
     else:
         side = head.side(head.run(), anchors)
+        same = keeps_pipeline(base)
+        if lock.side is not None:
+            side = settled(head, side, lock.side, same_pipeline=same)
         try:
             baseline = establish(base, lock, side)
         except NoBaselineError as error:
             baseline, missing = None, error
+        if baseline is not None and baseline.ran:
+            side = settled(head, side, baseline.side, same_pipeline=same)
     comparison = Comparison(
         baseline.side if baseline else None,
         side,
@@ -146,10 +157,6 @@ def _against(base: Base, *, reuse: bool) -> Review:
     return Review(
         head, comparison, old.policy, base.commit, base, baseline, missing, edits, skipped
     )
-
-
-def _is_timed(policy: Policy) -> bool:
-    return bool(policy.rules_for("latency-p50", "latency-p95"))
 
 
 def carried(head: Project, side: Side, suite: Suite) -> Mapping[str, Result]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from pathlib import Path
 
 from rbot.acceptances import base_mark, write_acceptance
@@ -10,7 +11,8 @@ from rbot.check.report import Options, build_report
 from rbot.check.review import open_review
 from rbot.config.file import NoConfigError
 from rbot.project import open_project
-from rbot.snapshot import faults_of, lock_of, write_lock
+from rbot.shards import merge_shards
+from rbot.snapshot import faults_of, lock_of, lock_on_disk, write_lock
 from rbot_analyzers.gates.acceptance import to_accept
 from rbot_analyzers.report import Report
 from rbot_retrieval.errors import RbotError
@@ -30,10 +32,14 @@ def run_check(
         if (removal := review_removal(config, options.base)) is None:
             raise
         return removal.report
-    with project, open_review(project, options.base, reuse=options.cache) as review:
+    with project, ExitStack() as stack:
+        if options.shards:
+            merge_shards(project, options.shards)
+        reuse = options.cache and not options.shards
+        review = stack.enter_context(open_review(project, options.base, reuse=reuse))
         side = review.comparison.head
         if save_lock is not None and not faults_of(project, side):
-            write_lock(lock_of(project, side), save_lock)
+            write_lock(lock_of(project, side, lock_on_disk(project)), save_lock)
         return build_report(review, options)
 
 

@@ -20,6 +20,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     "Review": {
         "check": ("check", "Review the working tree against its base."),
         "snapshot": ("snapshot", "Run the pipeline and write the lock."),
+        "merge": ("snapshot", "Write the lock from the shards of a run."),
         "accept": ("check", "Accept the current failures as intended."),
         "publish": ("publish", "Send a report to GitHub."),
     },

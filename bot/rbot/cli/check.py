@@ -33,6 +33,18 @@ from rbot_reporter.sections.queries import MAX_QUERIES
 @click.option("--save-lock", type=FILE, help="Also write the fresh lock to this file.")
 @click.option("--strict", is_flag=True, help="Fail on an inconclusive verdict too.")
 @click.option("--locked", is_flag=True, help="Fail if the lock is stale.")
+@click.option(
+    "--repeat",
+    type=click.IntRange(2, 100),
+    metavar="N",
+    help="Run each side N more times, to tell the retriever's own noise from the change.",
+)
+@click.option(
+    "--shards",
+    type=click.Path(path_type=Path),
+    multiple=True,
+    help="Take the results from these files, or this folder, of `snapshot --shard`.",
+)
 @click.option("--verbose", "-v", is_flag=True, help="Unfold every section in the terminal.")
 @cache_option
 def check(

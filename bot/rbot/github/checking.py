@@ -72,6 +72,7 @@ def _run(event: Event, options: Options, folder: Path, environ: Mapping[str, str
     else:
         arguments = ["check", "--format", "json", "--output", str(path)]
         arguments += ["--save-lock", str(folder / FRESH_LOCK)]
+        arguments += [f"--shards={options.shards}"] if options.shards else []
         arguments += ["--locked"] if options.lock == "verify" else []
     finished = run_rbot([*arguments, *_config_option(options)], environ)
     if finished.code not in (0, 1) or not path.exists():

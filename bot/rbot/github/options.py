@@ -33,6 +33,7 @@ class Options:
     check_run: bool = True
     summary: bool = True
     lock: LockMode = "off"
+    shards: str | None = None
     informational: bool = False
     history: bool = False
     history_branch: str = DATA_BRANCH

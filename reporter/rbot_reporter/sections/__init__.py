@@ -13,7 +13,7 @@ from rbot_reporter.sections.gates import gates_section
 from rbot_reporter.sections.inputs import inputs_section
 from rbot_reporter.sections.labels import labels_section
 from rbot_reporter.sections.queries import queries_section
-from rbot_reporter.sections.stability import store_section
+from rbot_reporter.sections.stability import latency_section, noise_section, store_section
 from rbot_reporter.sections.stages import stages_section
 from rbot_reporter.sections.strata import strata_section
 from rbot_reporter.sections.warnings import warnings_section
@@ -24,7 +24,9 @@ SECTIONS: tuple[Callable[[Report, Links], Section | None], ...] = (
     attribution_section,
     labels_section,
     exposure_section,
+    noise_section,
     store_section,
+    latency_section,
     stages_section,
     strata_section,
     inputs_section,

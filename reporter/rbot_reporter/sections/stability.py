@@ -3,10 +3,58 @@
 from __future__ import annotations
 
 from rbot_analyzers.report import Report
-from rbot_analyzers.wording import count
-from rbot_reporter.blocks import Block, Paragraph, Section
+from rbot_analyzers.report.stability import SelfDifference
+from rbot_analyzers.wording import count, duration, figure
+from rbot_reporter.blocks import Block, Line, Paragraph, Section, Table
 from rbot_reporter.links import Links
 from rbot_reporter.metrics import metrics_table
+
+
+def noise_section(report: Report, links: Links) -> Section | None:
+    if (noise := report.noise) is None:
+        return None
+    head, runs = noise.head, count(noise.repeats, "run")
+    if not head.unstable and not (noise.base and noise.base.unstable):
+        told = "Each query got the same hits every time."
+        return Section("Noise", f"none in {runs}", [Paragraph(told)], urgent=True)
+    sides = {"base": noise.base, "this change": head} if noise.base else {"this change": head}
+    rows: list[list[Line]] = [
+        ["unstable queries", *(f"{side.unstable:,}" for side in sides.values())],
+        ["overlap between runs (RBO)", *(figure(side.rbo) for side in sides.values())],
+        *([name, *(_spread(side, name) for side in sides.values())] for name in head.metrics),
+    ]
+    if noise.explains_change:
+        told = "The two sides differ no more than the base does from itself."
+    elif noise.base is None and report.base is not None:
+        told = "The base could not be rerun, so this noise may be new. It excuses no failure."
+    elif noise.base is not None and not noise.base.unstable:
+        told = "The base gives the same hits every time, so this change brings the noise."
+    else:
+        told = "These are differences between runs of the same code."
+    summary = f"{head.unstable:,} of {count(head.queries, 'query')} vary over {runs}"
+    return Section("Noise", summary, [Paragraph(told), Table(["", *sides], rows)], urgent=True)
+
+
+def _spread(side: SelfDifference, metric: str) -> str:
+    ends = side.metrics.get(metric, (None,))
+    return " to ".join(dict.fromkeys(map(figure, ends)))
+
+
+def latency_section(report: Report, links: Links) -> Section | None:
+    """Only for times that were taken with care, which a latency gate asks for."""
+    timed = report.latency
+    if timed is None or not timed.rounds:
+        return None
+    sides = {"base": timed.base} if timed.base else {}
+    sides["this change"] = timed.head
+    p50, p95 = ([duration(getattr(s, name)) for s in sides.values()] for name in ("p50", "p95"))
+    told = (
+        f"{count(timed.queries, 'query')} timed in this job, after a warm-up and with nothing "
+        f"cached{f'; the median of {timed.rounds} rounds' if timed.rounds > 1 else ''}."
+    )
+    table = Table(["", *sides], [["p50", *p50], ["p95", *p95]])
+    summary = f"p50 {' → '.join(p50)}, p95 {' → '.join(p95)}"
+    return Section("Latency", summary, [table, Paragraph(told)])
 
 
 def store_section(report: Report, links: Links) -> Section | None:

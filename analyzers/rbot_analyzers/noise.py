@@ -1,0 +1,143 @@
+"""How much a retriever differs from itself, and which failures that alone could explain."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from statistics import median
+
+from rbot_analyzers.comparison import Comparison
+from rbot_analyzers.gates import retrieval_gates
+from rbot_analyzers.gates.evidence import evidence_gates
+from rbot_analyzers.gates.policy import Policy
+from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.report.stability import Noise, SelfDifference
+from rbot_analyzers.scoring.metrics import Metric
+from rbot_analyzers.scoring.sides import Side
+from rbot_analyzers.statistics import NEGLIGIBLE
+
+_MAX_LISTED = 200
+# The largest of a few draws is often passed by the next one.
+_MARGIN = 1.25
+
+
+class Repeats:
+    """Several runs of the head and, where it could be rerun, of the base."""
+
+    def __init__(
+        self, actual: Comparison, policy: Policy, heads: Sequence[Side], bases: Sequence[Side]
+    ) -> None:
+        self._actual, self._policy = actual, policy
+        self._heads, self._bases = heads, bases
+
+    def noise(self, metrics: Sequence[Metric]) -> Noise:
+        return Noise(
+            repeats=len(self._heads),
+            head=_self_difference(self._among(self._heads), metrics),
+            base=_self_difference(self._null, metrics) if self._bases else None,
+            explains_change=self._explains_change(metrics),
+        )
+
+    def judged(self, gates: Sequence[Gate]) -> list[Gate]:
+        """The gates on the two runs, in the light of the repeats.
+
+        A failure turns inconclusive if the base fails as badly against itself. Noise that only the
+        head has excuses nothing, since the change may have brought it.
+        """
+        broken = {
+            gate.rule: gate
+            for side in self._heads
+            for gate in evidence_gates(Comparison(None, side, self._actual.min_grade), self._policy)
+            if gate.verdict == "fail"
+        }
+        broken |= {gate.rule: gate for gate in gates if gate.rule in broken and not gate.acceptable}
+        others = [gate for gate in gates if gate.rule not in broken]
+        return [*broken.values(), *(_excused(g) if self._is_noise(g) else g for g in others)]
+
+    def _is_noise(self, gate: Gate) -> bool:
+        if gate.verdict != "fail" or not gate.acceptable or gate.size is None:
+            return False
+        alone = [each[gate.rule] for each in self._null_gates if gate.rule in each]
+        again = [gate, *(each.get(gate.rule) for each in self._repeated_gates)]
+        if not alone:
+            return False
+        lasting = set.intersection(*(set(each.ids if each else ()) for each in again))
+        usual = median(each.size or 0.0 if each else 0.0 for each in again)
+        worst = max(each.size or 0.0 for each in alone)
+        return usual <= _MARGIN * worst and lasting <= {i for each in alone for i in each.ids}
+
+    def _explains_change(self, metrics: Sequence[Metric]) -> bool:
+        if not self._actual.moved or not any(each.moved for each in self._null):
+            return False
+        changes = [self._actual, *self._repeated]
+        usual = [
+            median(sizes) for sizes in zip(*(_sizes(c, metrics) for c in changes), strict=True)
+        ]
+        most = [max(sizes) for sizes in zip(*(_sizes(c, metrics) for c in self._null), strict=True)]
+        return all(a <= _MARGIN * b + NEGLIGIBLE for a, b in zip(usual, most, strict=True))
+
+    def _among(self, sides: Sequence[Side]) -> list[Comparison]:
+        """Each run against the next, and the last against the first."""
+        pairs = zip(sides, [*sides[1:], *sides[:1]], strict=True)
+        return [Comparison(a, b, self._actual.min_grade) for a, b in pairs]
+
+    @cached_property
+    def _null(self) -> list[Comparison]:
+        return self._among(self._bases)
+
+    @cached_property
+    def _repeated(self) -> list[Comparison]:
+        real = self._actual
+        return [
+            Comparison(base, head, real.min_grade, real.edits, real.carried)
+            for base, head in zip(self._bases, self._heads, strict=False)
+        ]
+
+    @cached_property
+    def _null_gates(self) -> list[dict[str, Gate]]:
+        # The run that stands for the base may have been a lucky one.
+        base, grade = self._actual.base, self._actual.min_grade
+        lucky = [Comparison(base, side, grade) for side in self._bases if base is not None]
+        noisy = any(each.moved for each in self._null)
+        return [self._tripped(each) for each in [*self._null, *lucky]] if noisy else []
+
+    @cached_property
+    def _repeated_gates(self) -> list[dict[str, Gate]]:
+        return [self._tripped(each) for each in self._repeated]
+
+    def _tripped(self, comparison: Comparison) -> dict[str, Gate]:
+        gates = retrieval_gates(comparison, self._policy)
+        return {gate.rule: gate for gate in gates if gate.verdict != "pass"}
+
+
+def _sizes(comparison: Comparison, metrics: Sequence[Metric]) -> list[float]:
+    """How far the lists moved, and how far each metric did."""
+    paired = (comparison.paired(metric) for metric in metrics)
+    distance = 1 - comparison.diff.movement.rbo if comparison.diff else 0.0
+    return [distance, *(0.0 if each is None else abs(each.delta) for each in paired)]
+
+
+def _self_difference(pairs: Sequence[Comparison], metrics: Sequence[Metric]) -> SelfDifference:
+    unstable = sorted({q for pair in pairs for q, move in pair.movements.items() if move.changed})
+    means = {
+        str(metric): [scores.mean for pair in pairs if (scores := pair.whole(metric))]
+        for metric in metrics
+    }
+    return SelfDifference(
+        queries=len(pairs[0].head.suite),
+        unstable=len(unstable),
+        ids=tuple(unstable[:_MAX_LISTED]),
+        rbo=sum(pair.diff.movement.rbo for pair in pairs if pair.diff) / len(pairs),
+        metrics={name: (min(each), max(each)) for name, each in means.items() if each},
+    )
+
+
+def _excused(gate: Gate) -> Gate:
+    return gate.model_copy(
+        update={
+            "verdict": "inconclusive",
+            "reason": f"{gate.reason} The base differs as much from itself.",
+            "title": "The retriever's own noise could explain this",
+            "fix": "Make the retriever steadier: seed it, or raise its index's search effort.",
+        }
+    )

@@ -5,15 +5,20 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from rbot.config.file import CONFIG
 from rbot.git import Git
 from rbot.project import open_project
+from rbot.site.folder import write_site
 from rbot.snapshot import take_snapshot
+from rbot.trees import state_folder
+from rbot_analyzers.history import History
+from rbot_analyzers.report import Report
 from rbot_retrieval.errors import RbotError
+from rbot_site.building import site_files
 
 HANDBOOK = Path(__file__).with_name("handbook")
 CHANGE = ("size = 800", "size = 200")
@@ -46,6 +51,11 @@ def demo_repository(folder: Path | None = None) -> Path:
     config.write_text(config.read_text("utf-8").replace(*CHANGE), "utf-8")
     git.run("commit", "--quiet", "--all", "--message", "Use smaller chunks")
     return root
+
+
+def demo_site(root: Path, report: Report, warn: Callable[[str], None]) -> Path:
+    """Build the review's site inside the repository, and give its front page."""
+    return write_site(site_files(History(), [report], [], warn), state_folder(root) / "site")
 
 
 @contextmanager

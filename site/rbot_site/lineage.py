@@ -34,16 +34,19 @@ def lineage_parts(project: ProjectSite, parts: Parts) -> dict[str, str]:
 
 def _views(project: ProjectSite, lineages: Lineages, ids: list[str]) -> dict[str, Markup]:
     traffic = project.traffic and project.traffic.findings
+    advice = project.advice and project.advice.findings
     views = {}
     for query_id in ids:
         lineage = lineages.of(query_id)
-        if lineage.points or lineage.moves or traffic:
+        concerns = advice.concerning(query_id) if advice else ()
+        if lineage.points or lineage.moves or concerns or (traffic and traffic.traces):
             views[query_id] = render(
                 "report/lineage.html",
                 lineage=lineage,
                 moves=lineage.moves[-_MOST_MOVES:][::-1],
                 chart=_chart(lineage),
                 traffic=traffic,
+                concerns=concerns,
                 id=query_id,
             )
     return views

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, TypeVar
 
+from rbot_analyzers.advisor.findings import Advice
 from rbot_analyzers.diagnosis.findings import BenchReport
 from rbot_analyzers.forge.findings import ForgeReport
 from rbot_analyzers.history import Entry, ProjectHistory, Summary, pull_page, run_page
@@ -43,7 +44,7 @@ class ProjectSite:
     history: ProjectHistory
     warn: Callable[[str], None]
     reports: Sequence[Report] = ()
-    given: Sequence[Model] = field(default=())
+    given: Sequence[Model] = ()
     """Findings from files. They take the place of the history's."""
     alone: bool = True
     """Whether the site has no other project."""
@@ -110,11 +111,6 @@ class ProjectSite:
     def page_of(self, entry: Entry) -> str:
         return next(each.path for each in self.timeline if each.entry is entry)
 
-    @cached_property
-    def commit_pages(self) -> Mapping[str, str]:
-        entries = (*self.history.scheduled, *self.history.runs)
-        return {entry.commit: run_page(self.name, entry.commit) for entry in entries}
-
     def read(self, listed: Listed) -> Report | None:
         """One damaged file must not keep every other page from being built."""
         try:
@@ -122,6 +118,10 @@ class ProjectSite:
         except RbotError as error:
             self.warn(str(error))
             return None
+
+    @cached_property
+    def advice(self) -> Found[Advice] | None:
+        return self._latest("advice.json", Advice)
 
     @cached_property
     def forge(self) -> Found[ForgeReport] | None:
@@ -146,7 +146,12 @@ class ProjectSite:
 
     def frame(self, path: str) -> Frame:
         home = HOME if self.alone else self.path(HOME)
-        pages = {"Forge": self.forge, "Traffic": self.traffic, "Bench": self.bench}
+        pages = {
+            "Advisor": self.advice,
+            "Forge": self.forge,
+            "Traffic": self.traffic,
+            "Bench": self.bench,
+        }
         menu = [MenuItem("Report" if self.is_one_report else "Overview", home)]
         menu += [MenuItem("History", self.path("history.html"))] * bool(self.history.entries)
         menu += [MenuItem(t, self.path(f"{t.lower()}.html")) for t, has in pages.items() if has]

@@ -10,9 +10,9 @@ from rbot.check.report import Options
 from rbot.check.running import run_check
 from rbot.cli.check import print_report
 from rbot.cli.options import format_option
-from rbot.cli.output import progress_bars, say
+from rbot.cli.output import progress_bars, say, warn
 from rbot.config.file import CONFIG
-from rbot.demo import CHANGE, demo_repository, own_git_environment
+from rbot.demo import CHANGE, demo_repository, demo_site, own_git_environment
 
 
 @click.command()
@@ -23,10 +23,12 @@ from rbot.demo import CHANGE, demo_repository, own_git_environment
 )
 @format_option()
 def demo(folder: Path | None, form: str) -> None:
-    """Make a harmful change to a bundled example, and show its review."""
+    """Make a harmful change to a bundled example, and show its review and site."""
     with own_git_environment(), progress_bars() as progress:
         root = demo_repository(folder)
-        report = run_check(root / CONFIG, Options(base="main"), progress)
+        report = run_check(root / CONFIG, Options(base="main", page=True), progress)
     say(f"A branch of a small handbook's repository changes `{CHANGE[0]}` to `{CHANGE[1]}`.\n")
     print_report(report, form, None, verbose=False)
     say(f"\nThe repository stays in {root}; try `rbot check --verbose` there.")
+    # Beside JSON or Markdown, the line must not spoil what a pipe receives.
+    click.echo(f"The full report: {demo_site(root, report, warn)}", err=form != "term")

@@ -27,6 +27,7 @@ def site() -> None:
     help="The stored runs. Without REPORTS, the default is the branch rbot-data.",
 )
 @click.option("--output", type=_FOLDER, help="The folder to build into. By default .rbot/site.")
+@click.option("--advice", type=EXISTING_FILE, help="Add a page for this JSON of `rbot advise`.")
 @click.option("--forge", type=EXISTING_FILE, help="Add a page for this JSON of `rbot forge run`.")
 @click.option(
     "--traffic", type=EXISTING_FILE, help="Add a page for this JSON of `rbot traces stats`."

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rbot.history import read_history
 from rbot.site.folder import write_site
+from rbot_analyzers.advisor.findings import Advice
 from rbot_analyzers.diagnosis.findings import BenchReport
 from rbot_analyzers.forge.findings import ForgeReport
 from rbot_analyzers.history import History
@@ -18,6 +19,7 @@ from rbot_site.building import project_names, site_files
 
 # By option: the model, what to call it, and the command that writes it.
 _FINDINGS: Mapping[str, tuple[type[Model], str, str]] = {
+    "advice": (Advice, "advice", "rbot advise"),
     "forge": (ForgeReport, "a Forge report", "rbot forge run"),
     "traffic": (TrafficReport, "a traffic report", "rbot traces stats"),
     "bench": (BenchReport, "a bench", "rbot bench"),

@@ -9,6 +9,7 @@ from rbot_analyzers.statistics import NEGLIGIBLE
 
 # Timings this close differ by chance: a share of the longer one, or seconds.
 _LIKE_SHARE, _LIKE_SECONDS = 0.25, 0.001
+_LIKE_CONTEXT = 0.1
 
 
 def frontier(pipelines: Sequence[BenchPipeline], metric: str) -> tuple[str, ...]:
@@ -17,9 +18,12 @@ def frontier(pipelines: Sequence[BenchPipeline], metric: str) -> tuple[str, ...]
     fit = [p for p in pipelines if p.name in quality and not p.errors]
 
     def beats(one: BenchPipeline, other: BenchPipeline) -> bool:
+        better = _lower(quality[other.name], quality[one.name])
+        # Only for a better pipeline, so that equals cannot beat each other in a circle.
+        slack = _LIKE_CONTEXT * (other.context or 0) if better > 0 else NEGLIGIBLE
         leads = [
-            _lower(quality[other.name], quality[one.name]),
-            _lower(one.context, other.context),
+            better,
+            _lower(one.context, other.context, slack),
             _faster(one, other),
             _lower(one.cost or 0, other.cost or 0),
         ]

@@ -20,12 +20,13 @@ from rbot_retrieval.stages.base import (
 )
 
 StandIn = Callable[[Request], Reply | None]
-"""Answers in a stage's place. Where it gives None, the stage does."""
+"""Answers in a stage's place, with located hits. Where it gives None, the stage answers."""
 
 
 class Answer(NamedTuple):
     reply: Reply
     cached: bool = False
+    located: bool = False
 
 
 class Node:
@@ -41,7 +42,7 @@ class Node:
         if stand_in is not None:
             given = [stand_in(request) for request in requests]
             rest = iter(self.answer([r for r, g in zip(requests, given, strict=True) if g is None]))
-            return [next(rest) if reply is None else Answer(reply, True) for reply in given]
+            return [next(rest) if reply is None else Answer(reply, True, True) for reply in given]
         answers: dict[int, Answer] = {}
         if requests and self._unavailable is None:
             try:

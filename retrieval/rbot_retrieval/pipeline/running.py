@@ -185,8 +185,8 @@ class _Walk:
         lanes = self._spec.rankings(name)
         for lane in lanes:
             chosen = zip(queries, answers, strict=True)
-            self.visit(lane, [query for query, (reply, _) in chosen if reply.lane == lane])
-        for request, (reply, cached) in zip(requests, answers, strict=True):
+            self.visit(lane, [query for query, answer in chosen if answer.reply.lane == lane])
+        for request, (reply, cached, _) in zip(requests, answers, strict=True):
             if reply.error is None and reply.lane not in lanes:
                 reply = Reply(error=f"chose {reply.lane!r}; its lanes are {', '.join(lanes)}")
             elif reply.lane is not None and request.query.id not in self._failures:
@@ -199,7 +199,9 @@ class _Walk:
         reply, query_id = answer.reply, request.query.id
         unknown: tuple[str, ...] = ()
         notes = [self._redact(warning) for warning in reply.warnings]
-        if reply.error is None:
+        if answer.located:
+            reply = replace(reply, hits=reply.hits[: request.k])
+        elif reply.error is None:
             try:
                 reply, unknown = self._located(reply, request, notes)
             except UnavailableError as error:

@@ -178,7 +178,7 @@ def test_the_frontier_keeps_trade_offs_and_ignores_jitter():
     pipelines = [
         pipeline("lean", 0.6, 500, 0.1),
         pipeline("good", 0.8, 1000, 0.1),
-        pipeline("jitter", 0.7, 1000, 0.09),
+        pipeline("jitter", 0.7, 950, 0.09),
         pipeline("fast", 0.5, 1000, 0.01),
         pipeline("dear", 0.8, 1000, 0.1, cost=1),
         pipeline("broken", 0.9, 10, 0.001, errors=1),

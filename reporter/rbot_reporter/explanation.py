@@ -66,6 +66,9 @@ def explanation_blocks(told: Explanation) -> Iterator[Block]:
         yield Section(
             "Production", f"asked {count(told.traces.count, 'time')}", [_traces(told.traces)]
         )
+    if told.advice:
+        concerns = [[prose(each.title), ". ", prose(each.detail)] for each in told.advice]
+        yield Section("Advice", "", [Bullets(concerns)])
 
 
 def _outcome(told: Explanation) -> str:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from rbot_analyzers.advisor.findings import Concern
 from rbot_analyzers.lineage import Lineage
 from rbot_analyzers.report.base import Model, Private, QueryText
 from rbot_analyzers.report.pipeline import StageView
@@ -47,3 +48,5 @@ class Explanation(Model):
     """Null without a history."""
     traces: TraceMatches | None = None
     """Null if no trace asks it."""
+    advice: tuple[Concern, ...] = ()
+    """What the Advisor last found that concerns it."""

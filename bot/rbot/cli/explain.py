@@ -6,18 +6,21 @@ from pathlib import Path
 
 import click
 
-from rbot.cli.options import cache_option, config_option, format_option, opened, output_option
+from rbot.cli.options import (
+    cache_option,
+    config_option,
+    format_option,
+    history_option,
+    opened,
+    output_option,
+)
 from rbot.cli.output import emit, is_published, untrusted_output
 
 
 @click.command()
 @click.argument("query")
 @click.option("--new", is_flag=True, help="Take QUERY as text that is not in the suite.")
-@click.option(
-    "--history",
-    metavar="BRANCH|FOLDER",
-    help="Past runs. By default the data branch, if there is one.",
-)
+@history_option
 @click.option("--metric", help="What to follow over time. By default the config's first metric.")
 @config_option
 @format_option()
@@ -37,7 +40,8 @@ def explain(
     """Tell the story of QUERY, an id or a text from the suite.
 
     It follows each label through the stages, says why any was missed, and gives the query's
-    origin, its results over time and the production traces that ask it.
+    origin, its results over time, the production traces that ask it and the advice that
+    concerns it.
     """
     from rbot.diagnosis.explaining import explain_query, find_query
     from rbot_reporter.explanation import explanation_blocks

@@ -26,6 +26,11 @@ base_option = click.option(
     metavar="REF",
     help="The commit to compare with. By default the merge base with the default branch.",
 )
+history_option = click.option(
+    "--history",
+    metavar="BRANCH|FOLDER",
+    help="Past runs. By default the data branch, if there is one.",
+)
 output_option = click.option("--output", type=FILE, help="Write to this file instead of printing.")
 cache_option = click.option(
     "--no-cache", is_flag=True, help="Run everything, without reading or writing a cache."

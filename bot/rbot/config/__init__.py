@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, InstanceOf, field_validator
 
+from rbot.config.advisor import AdvisorSettings
 from rbot.config.attribution import AttributionSettings
 from rbot.config.bench import BenchSettings
 from rbot.config.exposure import ExposureSettings
@@ -80,6 +81,7 @@ class Config(Settings):
     model: ModelSettings | None = None
     """A language model for Forge and for judging. Without it, none is ever asked."""
     traces: TracesSettings = Field(default_factory=TracesSettings)
+    advisor: AdvisorSettings = Field(default_factory=AdvisorSettings)
 
     @field_validator("metrics")
     @classmethod

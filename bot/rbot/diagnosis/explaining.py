@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from difflib import get_close_matches
 
+from rbot.advisor.past import last_advice, past_of
 from rbot.check.privacy import shown_only, text_policy
-from rbot.history import DATA_BRANCH, read_history
 from rbot.project import Project
 from rbot.traces.queries import matching_traces
 from rbot_analyzers.comparison import Comparison
@@ -13,8 +13,8 @@ from rbot_analyzers.diagnosis.ablation import stage_views
 from rbot_analyzers.diagnosis.causes import Diagnoser
 from rbot_analyzers.diagnosis.explanation import Explanation, TraceMatches, TraceView
 from rbot_analyzers.diagnosis.reruns import Reruns, any_stage
-from rbot_analyzers.lineage import Lineage, Lineages
-from rbot_analyzers.scoring.metrics import Metric, parse_metric
+from rbot_analyzers.lineage import Lineages
+from rbot_analyzers.scoring.metrics import parse_metric
 from rbot_analyzers.summaries.queries import query_reports
 from rbot_analyzers.wording import code, some
 from rbot_retrieval.errors import RbotError
@@ -62,7 +62,8 @@ def explain_query(
 ) -> Explanation:
     """Without `history`, the data branch is read if there is one."""
     lead = parse_metric(metric) if metric else project.metrics[0]
-    lineage = _lineage(project, query, lead, history)
+    past = past_of(project, history)
+    advice = last_advice(project, past)
     side, grade = project.side(project.run([query]), suite=Suite([query])), project.config.min_grade
     reruns = Reruns(project.spec, side.run.results, project.probe, any_stage)
     misses = Diagnoser(side, side.assessments.values(), grade, reruns).misses
@@ -75,22 +76,11 @@ def explain_query(
         stages=stage_views(project.spec, side.run),
         origin={key: str(value) for key, value in query.origin.items() if key != "kind"},
         labeled_by=tuple(sorted({label.labeled_by for label in query.labels if label.labeled_by})),
-        lineage=lineage,
+        lineage=past and Lineages(past, str(lead)).of(query.id),
+        advice=advice.concerning(query.id) if advice else (),
         traces=_traces(project, query, show_text=project.config.traces.show_text or not published),
     )
     return shown_only(explanation, text_policy(project, published=published))
-
-
-def _lineage(project: Project, query: Query, metric: Metric, source: str | None) -> Lineage | None:
-    if source is None:
-        git, names = project.git, (f"refs/remotes/origin/{DATA_BRANCH}", DATA_BRANCH)
-        if git is None or not any(map(git.commit, names)):
-            return None
-    past = read_history(source or DATA_BRANCH, project.root).project(project.info.name)
-    if past is None:
-        project.warn(f"The history has no runs of {code(project.info.name)}.")
-        return None
-    return Lineages(past, str(metric)).of(query.id)
 
 
 def _traces(project: Project, query: Query, *, show_text: bool) -> TraceMatches | None:

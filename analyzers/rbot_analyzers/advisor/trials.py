@@ -1,0 +1,193 @@
+"""Trying a fix: one half of the queries chooses its value, and the other half judges it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Literal, NamedTuple
+
+from rbot_analyzers.advisor.findings import Option, Recommendation, Status, Trial
+from rbot_analyzers.advisor.fixes import Edits, Fix
+from rbot_analyzers.advisor.rules import Proposal
+from rbot_analyzers.comparison import Comparison
+from rbot_analyzers.diagnosis.effects import latency_of
+from rbot_analyzers.report.change import SettingChange
+from rbot_analyzers.report.stability import LatencySection
+from rbot_analyzers.scoring.metrics import Metric, parse_metric
+from rbot_analyzers.scoring.scores import Paired
+from rbot_analyzers.scoring.sides import Side
+from rbot_analyzers.statistics import ALPHA, NEGLIGIBLE, drop_p_value, holm
+from rbot_analyzers.summaries.metrics import context_change, difference
+from rbot_analyzers.wording import code, count, figure, p_value, signed
+from rbot_retrieval.digests import digest
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.queries import Query, Suite
+
+Replay = Callable[[Edits, Suite, int | None], Side]
+"""Runs queries under edited settings, to `k` or to another depth. It may raise `RbotError`."""
+Describe = Callable[[Edits], tuple[tuple[SettingChange, ...], str]]
+"""The settings that edits change, and their diff."""
+Half = Literal[0, 1]
+
+FEWEST_QUERIES = 40
+_SAME_CONTEXT = 1.05
+_CONTROL_DEPTH = 6
+"""In multiples of `k`. No fix returns that much more."""
+
+
+class OutOfTimeError(RbotError):
+    """A replay's way to say that no more may start."""
+
+
+class _Outcome(NamedTuple):
+    comparison: Comparison
+    gain: Paired
+    fair_metric: Metric | None = None
+    fair: Paired | None = None
+
+    @property
+    def merit(self) -> float:
+        """Split labels count at the bound that is harshest to the fix."""
+        return min(float(each.harsh.mean()) for each in (self.gain, self.fair) if each is not None)
+
+
+class Trials:
+    def __init__(
+        self,
+        queries: Sequence[Query],
+        metric: Metric,
+        min_grade: float,
+        replay: Replay,
+        describe: Describe,
+    ) -> None:
+        shuffled = sorted(queries, key=lambda query: digest(query.id, 16))
+        self._halves = Suite(shuffled[::2]), Suite(shuffled[1::2])
+        self._metric, self._min_grade = metric, min_grade
+        self._replay, self._describe = replay, describe
+        self._current = cache(self._run_current)
+
+    def judge(self, proposals: Sequence[Proposal]) -> list[Recommendation]:
+        """Each recommendation, with its trial if it has fixes. The first are tried first."""
+        tried = [self._try(proposal) for proposal in proposals]
+        # Only fixes that the first half chose are tested on the second, so only they count.
+        tested = {at: ps for at, (_, ps) in enumerate(tried) if ps is not None}
+        corrected = dict(zip(tested, holm([p for p, _ in tested.values()]), strict=True))
+        return [
+            _concluded(each, corrected[at], tested[at][1]) if at in tested else each
+            for at, (each, _) in enumerate(tried)
+        ]
+
+    def _try(self, proposal: Proposal) -> tuple[Recommendation, tuple[float, float] | None]:
+        """With the p-values of its gain and of its gain at equal context, if it got that far."""
+        advice = proposal.recommendation
+        if not proposal.fixes:
+            return advice, None
+        try:
+            options, best = self._choose(proposal.fixes)
+            held = None if best is None else self._measure(best, 1)
+        except RbotError as error:
+            reason = f"{error.problem} {error.fix or ''}".strip()
+            return advice.model_copy(update={"result": f"Untested: {reason}"}), None
+        trial = Trial(metric=str(self._metric), chosen_on=len(self._halves[0]), options=options)
+        if best is None or held is None:
+            names = ", ".join(option.name for option in options if option.gain is not None)
+            result = f"No gain in {self._metric}, or none beyond more context, from: {names}."
+            update = {"status": "no_gain", "result": result, "trial": trial}
+            return advice.model_copy(update=update), None
+        ps = drop_p_value(-held.gain.harsh), drop_p_value(-held.fair.harsh) if held.fair else 0.0
+        return advice.model_copy(update={"trial": self._told(trial, best, held)}), ps
+
+    def _choose(self, fixes: Sequence[Fix]) -> tuple[tuple[Option, ...], Fix | None]:
+        outcomes: dict[int, _Outcome] = {}
+        errors = []
+        for at, fix in enumerate(fixes):
+            try:
+                outcomes[at] = self._measure(fix, 0)
+            except OutOfTimeError:
+                raise
+            except RbotError as error:
+                errors.append(error)
+        if not outcomes:
+            raise errors[0]
+        best = max(outcomes, key=lambda at: outcomes[at].merit)
+        gains = outcomes[best].merit > NEGLIGIBLE
+        options = (
+            Option(
+                name=fix.name,
+                gain=each.gain.delta,
+                fair_gain=each.fair.delta if each.fair else None,
+                chosen=gains and at == best,
+            )
+            if (each := outcomes.get(at))
+            else Option(name=fix.name)
+            for at, fix in enumerate(fixes)
+        )
+        return tuple(options), fixes[best] if gains else None
+
+    def _measure(self, fix: Fix, half: Half) -> _Outcome:
+        base, head = self._current(half, None), self._replay(fix.edits, self._halves[half], None)
+        comparison = Comparison(base, head, self._min_grade)
+        if (gain := comparison.paired(self._metric)) is None:
+            raise RbotError(f"{self._metric} cannot be scored on these results.")
+        old, new = comparison.context
+        if old is None or new is None or new.mean <= _SAME_CONTEXT * old.mean:
+            return _Outcome(comparison, gain)
+        # More text comes cheaply, by raising `k`. A fix must beat that.
+        deeper = self._current(half, _CONTROL_DEPTH * base.run.k)
+        control = Comparison(deeper, head, self._min_grade)
+        reach = control.context[0] or old
+        metric = parse_metric(f"recall@{max(1, round(min(new.mean, reach.mean)))}c")
+        return _Outcome(comparison, gain, metric, control.paired(metric))
+
+    def _run_current(self, half: Half, k: int | None) -> Side:
+        return self._replay({}, self._halves[half], k)
+
+    def _told(self, trial: Trial, fix: Fix, held: _Outcome) -> Trial:
+        settings, diff = self._describe(fix.edits)
+        before, after = (
+            latency_of([result.seconds for result in side.run.results.values()])
+            for side in (self._current(1, None), held.comparison.head)
+        )
+        update = {
+            "settings": settings,
+            "diff": diff,
+            "gain": difference(held.gain),
+            "fair_metric": held.fair and str(held.fair_metric),
+            "fair_gain": held.fair and difference(held.fair),
+            "context": context_change(held.comparison),
+            "latency": after and LatencySection(base=before, head=after),
+        }
+        return trial.model_copy(update=update)
+
+
+def _concluded(advice: Recommendation, p: float, fair_p: float) -> Recommendation:
+    trial = advice.trial
+    if trial is None or trial.gain is None:
+        return advice
+    gain, fair = trial.gain, trial.fair_gain
+    status: Status = "no_gain" if p > ALPHA else "more_context" if fair_p > ALPHA else "holds"
+    told = (
+        f"With {_changed(trial)}, {trial.metric} goes from {figure(gain.base)} to "
+        f"{figure(gain.head)} on {count(gain.queries, 'held-out query')} ({p_value(p)})"
+    )
+    if status == "no_gain":
+        told += ", which is no clear gain."
+    elif fair is None:
+        told += "."
+    elif status == "holds":
+        told += f", and beats returning as much text by raising `k` ({signed(fair.delta)})."
+    else:
+        told += f", but at equal context the gain of {signed(fair.delta)} could be chance."
+    if status == "holds" and fair and (context := trial.context) and context.base and context.head:
+        told += (
+            f" It returns {context.head / context.base:.1f} times the text, so the `context` gate "
+            "may need a lower `k` or `rbot accept`."
+        )
+    update = {"status": status, "standing": status == "holds", "result": told}
+    return advice.model_copy(update={**update, "trial": trial.model_copy(update={"p": p})})
+
+
+def _changed(trial: Trial) -> str:
+    if len(trial.settings) == 1 and (only := trial.settings[0]).head is not None:
+        return code(f"{only.key} = {only.head}")
+    return f"the fix ({next(option.name for option in trial.options if option.chosen)})"

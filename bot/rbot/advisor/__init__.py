@@ -1,0 +1,1 @@
+"""The Advisor on a real project, and the scheduled job."""

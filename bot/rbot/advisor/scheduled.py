@@ -1,0 +1,103 @@
+"""The scheduled job: a fresh report, Forge, traffic, the bench and advice, written to a folder."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from rbot.advisor.advising import Evidence, advice_of, fresh_report, project_trends, this_run
+from rbot.advisor.past import latest, past_of
+from rbot.check.privacy import shown_only, text_policy
+from rbot.diagnosis.benching import run_bench
+from rbot.forge import run_forge
+from rbot.github.options import ADVICE_FILE
+from rbot.project import Project
+from rbot.traces.analysis import analyse_traces
+from rbot.traces.scores import report_scores
+from rbot_analyzers.advisor.findings import Advice
+from rbot_analyzers.advisor.trends import Trends
+from rbot_analyzers.forge.findings import ForgeReport
+from rbot_analyzers.history import FINDINGS, REPORT
+from rbot_analyzers.report import Report
+from rbot_analyzers.report.base import Model
+from rbot_analyzers.traffic.findings import TrafficReport
+from rbot_reporter.advice import issue_body
+from rbot_retrieval.atomic import write_atomically
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.redaction import redact
+
+T = TypeVar("T")
+
+
+def run_scheduled(project: Project, folder: Path, history: str | None = None) -> Advice:
+    """Each file is written as soon as it is known. Only the report's failure raises."""
+    job = _Job(project, folder)
+    report = fresh_report(project, page=True)
+    job.write(REPORT, report)
+    past = job.attempt("history", lambda: past_of(project, history))
+    previous = job.attempt("history", lambda: latest(past, "forge.json", ForgeReport))
+    forge = None
+    if any(stage.type == "run" for stage in project.spec.stages.values()):
+        job.notes.append("Forge was left out: a saved run cannot answer new queries.")
+    else:
+        forge = job.attempt("forge", lambda: run_forge(project, previous))
+    job.write("forge.json", forge)
+    traffic = job.attempt("traffic", lambda: _traffic(project, report))
+    job.write("traffic.json", traffic)
+    if "bench" in project.file.values:
+        job.write("bench.json", job.attempt("bench", lambda: run_bench(project)))
+    trends = job.attempt("trends", lambda: project_trends(project, past, this_run(report, forge)))
+    evidence = Evidence(report, trends or Trends(), forge, traffic, job.broken, tuple(job.notes))
+    advice = job.attempt("trials", lambda: advice_of(project, evidence))
+    advice = advice or advice_of(project, evidence, trials=False)
+    job.write("advice.json", advice)
+    write_atomically(folder / ADVICE_FILE, issue_body(advice))
+    return advice
+
+
+def _traffic(project: Project, report: Report) -> TrafficReport | None:
+    traffic = analyse_traces(project, report_scores(report))
+    if traffic.traces:
+        return shown_only(traffic, text_policy(project))
+    if "path" in project.config.traces.model_fields_set:
+        raise RbotError(
+            "holds no traces.",
+            path=project.config.traces.path,
+            fix="Fetch them into that folder in a step before rbot's.",
+        )
+    return None
+
+
+class _Job:
+    def __init__(self, project: Project, folder: Path) -> None:
+        self._project, self._folder = project, folder
+        self.broken: dict[str, str] = {}
+        self.notes: list[str] = []
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def attempt(self, part: str, work: Callable[[], T]) -> T | None:
+        """None if the part broke down, which the advice then says."""
+        try:
+            return work()
+        except Exception as error:
+            if not isinstance(error, RbotError | OSError):
+                traceback.print_exc()
+            told = (
+                str(error) if isinstance(error, RbotError) else f"{type(error).__name__}: {error}"
+            )
+            told = redact(told, self._project.workspace)
+            self._project.warn(f"The {part} part broke down: {told}")
+            # An error may quote a query, a passage or a trace.
+            hidden = self._project.config.report.text == "hide" or not isinstance(error, RbotError)
+            self.broken[part] = "The job's log has the error." if hidden else told
+            return None
+
+    def write(self, name: str, findings: Model | None) -> None:
+        if name == REPORT:
+            # An earlier run's file must not pass for this one's.
+            for stale in (*FINDINGS, ADVICE_FILE):
+                (self._folder / stale).unlink(missing_ok=True)
+        if findings is not None:
+            write_atomically(self._folder / name, findings.model_dump_json() + "\n")

@@ -1,0 +1,80 @@
+"""Trials of fixes on the project's own pipeline."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from rbot.advisor.patches import describe
+from rbot.project import Project
+from rbot_analyzers.advisor.findings import Recommendation
+from rbot_analyzers.advisor.fixes import Edits
+from rbot_analyzers.advisor.rules import Proposal
+from rbot_analyzers.advisor.trials import FEWEST_QUERIES, OutOfTimeError, Trials
+from rbot_analyzers.report import Report
+from rbot_analyzers.scoring.metrics import parse_metric
+from rbot_analyzers.scoring.sides import Side
+from rbot_analyzers.wording import count
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.queries import Suite
+from rbot_retrieval.redaction import redact
+from rbot_retrieval.runs import Run
+
+
+def try_fixes(
+    project: Project, report: Report, proposals: Sequence[Proposal], *, wanted: bool = True
+) -> list[Recommendation]:
+    """Each recommendation with its trial, or with the reason that it had none."""
+    scored = {query.id for query in report.queries if report.metric in query.head}
+    queries = [query for query in project.suite if query.id in scored]
+    if obstacle := _obstacle(project, len(queries), wanted):
+        untested = {"result": f"Untested: {obstacle}"}
+        return [p.recommendation.model_copy(update=untested if p.fixes else {}) for p in proposals]
+    replays = _Replays(project, sum(len(p.fixes) + 1 for p in proposals if p.fixes))
+    metric, grade = parse_metric(report.metric or ""), project.config.min_grade
+    return Trials(queries, metric, grade, replays, partial(describe, project)).judge(proposals)
+
+
+def _obstacle(project: Project, queries: int, wanted: bool) -> str | None:
+    settings, traits = project.config.advisor, project.spec.traits
+    if not wanted or not settings.budget:
+        return "trials are turned off."
+    if queries < FEWEST_QUERIES:
+        return f"two halves need {FEWEST_QUERIES} labelled queries, and there are {queries}."
+    if traits.user_code and not traits.replayable:
+        return "your own code is rerun only with `replay = true`."
+    if traits.external and not settings.external:
+        return "it would ask a store or a hosted model. Set `advisor.external = true` to allow it."
+    return None
+
+
+class _Replays:
+    def __init__(self, project: Project, expected: int) -> None:
+        self._project, self._anchors = project, project.anchors()
+        self._deadline = time.monotonic() + project.config.advisor.budget
+        self._done, self._expected = 0, expected
+
+    def __call__(self, edits: Edits, suite: Suite, k: int | None) -> Side:
+        project = self._project
+        if time.monotonic() > self._deadline:
+            raise OutOfTimeError("the time ran out.", fix="Raise `advisor.budget`.")
+        try:
+            with project.variant(edits) as variant:
+                # A reply from the cache has no time of its own.
+                run = variant.run(suite.queries, k=k, reuse=False)
+                results = {query: replace(each, stages=()) for query, each in run.results.items()}
+                side = variant.side(Run(run.k, results), variant.anchors(self._anchors), suite)
+                # Labels may need the variant's chunks, and so its workers.
+                _ = side.assessments
+        except RbotError as error:
+            problem = redact(error.problem, project.workspace)
+            raise RbotError(f"it could not be run. {problem}") from None
+        finally:
+            self._done += bool(edits)
+            project.workspace.progress("Trying fixes", self._done, self._expected)
+        # A failed query scores 0, which would pass for a gain or a loss.
+        if failed := sum(result.error is not None for result in results.values()):
+            raise RbotError(f"{count(failed, 'query')} failed in the trial.")
+        return side

@@ -1,0 +1,245 @@
+"""The Advisor's findings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from rbot_analyzers.advisor.findings import (
+    Advice,
+    Recommendation,
+    Reliability,
+    RunComparison,
+    RunRef,
+    Shift,
+    Trial,
+)
+from rbot_analyzers.advisor.trends import amount
+from rbot_analyzers.wording import clip, count, figure, signed, some
+from rbot_reporter.blocks import (
+    Block,
+    Bullets,
+    Code,
+    Heading,
+    Item,
+    Line,
+    Link,
+    Paragraph,
+    Section,
+    Strong,
+    Table,
+    Verbatim,
+    joined,
+    prose,
+)
+from rbot_reporter.markdown import to_markdown
+from rbot_reporter.metrics import change_text, metrics_table
+
+ISSUE_LIMIT = 58_000
+_MAX_SERIES = 4
+_MAX_MOVED = 10
+_CUT = "\nThe rest does not fit here. It is on the site, and in `rbot advise`.\n"
+
+
+def advice_blocks(advice: Advice) -> Iterator[Block]:
+    """What needs attention, then what is only worth knowing."""
+    yield Heading(headline(advice))
+    if advice.broken:
+        parts = advice.broken.items()
+        yield Bullets(
+            [[Strong(f"The {part} part broke down."), " ", prose(why)] for part, why in parts]
+        )
+    if standing := shift_items(advice, standing=True):
+        yield Bullets(standing)
+    for each in advice.recommendations:
+        if each.status == "holds":
+            yield from recommendation_blocks(each)
+    untested = [each for each in advice.recommendations if each.status == "untested"]
+    if pressing := [each for each in untested if each.standing]:
+        yield Bullets([_item(each) for each in pressing])
+    if ideas := [each for each in untested if not each.standing]:
+        yield Section("Other ideas", f"{len(ideas)} untested", [Bullets(list(map(_item, ideas)))])
+    if failed := [r for r in advice.recommendations if r.status in ("more_context", "no_gain")]:
+        items = [[prose(each.title), ". ", prose(each.result)] for each in failed]
+        yield Section("Tried, with no clear gain", str(len(failed)), [Bullets(items)])
+    if len(advice.runs) > 1:
+        yield Section("Trends", count(len(advice.runs), "run"), list(_trends(advice)))
+    score = advice.reliability
+    yield Section("Reliability", _score(score), list(reliability_blocks(score)))
+    if advice.notes:
+        yield Bullets([prose(note) for note in advice.notes])
+    if advice.standing > len(advice.broken):
+        yield Paragraph(prose("To live with a finding, add its id to `advisor.mute`."))
+
+
+def issue_body(advice: Advice, limit: int = ISSUE_LIMIT) -> str:
+    """The advice as Markdown of at most `limit` bytes. Empty if nothing needs attention."""
+    if not advice.standing:
+        return ""
+    kept, room = [], limit - len(_CUT)
+    parts = [to_markdown([block]) for block in advice_blocks(advice)]
+    for part in parts:
+        if (size := len(part.encode()) + 1) <= room:
+            kept.append(part)
+            room -= size
+    return "\n".join(kept) + _CUT * (len(kept) < len(parts))
+
+
+def headline(advice: Advice) -> str:
+    if not advice.standing:
+        return "Advisor: nothing needs attention"
+    verb = "needs" if advice.standing == 1 else "need"
+    return f"Advisor: {count(advice.standing, 'finding')} {verb} attention"
+
+
+def shift_items(advice: Advice, *, standing: bool | None = None) -> list[Item]:
+    """One for each commit or stretch, with every series that moved there."""
+    groups: dict[str, list[Shift]] = {}
+    for shift in advice.shifts:
+        if standing in (None, shift.standing):
+            groups.setdefault(shift.id, []).append(shift)
+    order = {trend.key: at for at, trend in enumerate(advice.trends)}
+    return [
+        _shift(sorted(shifts, key=lambda shift: order.get(shift.trend, 0)), advice)
+        for shifts in groups.values()
+    ]
+
+
+def _shift(shifts: Sequence[Shift], advice: Advice) -> Item:
+    first, others = shifts[0], shifts[1:]
+    kind = "Slow erosion" if first.kind == "erosion" else "Step down" if first.worse else "Step up"
+    trends = {trend.key: trend for trend in advice.trends}
+    also: list[Line] = [
+        [prose(trend.title), f" {amount(s.before, trend.unit)} → {amount(s.after, trend.unit)}"]
+        for s in others[:_MAX_SERIES]
+        if (trend := trends.get(s.trend))
+    ]
+    also += [f"and {len(others) - _MAX_SERIES} more"] * (len(others) > _MAX_SERIES)
+    children: list[Line] = [["With it: ", joined(also, ", "), "."]] if also else []
+    if first.queries:
+        children.append(prose(f"Queries that moved: {some(first.queries, 5)}."))
+    old, new = advice.runs[first.start], advice.runs[first.end]
+    if old.commit != new.commit:
+        command = f"rbot advise --compare {old.commit[:7]} {new.commit[:7]}"
+        children.append(["Look closer: ", Code(command)])
+    line = [Link(Strong(f"{kind}."), new.url), " ", prose(first.summary), " ", _id(first.id)]
+    return Item(line, children)
+
+
+def recommendation_blocks(advice: Recommendation) -> Iterator[Block]:
+    yield Paragraph([_title(advice), " ", prose(advice.result), " ", _id(advice.id)])
+    yield Paragraph([prose(advice.evidence), " ", prose(advice.action), _for_instance(advice)])
+    if advice.trial is not None and advice.trial.gain is not None:
+        yield _costs(advice.trial)
+        yield Verbatim(advice.trial.diff, "diff")
+        yield Paragraph(_options(advice.trial))
+
+
+def _item(advice: Recommendation) -> Item:
+    line = [_title(advice), " ", prose(advice.evidence), _for_instance(advice), " ", _id(advice.id)]
+    return Item(line, [[prose(advice.action), " ", prose(advice.result)]])
+
+
+def _title(advice: Recommendation) -> Line:
+    return Strong(f"{advice.title.replace('`', '')}.")
+
+
+def _id(name: str) -> Line:
+    return ["(", Code(name), ")"]
+
+
+def _for_instance(advice: Recommendation) -> Line:
+    shown = advice.examples or advice.queries
+    return prose(f" For instance {some(shown[:3])}.") if shown else ""
+
+
+def _costs(trial: Trial) -> Table:
+    scores = [
+        (trial.metric, trial.gain),
+        (f"{trial.fair_metric}, at equal context", trial.fair_gain),
+    ]
+    rows: list[list[Line]] = [
+        [name, figure(change.base), figure(change.head), change_text(change)]
+        for name, change in scores
+        if change is not None
+    ]
+    if (context := trial.context) and context.base and context.head is not None:
+        growth = f"{context.head / context.base - 1:+.0%}"
+        rows.append(["context, characters", f"{context.base:,.0f}", f"{context.head:,.0f}", growth])
+    if trial.latency and (base := trial.latency.base):
+        times = (amount(each.p50, "seconds") for each in (base, trial.latency.head))
+        rows.append(["median latency", *times, ""])
+    return Table(["held-out half", "now", "with the fix", "change (95%)"], rows)
+
+
+def _options(trial: Trial) -> Line:
+    told = (
+        f"{option.name} ({'not run' if option.gain is None else signed(option.gain)}"
+        + ("" if option.fair_gain is None else f", {signed(option.fair_gain)} at equal context")
+        + ")"
+        for option in trial.options
+    )
+    return prose(f"Chosen on the other {count(trial.chosen_on, 'query')}, from: {'; '.join(told)}.")
+
+
+def _trends(advice: Advice) -> Iterator[Block]:
+    if past := shift_items(advice, standing=False):
+        yield Paragraph("Gains, and losses that were made good or muted:")
+        yield Bullets(past)
+    elif not advice.shifts:
+        yield Paragraph("No series has changed by more than chance.")
+    rows: list[list[Line]] = [
+        [
+            prose(t.title),
+            str(len(t.values)),
+            amount(t.values[0], t.unit),
+            amount(t.values[-1], t.unit),
+        ]
+        for t in advice.trends
+        if len(t.values) > 1
+    ]
+    yield Table(["", "runs", "first", "latest"], rows)
+
+
+def _score(score: Reliability) -> str:
+    if score.score is None:
+        return "no score without labels"
+    measured = sum(part.value is not None for part in score.parts)
+    return f"{score.score:.0f} of 100, from {measured} of {len(score.parts)} parts"
+
+
+def reliability_blocks(score: Reliability) -> Iterator[Block]:
+    rows = [
+        [part.title, f"{part.weight:g}", figure(part.value), part.reason or part.formula]
+        for part in score.parts
+    ]
+    yield Table(["part", "weight", "value", "what it is, or why it is missing"], rows, "lrrl")
+    yield Paragraph(f"The score is {score.formula}.")
+
+
+def comparison_blocks(found: RunComparison) -> Iterator[Block]:
+    yield Heading([_run(found.before), " → ", _run(found.after)])
+    told = f"On the {count(found.shared, 'query')} that both runs ask with the same labels."
+    if found.only_before or found.only_after:
+        told += (
+            f" Left out: {found.only_before:,} of the first, {found.only_after:,} of the second."
+        )
+    yield Paragraph(told)
+    if table := metrics_table(found.metrics, sides=("before", "after")):
+        yield table
+    if table := metrics_table(found.strata, sides=("before", "after")):
+        yield Section("Strata", found.metric, [table])
+    if found.moved:
+        lead = found.metrics[found.metric]
+        rows: list[list[Line]] = [
+            [Code(clip(move.id, 80)), figure(move.before), figure(move.after)]
+            for move in found.moved[:_MAX_MOVED]
+        ]
+        summary = f"{lead.worse or 0:,} worse, {lead.better or 0:,} better"
+        yield Section("Queries", summary, [Table(["the worst first", "before", "after"], rows)])
+    if found.figures:
+        rows = [[f.title, amount(f.before, f.unit), amount(f.after, f.unit)] for f in found.figures]
+        yield Section("On each whole suite", "", [Table(["", "before", "after"], rows)])
+
+
+def _run(run: RunRef) -> Line:
+    return Link(joined([Code(run.commit[:7]) if run.commit else "", clip(run.title, 60)]), run.url)

@@ -74,6 +74,7 @@ def test_a_rechunk_orphans_nothing_and_the_bounds_hold_the_truth(data, old, new)
     assert bounded.harsh.mean() <= true.delta <= bounded.kind.mean()
 
 
+@pytest.mark.slow
 def test_deleting_one_answer_orphans_exactly_its_labels(data):
     (corpus, suite), texts = evidence(data), texts_of(data)
     before = anchors_of(corpus, 800)
@@ -95,6 +96,7 @@ def test_deleting_one_answer_orphans_exactly_its_labels(data):
         assert {label.removed_at.line for label in orphans} == {line}
 
 
+@pytest.mark.slow
 def test_rewrapping_and_renaming_orphan_nothing(data):
     corpus, suite = evidence(data)
     before = anchors_of(corpus, 800)

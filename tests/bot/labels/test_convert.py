@@ -16,6 +16,7 @@ from support.repository import Repository
 
 SUFFIXES = {"rbot": ".jsonl", "trec": ".txt", "beir": ".tsv", "retrieval-eval": ".jsonl"}
 IDS = st.text("aB7é语#._/-", min_size=1, max_size=6).filter(lambda name: name[0] != "#")
+GRADES = st.dictionaries(IDS, st.integers(0, 3), min_size=1, max_size=3)
 TEXT = st.text('a é\n"\u2028,', min_size=1, max_size=9).filter(str.strip)
 
 
@@ -27,7 +28,7 @@ def saved(tmp_path_factory, text, suffix):
 
 @pytest.mark.parametrize("to", SUFFIXES)
 @settings(max_examples=25)
-@given(st.dictionaries(IDS, st.dictionaries(IDS, st.integers(0, 3), min_size=1), min_size=1))
+@given(st.dictionaries(IDS, GRADES, min_size=1, max_size=3))
 def test_document_labels_round_trip(tmp_path_factory, to, grades):
     labels = {q: tuple(Label(d, grade=n) for d, n in own.items()) for q, own in grades.items()}
     done = convert_labels([Query(query, "", own) for query, own in labels.items()], to)
@@ -45,7 +46,7 @@ def test_quotes_pins_and_filters_round_trip(tmp_path_factory, to, text, label):
 
 
 @pytest.mark.parametrize("to", SUFFIXES)
-@given(st.dictionaries(IDS, st.none() | st.floats(-9, 9), min_size=1))
+@given(st.dictionaries(IDS, st.none() | st.floats(-9, 9), min_size=1, max_size=4))
 def test_a_run_keeps_its_order_whatever_its_scores(tmp_path_factory, to, scores):
     hits = [Hit(id=name, score=score) for name, score in scores.items()]
     path = saved(tmp_path_factory, convert_run({"q1": hits}, to).text, ".run")

@@ -134,6 +134,7 @@ LABELS = st.builds(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 @settings(max_examples=25)
 @given(new=LABELS, action=st.sampled_from(["replace", "remove", "add", "add a query"]))

@@ -273,7 +273,7 @@ def cost(data: Path, repository: Repository, repeats: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--changes", type=int, default=40)
+    parser.add_argument("--changes", type=int, default=32)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     data = data_folder() / "evidence"

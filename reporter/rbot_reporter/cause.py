@@ -183,6 +183,6 @@ def _outcome(revert: Revert) -> str:
     if revert.check_passes:
         return "the check passes."
     if revert.still_failing:
-        verb = "fails" if len(revert.still_failing) == 1 else "fail"
-        return f"the results pass their gates, but {some(revert.still_failing)} still {verb}."
+        verb = "does" if len(revert.still_failing) == 1 else "do"
+        return f"the results pass their gates, but {some(revert.still_failing)} {verb} not pass."
     return f"the results pass their gates; {some(revert.unverified)} could not be replayed."

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -153,7 +154,7 @@ class _Game:
                 )
         return None
 
-    @property
+    @cached_property
     def _held(self) -> frozenset[str]:
         return frozenset(s.axis for s in self.change.shares if s.tier == "not_replayable")
 

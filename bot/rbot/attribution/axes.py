@@ -20,6 +20,8 @@ from rbot_retrieval import globs
 from rbot_retrieval.parts import Part
 
 _CHUNKER = ("chunker",)
+_MAX_DIFFED = 50
+"""With more axes, only a file that has to be reverted is given a line."""
 # These are given the query and nothing else. Any other source may search the chunks.
 _SELF_CONTAINED = ("python", "command", "http")
 
@@ -84,7 +86,9 @@ class Change:
         places = [each.location for each in settings if each.location is not None]
         location: Location | None = min(places, key=lambda p: p.side == "base", default=None)
         if axis.kind == "file":
-            location = EditedFile.of(self.base, axis.paths[0]).location()
+            path = axis.paths[0]
+            few = len(self.axes) <= _MAX_DIFFED
+            location = EditedFile.of(self.base, path).location() if few else Location(path=path)
         share = AxisShare(
             axis=axis.name,
             kind=axis.kind,

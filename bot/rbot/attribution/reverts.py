@@ -23,6 +23,7 @@ from rbot_analyzers.attribution.search import shrink, smallest
 from rbot_analyzers.attribution.shapley import MAX_EXACT
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates.acceptance import apply_acceptances
+from rbot_analyzers.gates.unjudged import unjudged_gates
 from rbot_analyzers.report.attribution import AttributionSection, AxisShare, Revert
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.gates import Acceptance, Gate
@@ -143,9 +144,14 @@ class RevertSearch:
                 mix = replace(
                     self._review, head=project, comparison=comparison, edits=comparison.edits
                 )
-                if any(map(self._failing, _replayed_gates(mix))):
-                    return None
-                rest = grading_gates(mix)
+                gates: list[Gate] = []
+                for more in _replayed_gates(mix):
+                    if self._failing(more):
+                        return None
+                    gates += more
+                unjudged = unjudged_gates(gates, comparison, mix.policy)
+                rest = [gate for gate in unjudged if gate.rule not in self._unverified()]
+                rest += grading_gates(mix)
                 if not self._change.recorded:
                     project.tree.provide([project.file.lock_name])
                     rest += lock_finding(mix, locked=self._standing.locked).gates
@@ -160,7 +166,9 @@ class RevertSearch:
     def _unverified(self) -> tuple[str, ...]:
         # Recordings have other fingerprints than their stages, so no lock would match.
         judged = () if self._change.recorded else ("lock",)
-        return tuple(gate.rule for gate in self._standing.others if gate.rule not in judged)
+        others = [gate.rule for gate in self._standing.others if gate.rule not in judged]
+        timed = self._review.policy.rules_for("latency-p50", "latency-p95")
+        return tuple(dict.fromkeys([*others, *(rule.text for rule in timed)]))
 
 
 def _replayed_gates(mix: Review) -> Iterator[Sequence[Gate]]:

@@ -14,6 +14,7 @@ from support.word_shop import (
     APP,
     LEXICAL,
     RANKING,
+    SEARCH,
     axes,
     cause_of,
     comment_on,
@@ -232,6 +233,7 @@ def test_an_interrupted_replay_leaves_the_repository_as_it_was(shop, name):
     assert name == "SIGKILL" or not list(scratch.iterdir())
 
 
+@slow
 def test_a_fault_in_attribution_itself_leaves_the_verdict(tmp_path, monkeypatch):
     shop = word_shop(tmp_path, LEXICAL)
     shop.write("docs/page03.md", "rewritten beyond recognition\n")
@@ -245,3 +247,47 @@ def test_a_fault_in_attribution_itself_leaves_the_verdict(tmp_path, monkeypatch)
     assert (report["verdict"], report["gates"]) == (expected["verdict"], expected["gates"])
     assert report["attribution"] is None
     assert "OSError" in report["not_measured"]["attribution"]
+
+
+@slow
+def test_without_watch_one_fault_is_found_among_sixty_changed_files(tmp_path):
+    shop = word_shop(tmp_path, APP.partition("watch")[0])
+    for number in range(60):
+        shop.write(f"notes/{number}.txt", "unrelated\n")
+    halve_recall(shop)
+    report = shop.check()
+    assert cause_of(report).startswith("<b>Cause:</b> `app/ranking.py:6` (−0.500 recall@3).")
+    assert "and 57 more had no effect" in cause_of(report)
+    assert report["attribution"]["replays"] < 20
+
+
+@slow
+def test_an_index_that_one_replay_builds_is_not_seen_by_the_next(tmp_path):
+    cached = """
+import json
+INDEX = Path("index.json")
+if not INDEX.exists():
+    INDEX.write_text(json.dumps({name: sorted(found) for name, found in PAGES.items()}))
+PAGES = {name: set(found) for name, found in json.loads(INDEX.read_text()).items()}
+"""
+    shop = word_shop(tmp_path, files={"app/search.py": SEARCH + cached})
+    shop.git("rm", "-q", "index.json")
+    shop.write(".gitignore", "__pycache__\nindex.json\n")
+    shop.commit()
+    shop.replace("app/words.py", "LONGEST = 40", "LONGEST = 5")
+    assert axes(shop.check())["app/words.py"]["delta"] == -1
+
+
+@slow
+def test_a_chunker_of_the_users_is_replayed(tmp_path):
+    chunker = '[chunker]\ntype = "python"\ntarget = "cut.py:cut"\nreplay = true\nwatch = []\n'
+    shop = word_shop(
+        tmp_path,
+        chunker + LEXICAL,
+        files={"cut.py": "def cut(text):\n    return text.splitlines()\n"},
+    )
+    shop.write("cut.py", "def cut(text):\n    return text.splitlines()[text[5] > '4' :]\n")
+    shop.replace("rbot.toml", "1.5", "1.4")
+    report = shop.check()
+    assert [each["delta"] for each in axes(report).values()] == [-0.5, 0]
+    assert "the check passes" in cause_of(report)

@@ -122,7 +122,7 @@ def test_a_revert_that_leaves_another_gate_failing_does_not_promise_a_pass(shop)
     shop.write_records("queries.jsonl", shop.records("queries.jsonl")[:-1])
     report = shop.check()
     assert report["attribution"]["revert"]["still_failing"] == ["suite"]
-    assert "the results pass their gates, but `suite` still fails" in cause_of(report)
+    assert "the results pass their gates, but `suite` does not pass" in cause_of(report)
 
 
 def test_a_revert_that_would_leave_the_lock_stale_says_so_when_that_fails(shop):
@@ -130,6 +130,15 @@ def test_a_revert_that_would_leave_the_lock_stale_says_so_when_that_fails(shop):
     assert shop.rbot("snapshot").code == 0
     assert shop.check()["attribution"]["revert"]["check_passes"]
     assert shop.check("--locked")["attribution"]["revert"]["still_failing"] == ["lock"]
+
+
+@slow
+def test_a_revert_makes_no_promise_about_latency(tmp_path):
+    rules = '[gates]\nrules = ["recall@3:-0.02", "latency-p95:max:60s"]\n'
+    shop = word_shop(tmp_path, rules + LEXICAL + KEEP)
+    append(shop, ONE_PAGE)
+    revert = shop.check()["attribution"]["revert"]
+    assert (revert["check_passes"], revert["unverified"]) == (False, ["latency-p95:max:60s"])
 
 
 def test_a_revert_has_to_mend_the_labels_too(shop):
@@ -166,6 +175,7 @@ def test_without_labels_the_text_that_is_kept_is_shared_out(tmp_path):
     assert "(−0.950 of the retrieved text). With that line reverted" in cause_of(report)
 
 
+@slow
 def test_a_saved_run_is_a_file_axis(tmp_path):
     def run(pages):
         return "".join(f"q{n:02} Q0 page{page:02}.md 1 1.0 saved\n" for n, page in enumerate(pages))
@@ -216,6 +226,7 @@ def test_the_command_says_what_it_lacks(tmp_path):
         assert (done.code, told in done.err) == (2, True)
 
 
+@slow
 def test_a_store_is_not_asked_again_and_its_settings_get_no_number(tmp_path):
     def search(request):
         number = request.json["q"][4:6]
@@ -240,6 +251,7 @@ def test_a_store_is_not_asked_again_and_its_settings_get_no_number(tmp_path):
     }
 
 
+@slow
 def test_one_record_of_a_jsonl_corpus_is_named_with_its_line(shop):
     pages = sorted((shop.root / "docs").iterdir())
     records = [{"id": page.name, "text": page.read_text()} for page in pages]
@@ -252,6 +264,7 @@ def test_one_record_of_a_jsonl_corpus_is_named_with_its_line(shop):
     assert revert["locations"] == [{"path": "corpus.jsonl", "line": 5, "side": "base"}]
 
 
+@slow
 def test_markup_in_a_value_or_a_documents_name_stays_text(shop):
     shop.replace("rbot.toml", "k = 3", "k = 3\nexclude = ['<b>@all|`x`', '**/page00.md']")
     for copy in "abc":

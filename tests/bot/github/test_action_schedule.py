@@ -15,7 +15,12 @@ from support.github_scenes import (
 pytestmark = pytest.mark.slow
 
 
-def test_the_scheduled_run_is_stored_and_deployed_and_comments_link_to_it(github, team, actions):
+def deploy(team, actions, run):
+    site = actions.run(workflow("rbot-site"), team.completed(run.id, run.trigger))
+    assert site.results == {"build": "success", "deploy": "success"}, site.log
+
+
+def test_the_scheduled_run_is_stored_and_deployed(github, team, actions):
     establish(team)
     github.enable_pages()
     trigger = team.on_main("schedule")
@@ -24,17 +29,18 @@ def test_the_scheduled_run_is_stored_and_deployed_and_comments_link_to_it(github
     team.switch("main")
     ((entry,),) = [p.scheduled for p in read_history("rbot-data", team.clone).projects]
     assert entry.has("forge.json") and entry.report().verdict == "pass"
+    deploy(team, actions, weekly)
+    assert requests.get(github.site_url, timeout=10).status_code == 200
 
-    def deploy(run):
-        site = actions.run(workflow("rbot-site"), team.completed(run.id, run.trigger))
-        assert site.results == {"build": "success", "deploy": "success"}, site.log
 
-    deploy(weekly)
+def test_a_comments_link_is_explained_until_its_report_is_deployed(github, team, actions):
+    github.enable_pages()
+    deploy(team, actions, actions.run(workflow(), establish(team)))
     review = actions.run(workflow(), team.propose(help_desk.harmful()))
     link = re.search(rf"{github.site_url}[^)#]+", github.comments_on(1)[0])[0]
     early = requests.get(link, timeout=10)
     assert early.status_code == 404 and "summary" in early.text
-    deploy(review)
+    deploy(team, actions, review)
     assert requests.get(link, timeout=10).status_code == 200
 
 

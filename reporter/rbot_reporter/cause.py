@@ -116,7 +116,8 @@ def _rest(
     view: AttributionView, named: Sequence[AxisShare], changes: InputChanges | None
 ) -> Iterator[Line]:
     section, major = view.section, _major(view.section)
-    rest = [share for share in section.axes if share not in named]
+    told = {*(share.axis for share in named), *(section.revert.axes if section.revert else ())}
+    rest = [share for share in section.axes if share.axis not in told]
     measured = [share for share in rest if share.delta is not None]
 
     def subject(shares: Sequence[AxisShare]) -> Line:
@@ -133,8 +134,8 @@ def _rest(
         yield [subject(idle), " had no effect."]
     if unknown := [share for share in rest if share.delta is None]:
         left = abs(section.unexplained) >= _VISIBLE
-        told = f", which leaves {signed(section.unexplained)} unexplained" if left else ""
-        yield [subject(unknown), f" could not be replayed{told}."]
+        gap = f", which leaves {signed(section.unexplained)} unexplained" if left else ""
+        yield [subject(unknown), f" could not be replayed{gap}."]
 
 
 def _documents(changes: InputChanges | None) -> str:

@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-all lint bench docs
+.PHONY: demo test test-all lint bench docs images
 
 demo: .venv/core.installed
 	$(BIN)/rbot demo
@@ -28,6 +28,9 @@ bench: .venv/dev.installed
 
 docs: .venv/core.installed
 	$(BIN)/python docs/generate.py
+
+images: .venv/dev.installed
+	$(BIN)/python docs/images/make.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -129,9 +129,11 @@ def recommendation_blocks(advice: Recommendation) -> Iterator[Block]:
     yield Paragraph([_title(advice), " ", prose(advice.result), " ", _id(advice.id)])
     yield Paragraph([prose(advice.evidence), " ", prose(advice.action), _for_instance(advice)])
     if advice.trial is not None and advice.trial.gain is not None:
-        yield _costs(advice.trial)
-        yield Verbatim(advice.trial.diff, "diff")
-        yield Paragraph(_options(advice.trial))
+        yield from trial_blocks(advice.trial)
+
+
+def trial_blocks(trial: Trial) -> list[Block]:
+    return [_costs(trial), Verbatim(trial.diff, "diff"), Paragraph(_options(trial))]
 
 
 def _item(advice: Recommendation) -> Item:

@@ -25,6 +25,7 @@ from rbot_reporter.blocks import (
     prose,
 )
 from rbot_reporter.links import Links
+from rbot_reporter.markdown import ICONS
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -33,6 +34,12 @@ THIS_PAGE = "."
 """As `Links.page`, it makes a link to a query stay on the page that holds it."""
 
 _NOTHING = Markup()
+_SIGNS = {
+    f"{icon} ": Markup('<span class="sign {0}" role="img" aria-label="{0}"></span> ').format(
+        verdict
+    )
+    for verdict, icon in ICONS.items()
+}
 _DIFF_LINES = {"+": Markup("<ins>{}</ins>"), "-": Markup("<del>{}</del>")}
 
 
@@ -44,7 +51,7 @@ def to_html(blocks: Iterable[Block], level: int = 2) -> Markup:
 def line_html(line: Line) -> Markup:
     match line:
         case str():
-            return escape(line)
+            return _SIGNS.get(line) or escape(line)
         case Code(text):
             return Markup("<code>{}</code>").format(text)
         case Strong(text):
@@ -88,7 +95,7 @@ def _block(block: Block, level: int) -> Markup:
         case Paragraph(line):
             return Markup("<p>{}</p>").format(line_html(line))
         case Bullets(items):
-            return _list(items)
+            return list_html(items)
         case Table():
             return _table(block)
         case Verbatim(text, language):
@@ -101,11 +108,11 @@ def _block(block: Block, level: int) -> Markup:
             ).format(level, title, summary, to_html(blocks, level + 1))
 
 
-def _list(items: Iterable[Line | Item]) -> Markup:
+def list_html(items: Iterable[Line | Item]) -> Markup:
     def content(item: Line | Item) -> Markup:
         if not isinstance(item, Item):
             return line_html(item)
-        return line_html(item.line) + (_list(item.children) if item.children else _NOTHING)
+        return line_html(item.line) + (list_html(item.children) if item.children else _NOTHING)
 
     listed = _NOTHING.join(Markup("<li>{}</li>").format(content(item)) for item in items)
     return Markup("<ul>{}</ul>").format(listed)

@@ -1,4 +1,4 @@
-"""The pages of a scheduled run's findings: Forge, traffic and the bench."""
+"""The pages of a scheduled run's findings: the Advisor, Forge, traffic and the bench."""
 
 from __future__ import annotations
 
@@ -6,26 +6,33 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
+from itertools import islice
 from typing import Any
 
+from rbot_analyzers.advisor.findings import Advice
 from rbot_analyzers.diagnosis.findings import BenchReport
 from rbot_analyzers.forge.findings import ForgeReport
 from rbot_analyzers.traffic.findings import Day, TrafficReport
 from rbot_analyzers.wording import duration
-from rbot_reporter import forge
+from rbot_reporter import advice, forge
 from rbot_reporter.bench import bench_blocks
 from rbot_reporter.blocks import Block, Heading, Line, Paragraph, Section
 from rbot_reporter.traffic import share, traffic_blocks
 from rbot_site.charts.pareto import pareto_plots
 from rbot_site.charts.plot import Chart
 from rbot_site.charts.rows import Estimate, intervals
+from rbot_site.charts.shifts import shift_charts
 from rbot_site.charts.trends import Sample, trend
-from rbot_site.project import Found, ProjectSite
+from rbot_site.project import HOME, Found, ProjectSite
 from rbot_site.rendering import render
+
+_MOST_TRENDS = 40
 
 
 def pages(project: ProjectSite) -> Iterator[tuple[str, str]]:
     page = partial(_page, project)
+    if advised := project.advice:
+        yield page("Advisor", advised, **_advisor(project, advised.findings))
     if found := project.forge:
         yield page("Forge", found, **_forge(project, found.findings))
     if traffic := project.traffic:
@@ -50,6 +57,24 @@ def _page(project: ProjectSite, title: str, found: Found[Any], **values: object)
         report_url=found.entry and frame.url(project.page_of(found.entry)),
         **values,
     )
+
+
+def advice_headline(report: Advice) -> str:
+    sentence = advice.headline(report).removeprefix("Advisor: ")
+    return sentence[:1].upper() + sentence[1:]
+
+
+def _advisor(project: ProjectSite, report: Advice) -> dict[str, object]:
+    current = project.current
+    return {
+        "headline": advice_headline(report),
+        "words": advice,
+        "standing": advice.shift_items(report, standing=True),
+        "past": advice.shift_items(report, standing=False),
+        "shifted": list(shift_charts(report, shifted=True)),
+        "steady": list(islice(shift_charts(report, shifted=False), _MOST_TRENDS)),
+        "queries_url": current and project.frame(project.path(HOME)).url(current.path),
+    }
 
 
 def _forge(project: ProjectSite, report: ForgeReport) -> dict[str, object]:
@@ -86,11 +111,11 @@ def _by_day(days: Iterable[Day]) -> Iterator[Chart]:
     if len(dated) < 2:
         return
     counts = [Sample(at, each.traces) for at, each in dated.items()]
-    yield trend("traces a day", counts, text="{:,.0f}".format, span=10)
+    yield trend("traces a day", counts, text="{:,.0f}".format, from_zero=True)
     if rates := [Sample(at, d.suspected / d.traces) for at, d in dated.items() if d.traces]:
-        yield trend("suspected failures", rates, text=share)
+        yield trend("suspected failures", rates, text=share, from_zero=True)
     if slow := [Sample(at, each.latency.p95) for at, each in dated.items() if each.latency]:
-        yield trend("p95 latency", slow, text=duration, span=1e-3)
+        yield trend("p95 latency", slow, text=duration, span=1e-3, from_zero=True)
 
 
 def _bench(report: BenchReport) -> dict[str, object]:

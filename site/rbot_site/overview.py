@@ -13,7 +13,7 @@ from rbot_reporter.forge import headline as forge_headline
 from rbot_reporter.headline import headline
 from rbot_site.charts.plot import Chart
 from rbot_site.charts.trends import Sample, trend
-from rbot_site.findings import traffic_headline
+from rbot_site.findings import advice_headline, traffic_headline
 from rbot_site.project import Listed, ProjectSite
 from rbot_site.rendering import Frame, render
 
@@ -44,7 +44,7 @@ class Overview:
     def lead_trend(self) -> Chart | None:
         return self._metric_trend(self.metrics[0]) if self.metrics else None
 
-    @property
+    @cached_property
     def other_trends(self) -> list[Chart]:
         charts = (
             self._trend("coverage", lambda s: s.exposure.get("coverage")),
@@ -58,6 +58,8 @@ class Overview:
     def findings(self) -> Iterator[tuple[str, Line]]:
         """Each page of findings, with its one sentence."""
         project = self.project
+        if project.advice:
+            yield "Advisor", advice_headline(project.advice.findings)
         if project.forge:
             yield "Forge", forge_headline(project.forge.findings)
         if project.traffic:

@@ -103,6 +103,18 @@ class ProjectSite:
         return next(reversed([*self.files, *self.timeline]), None)
 
     @cached_property
+    def health(self) -> Summary | None:
+        """The latest figures. A scheduled run that passes does not undo its commit's review."""
+        if (latest := self.latest) is None:
+            return None
+        review = self.history.runs[-1] if self.history.runs else None
+        commit = latest.entry and latest.entry.commit
+        if review is None or review.commit != commit or latest.summary.verdict != "pass":
+            return latest.summary
+        update = {"verdict": review.summary.verdict, "headline": review.summary.headline}
+        return latest.summary.model_copy(update=update)
+
+    @cached_property
     def current(self) -> Listed | None:
         """The latest report that is whole, for links to a query."""
         whole = [each for each in self.timeline if each.entry and not each.entry.thinned]

@@ -17,6 +17,7 @@ from rbot_analyzers.report.misses import CAUSES
 from rbot_analyzers.wording import duration
 from rbot_reporter.escaping import legible
 from rbot_reporter.metrics import value
+from rbot_reporter.stages import q_text
 from rbot_reporter.traffic import share
 from rbot_retrieval.digests import digest
 from rbot_site import blocks
@@ -93,6 +94,7 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         blocks=blocks.to_html,
+        bullets=blocks.list_html,
         line=blocks.line_html,
         prose=blocks.prose_html,
         markdown=blocks.markdown_html,
@@ -102,6 +104,7 @@ def _environment() -> Environment:
         some=wording.some,
         figure=wording.figure,
         signed=wording.signed,
+        q_text=q_text,
         side=value,
         duration=duration,
         share=share,

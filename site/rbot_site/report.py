@@ -8,6 +8,7 @@ from functools import cached_property, partial
 
 from rbot_analyzers.history import Entry
 from rbot_analyzers.report import Report
+from rbot_analyzers.report.exposure import Unit
 from rbot_analyzers.report.metrics import MetricChange
 from rbot_reporter import labels
 from rbot_reporter.blocks import Block, Heading, Paragraph, Section, Table, prose
@@ -124,7 +125,10 @@ class ReportPage:
         section = self.report.exposure
         if section is None:
             return []
-        return [exposure.lorenz(section, "chunk"), exposure.histogram(section, "chunk")]
+        units: list[Unit] = [section.unit]
+        if section.unit == "document" and section.head.total != section.head.by("document").total:
+            units.append("chunk")
+        return [draw(section, u) for u in units for draw in (exposure.lorenz, exposure.histogram)]
 
     @property
     def chunk_map(self) -> Chart | None:

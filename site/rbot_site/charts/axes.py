@@ -11,6 +11,7 @@ from typing import Self
 from rbot_analyzers.wording import figure, signed
 
 _DAY = 86_400
+_MOST_NAMES = 10
 # Reports come from pull requests, so a value may be any finite number.
 _LARGEST = 1e15
 _SMALLEST_SPAN = 1e-6
@@ -71,9 +72,9 @@ class Axis:
         return cls("date (UTC)", low - (low == high), high + (low == high), ticks)
 
     @classmethod
-    def categories(cls, label: str, names: Sequence[str], most_ticks: int = 7) -> Self:
+    def categories(cls, label: str, names: Sequence[str]) -> Self:
         """Its values are the names' indexes."""
-        every = max(1, math.ceil(len(names) / most_ticks))
+        every = max(1, math.ceil(len(names) / _MOST_NAMES))
         return cls(label, -0.5, max(len(names), 1) - 0.5, tuple(enumerate(names))[::every])
 
 

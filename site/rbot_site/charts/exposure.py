@@ -37,18 +37,19 @@ def lorenz(section: ExposureSection, unit: Unit) -> Chart:
         for tenth in range(1, 11)
     ]
     legend = (*((f"line {name}", name) for name in curves), ("line even", "if all were equal"))
-    return Chart("Lorenz curve", plot.svg(), Table([f"{unit}s", *curves], rows), legend)
+    return Chart(f"Lorenz curve of {unit}s", plot.svg(), Table([f"{unit}s", *curves], rows), legend)
 
 
 def histogram(section: ExposureSection, unit: Unit) -> Chart:
     sides = {name: each.histogram for name, each in _sides(section, unit).items()}
-    names = [_name(each) for each in max(sides.values(), key=len)]
+    longest = max(sides.values(), key=len)
+    names = [_name(each) for each in longest]
     sizes = {
         side: [each.count for each in bins] + [0] * (len(names) - len(bins))
         for side, bins in sides.items()
     }
     plot = Plot(
-        Axis.categories("times retrieved", names),
+        Axis.categories("times retrieved, up to", [str(each.high) for each in longest]),
         Axis.around(f"{unit}s", [0, *(size for each in sizes.values() for size in each)], span=4),
     )
     width = 0.8 / len(sides)
@@ -59,7 +60,9 @@ def histogram(section: ExposureSection, unit: Unit) -> Chart:
             plot.bar(left, left + width * 0.9, size, side, title)
     rows = [[name, *(f"{each[at]:,}" for each in sizes.values())] for at, name in enumerate(names)]
     legend = tuple((f"bar {side}", side) for side in sides)
-    return Chart("Histogram", plot.svg(), Table(["times retrieved", *sides], rows), legend)
+    return Chart(
+        f"Histogram of {unit}s", plot.svg(), Table(["times retrieved", *sides], rows), legend
+    )
 
 
 def chunk_map(section: ExposureSection) -> Chart | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from markupsafe import Markup
 
@@ -79,7 +79,7 @@ def waterfall(attribution: AttributionSection) -> Column:
 
 
 def bars(label: str, values: Sequence[float]) -> Column:
-    axis = replace(Axis.around(label, [0, *values]), low=0)
+    axis = Axis.around(label, [0, *values])
     return Column(axis, [_cell(axis, [_bar(axis, 0, value, "head")]) for value in values])
 
 
@@ -91,7 +91,8 @@ def _interval(axis: Axis, estimate: Estimate, changes: bool) -> Iterable[Markup]
     if estimate.value is None:
         return
     low, high = estimate.ci or (estimate.value, estimate.value)
-    kind = "head" if not changes else "bad" if high < 0 else "good" if low > 0 else "base"
+    clear = estimate.ci is not None and not low <= 0 <= high
+    kind = "head" if not changes else "base" if not clear else "bad" if high < 0 else "good"
     yield Markup(
         '<line class="whisker {0}" x1="{1:g}%" x2="{2:g}%" y1="50%" y2="50%"/>'
         '<circle class="dot {0}" cx="{3:g}%" cy="50%" r="4.5"/>'

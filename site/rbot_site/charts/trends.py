@@ -23,6 +23,8 @@ class Sample:
     ci: Interval | None = None
     title: str = ""
     url: str | None = None
+    kind: str = "head"
+    """The class of its dot. One of another class than the line's is always drawn."""
 
 
 def trend(
@@ -31,14 +33,15 @@ def trend(
     *,
     text: Callable[[float], str] | None = None,
     span: float = 0.05,
+    from_zero: bool = False,
     numbers: bool = True,
 ) -> Chart:
     """Without `numbers`, the page must give them. Of many samples, the largest steps get dots."""
     samples = sorted(samples, key=lambda sample: sample.time)
-    values = (value for each in samples for value in (each.value, *(each.ci or ())))
+    values = [value for each in samples for value in (each.value, *(each.ci or ()))]
     plot = Plot(
         Axis.dates([each.time for each in samples]),
-        Axis.around(label, values, span=span, text=text),
+        Axis.around(label, values + [0] * from_zero, span=span, text=text),
     )
     ranged = [(each.time.timestamp(), each.ci) for each in samples if each.ci]
     lows, highs = ([(at, ci[end]) for at, ci in ranged] for end in (0, 1))
@@ -50,7 +53,7 @@ def trend(
     shown = text or figure
     for each in _notable(samples):
         title = f"{day(each.time)}: {shown(each.value)} {clip(each.title, 80)}".strip()
-        plot.dot((each.time.timestamp(), each.value), "head", title, each.url)
+        plot.dot((each.time.timestamp(), each.value), each.kind, title, each.url)
     rows = [(day(each.time), shown(each.value)) for each in samples]
     return Chart("", plot.svg(), Table(("date", label), rows) if numbers else None)
 
@@ -61,4 +64,4 @@ def _notable(samples: Sequence[Sample]) -> Sequence[Sample]:
     steps = {at: abs(samples[at].value - samples[at - 1].value) for at in range(1, len(samples))}
     largest = sorted(steps, key=lambda at: -steps[at])[:_MOST_DOTS]
     places = {len(samples) - 1, *(at for at in largest if steps[at])}
-    return [samples[at] for at in sorted(places)]
+    return [each for at, each in enumerate(samples) if at in places or each.kind != "head"]

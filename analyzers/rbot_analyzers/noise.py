@@ -22,13 +22,18 @@ _MARGIN = 1.25
 
 
 class Repeats:
-    """Several runs of the head and, where it could be rerun, of the base."""
+    """Several runs of the head and, where it could be rerun, of the base.
+
+    Where the change leaves the pipeline alone, `bases` may be `heads` itself: its noise is the
+    base's, though its results need not be.
+    """
 
     def __init__(
         self, actual: Comparison, policy: Policy, heads: Sequence[Side], bases: Sequence[Side]
     ) -> None:
         self._actual, self._policy = actual, policy
         self._heads, self._bases = heads, bases
+        self._reruns = () if bases is heads else bases
 
     def noise(self, metrics: Sequence[Metric]) -> Noise:
         return Noise(
@@ -88,16 +93,17 @@ class Repeats:
     @cached_property
     def _repeated(self) -> list[Comparison]:
         real = self._actual
+        bases = self._reruns or [real.base] * len(self._bases)
         return [
             Comparison(base, head, real.min_grade, real.edits, real.carried)
-            for base, head in zip(self._bases, self._heads, strict=False)
+            for base, head in zip(bases, self._heads, strict=False)
         ]
 
     @cached_property
     def _null_gates(self) -> list[dict[str, Gate]]:
         # The run that stands for the base may have been a lucky one.
         base, grade = self._actual.base, self._actual.min_grade
-        lucky = [Comparison(base, side, grade) for side in self._bases if base is not None]
+        lucky = [Comparison(base, side, grade) for side in self._reruns if base is not None]
         noisy = any(each.moved for each in self._null)
         return [self._tripped(each) for each in [*self._null, *lucky]] if noisy else []
 

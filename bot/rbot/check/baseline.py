@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import ceil
 from typing import Literal
 
 from rbot.check.base import Base
-from rbot.check.changes import borrowed_files, changed_files, keeps_pipeline, why_not_rerun
+from rbot.check.changes import (
+    borrowed_files,
+    changed_files,
+    changed_submodules,
+    keeps_pipeline,
+    why_not_rerun,
+)
+from rbot.check.dependencies import changed_dependencies
 from rbot.ties import settled
 from rbot_analyzers.diff import Differ
+from rbot_analyzers.drift.anchors import Anchors
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import clip, count, some
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.lock import Lock, LockedQuery
 from rbot_retrieval.lock.text import NewerLockError, read_lock
-from rbot_retrieval.queries import Query
+from rbot_retrieval.queries import Query, Suite
 from rbot_retrieval.runs import Run
 
+_MAX_SAMPLE = 200
 _BORROWED = (
     "Git does not track the corpus and the base has no valid lock, so both sides ran on today's "
     "documents. A change to those goes unseen until you commit a lock from `rbot snapshot`."
@@ -53,20 +63,22 @@ class BaseLock:
         self._base, project = base, base.project
         name = project.file.lock_name
         base.tree.provide([name])
+        self.written: Lock | None = None
+        """The lock if it can be read, valid or not."""
         self.lock: Lock | None = None
         self.problem = "has no lock"
         """What follows "The base", if the lock is not valid."""
-        if name.removeprefix("./") not in base.tree.known:
+        if name not in base.tree.known:
             return
         try:
-            lock = read_lock(project.lock_path, name)
+            lock = self.written = read_lock(project.lock_path, name)
         except NewerLockError:
             raise
         except RbotError:
             self.problem = "has a damaged lock"
             return
         # The lock is the only record of inputs that git does not track.
-        unknown = {*borrowed_files(base), *["corpus"] * base.is_borrowed(project.config.corpus)}
+        unknown = {*borrowed_files(base), *["corpus"] * self._differs_only_outside_git(lock)}
         stale = [n for n in lock.inputs.differences(project.fingerprints) if n not in unknown]
         self.whole_corpus = lock.inputs.corpus == project.fingerprints.corpus
         lacking = [q.id for q in project.suite if not self._covers(lock.queries.get(q.id), q)]
@@ -76,6 +88,25 @@ class BaseLock:
             self.problem = f"has a stale lock (it lacks {count(len(lacking), 'query')} or labels)"
         else:
             self.lock = lock
+
+    def _differs_only_outside_git(self, lock: Lock) -> bool:
+        borrowed, project = self._base.borrowed_documents, self._base.project
+        then, now = lock.inputs.corpus, project.fingerprints.corpus
+        if not borrowed or then is None or now is None:
+            return False
+        return now.bucketed or all(
+            now.agrees_on(document.id, then)
+            for document in project.corpus or ()
+            if document.source is not None and document.source.path not in borrowed
+        )
+
+    @property
+    def lost_its_documents(self) -> bool:
+        """Whether the lock describes other documents, none of which git can bring back."""
+        corpus = self._base.project.corpus
+        if self.written is None or corpus is None or self.whole_corpus:
+            return False
+        return self._base.borrowed_documents == corpus.paths
 
     def _covers(self, entry: LockedQuery | None, query: Query) -> bool:
         if entry is None or entry.fingerprint != query.fingerprint:
@@ -94,10 +125,17 @@ class BaseLock:
             return replace(project.side(self.lock.run()), recorded=self.lock.queries)
         return recorded_side(self.lock, Side(project.suite, self.lock.run()))
 
+    @cached_property
+    def anchors(self) -> Anchors:
+        """The base's. Where git does not hold its documents, they have the lock to consult."""
+        if self.side is not None and self.whole_corpus:
+            return self.side.anchors
+        return self._base.project.anchors(lock=self.lock)
+
     def stands_for_head(self) -> Mapping[str, LockedQuery] | None:
         """The lock's entries, if running the head could only repeat them."""
         head, lock = self._base.head, self.lock
-        if lock is None or head.asks_a_store or head.spec.traits.reads_anything:
+        if lock is None or not head.has_whole_fingerprints or changed_dependencies(self._base):
             return None
         scores = head.config.lock.scores, self._base.project.config.lock.scores
         same = lock.inputs == head.fingerprints and scores[0] == scores[1]
@@ -119,14 +157,18 @@ def establish(base: Base, lock: BaseLock, head: Side) -> Baseline:
     if locked is not None and (obstacle or not _worth_a_run(base, lock, locked, head)):
         return Baseline(locked, "lock")
     try:
-        run = _repeat_of(head, base) or _rerun(base, lock, obstacle)
+        if lock.lost_its_documents:
+            obstacle = "git does not track its documents, and they differ from the lock's"
+        repeat = None if lock.lost_its_documents else _repeat_of(head, base)
+        run = repeat or _rerun(base, lock, obstacle)
     except NoBaselineError as error:
         if locked is None:
             raise
         return Baseline(locked, "lock", warnings=(f"{error.problem} Its lock stands in.",))
     side = project.side(run, locked.anchors if locked and lock.whole_corpus else None)
     if locked is None:
-        warnings = (_BORROWED,) if base.is_borrowed(project.config.corpus) else ()
+        vouched = lock.written is not None and lock.whole_corpus
+        warnings = (_BORROWED,) if base.borrowed_documents and not vouched else ()
         note = f"The base {lock.problem}, so its tree was run."
         return Baseline(side, "run", note, ran=True, warnings=warnings)
     side = settled(project, side, locked, same_pipeline=True)
@@ -152,19 +194,37 @@ def _worth_a_run(base: Base, lock: BaseLock, locked: Side, head: Side) -> bool:
         return True
     traits = project.spec.traits
     if traits.reads_anything or not traits.user_code:
-        return _differ(locked, head)
+        return _sample_differs(base, locked, head) if base.head.answered else _differ(locked, head)
     # Only the base's scores tell a near tie that it had too from one that the change made.
     return not keeps_pipeline(base) and (
         settled(base.head, head, locked, same_pipeline=True) is not head
     )
 
 
+def _sample_differs(base: Base, locked: Side, head: Side) -> bool:
+    """A suite that needs shards is too large to rerun, unless a sample shows its lock to be off."""
+    moved, project = list(_moved(locked, head)), base.project
+    if not moved:
+        return False
+    sample = Suite(moved[:: ceil(len(moved) / _MAX_SAMPLE)])
+    try:
+        side = project.side(project.run(sample.queries), locked.anchors, sample)
+    except RbotError:
+        return True
+    return _differ(locked, settled(project, side, locked, same_pipeline=True))
+
+
 def _differ(old: Side, new: Side) -> bool:
-    differ = Differ(old, new)
-    return old.run.k != new.run.k or any(
-        differ.ranks(old.run[query.id].hits, old) != differ.ranks(new.run[query.id].hits, new)
+    return old.run.k != new.run.k or next(_moved(old, new), None) is not None
+
+
+def _moved(old: Side, new: Side) -> Iterator[Query]:
+    ranks = Differ.ranks
+    return (
+        query
         for query in old.suite
         if query.id in new.suite
+        and ranks(old.run[query.id].hits, old) != ranks(new.run[query.id].hits, new)
     )
 
 
@@ -173,7 +233,9 @@ def _repeat_of(head: Side, base: Base) -> Run | None:
     project = base.project
     if project.fingerprints != base.head.fingerprints or changed_files(base):
         return None
-    if borrowed_files(base) or any(result.error for result in head.run.results.values()):
+    if borrowed_files(base) or changed_submodules(base, project.inputs):
+        return None
+    if any(result.error for result in head.run.results.values()):
         return None
     if project.asks_a_store and not project.spec.traits.replayable:
         return None

@@ -22,10 +22,10 @@ def repeats_of(review: Review, times: int) -> Repeats:
     comparison, base = review.comparison, review.base
     heads, bases = _runs(review.head, comparison.head, times), []
     if base is not None and comparison.base is not None:
-        old, new = base.project, review.head
-        if keeps_pipeline(base) and old.fingerprints == new.fingerprints and old.suite is new.suite:
+        old, obstacle = base.project, why_not_rerun(base)
+        if keeps_pipeline(base) and obstacle:
             bases = heads
-        elif why_not_rerun(base) is None:
+        elif obstacle is None:
             with suppress(RbotError):
                 bases = _runs(old, old.side(comparison.base.run), times)
     # A base that breaks would look noisy enough to excuse anything.

@@ -105,7 +105,7 @@ if not hasattr(search, "seeded"):
 @pytest.fixture
 def shaky(repository, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("STARTS", str(tmp_path_factory.mktemp("starts") / "count"))
-    return lambda body: write_scored(repository, SEEDED + body, config=EXACT)
+    return lambda body, **more: write_scored(repository, SEEDED + body, config=EXACT, **more)
 
 
 @slow
@@ -131,6 +131,15 @@ def test_noise_does_not_hide_a_real_drop(shaky):
     report = repository.check("--repeat", "4")
     assert {"ndcg@6:-0.001:exact", "pins"} <= failed(report)
     assert not report["noise"]["explains_change"]
+
+
+@slow
+def test_noise_does_not_hide_a_drop_that_no_file_shows(shaky, monkeypatch):
+    repository = shaky(f"{SHAKY}\nhits = hits[3 * elsewhere :]", stage="")
+    assert not failed(repository.check("--repeat", "5"))
+    monkeypatch.setenv("ELSEWHERE", "1")
+    report = repository.check("--repeat", "5")
+    assert "ndcg@6:-0.001:exact" in failed(report) and not report["noise"]["explains_change"]
 
 
 @slow

@@ -105,6 +105,19 @@ def test_a_review_from_shards_is_that_of_one_run(app):
 
 
 @pytest.mark.slow
+def test_a_review_from_shards_still_finds_a_lock_that_the_base_does_not_give(app, monkeypatch):
+    repository = app(stage="replay = true")
+    change_search(repository, 'return ranked(query, k)[:: int(__import__("os").environ["STEP"])]')
+    monkeypatch.setenv("STEP", "1")
+    repository.baseline()
+    repository.replace("app.py", "ranked(query, k)[", "ranked(query, k - 1)[")
+    for step, source in [("1", "lock"), ("-1", "run")]:
+        monkeypatch.setenv("STEP", step)
+        run_shards(repository, 1)
+        assert repository.check("--shards", FOLDER)["base"]["source"] == source
+
+
+@pytest.mark.slow
 def test_a_crash_in_a_shard_fails_the_merge_and_old_shards_pass_no_new_code(app):
     repository = app()
     run_shards(repository, 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 
 from rbot_analyzers.drift.anchors import Anchors
@@ -64,13 +64,21 @@ def _asked(query: Query) -> tuple[str, Mapping[str, object]]:
 
 
 def _successors(base: Suite, head: Suite) -> dict[str, Query]:
-    """Each base query's counterpart: the one with its id, or its text under a new id."""
-    successors = {query.id: head[query.id] for query in base if query.id in head}
-    if len(successors) < len(base):
-        newcomers = {query.fingerprint: query for query in head if query.id not in base}
+    """Each base query's counterpart: itself, its text under another id, or a text under its id."""
+    free = {query.id: query for query in head}
+    successors: dict[str, Query] = {}
+    keys: tuple[Callable[[Query], Hashable], ...] = (
+        lambda query: (query.id, query.fingerprint),
+        lambda query: query.fingerprint,
+        lambda query: query.id,
+    )
+    for key in keys:
+        waiting: dict[Hashable, list[str]] = {}
+        for query in free.values():
+            waiting.setdefault(key(query), []).append(query.id)
         for query in base:
-            if query.id not in successors and query.fingerprint in newcomers:
-                successors[query.id] = newcomers.pop(query.fingerprint)
+            if query.id not in successors and (ids := waiting.get(key(query))):
+                successors[query.id] = free.pop(ids.pop(0))
     return successors
 
 

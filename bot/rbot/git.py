@@ -24,6 +24,7 @@ class Listing:
 
     files: frozenset[str]
     symlinks: frozenset[str]
+    submodules: frozenset[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,9 +93,15 @@ class Git:
             if name in branches:
                 return name
         configured = self.attempt("config", "init.defaultBranch")
-        return (
-            configured if configured in branches else min(branches) if len(branches) == 1 else None
-        )
+        if configured in branches:
+            return configured
+        return min(branches) if len(branches) == 1 and self._has_every_branch() else None
+
+    def _has_every_branch(self) -> bool:
+        """False for the clones of CI systems, whose only branch is the one under review."""
+        fetched = self.attempt("config", "--get-all", "remote.origin.fetch")
+        shallow = self.text("rev-parse", "--is-shallow-repository") == "true"
+        return not shallow and (fetched is None or "refs/heads/*" in fetched)
 
     def listing(self, commit: str) -> Listing:
         modes = {}
@@ -103,6 +110,7 @@ class Git:
         return Listing(
             files=frozenset(path for path, mode in modes.items() if mode != _SUBMODULE),
             symlinks=frozenset(path for path, mode in modes.items() if mode == _SYMLINK),
+            submodules=frozenset(path for path, mode in modes.items() if mode == _SUBMODULE),
         )
 
     def read(self, commit: str, path: str) -> bytes:
@@ -117,5 +125,6 @@ class Git:
 
     def changed_since(self, commit: str) -> frozenset[str]:
         """The files that differ between a commit and the working tree, untracked ones too."""
-        changed = self.paths("diff", "--name-only", "-z", "--no-renames", commit, "--")
+        options = "--name-only", "-z", "--no-renames", "--ignore-submodules=untracked"
+        changed = self.paths("diff", *options, commit, "--")
         return frozenset(changed + self.paths("ls-files", "-z", "--others", "--exclude-standard"))

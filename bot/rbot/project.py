@@ -13,10 +13,12 @@ from rbot.config.file import CONFIG, PYPROJECT, ConfigFile, find_config, read_co
 from rbot.config.keys import Key
 from rbot.trees import Tree, WorkingTree, from_top, state_folder
 from rbot_analyzers.drift.anchors import Anchors
+from rbot_analyzers.drift.recorded import Recorded
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.report.change import ProjectInfo
 from rbot_analyzers.scoring.metrics import Metric, parse_metric
 from rbot_analyzers.scoring.sides import Side
+from rbot_analyzers.wording import some
 from rbot_retrieval import globs
 from rbot_retrieval.chunks import Chunks
 from rbot_retrieval.digests import digest_of
@@ -24,7 +26,7 @@ from rbot_retrieval.documents import Corpus
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.suite import read_suite
-from rbot_retrieval.lock import CorpusPrint, Fingerprints
+from rbot_retrieval.lock import CorpusPrint, Fingerprints, Lock
 from rbot_retrieval.parts import Part
 from rbot_retrieval.pipeline import Pipeline
 from rbot_retrieval.pipeline.node import StandIn
@@ -185,10 +187,12 @@ class Project:
             )
         return self._pipelines[reuse]
 
-    def anchors(self, earlier: Anchors | None = None) -> Anchors:
-        """Finds labels in this corpus. Given the base's anchors, it follows what moved."""
-        chunks = None if self.corpus is None else self.chunks
-        return Anchors(self.corpus, chunks, earlier, suite=self.suite)
+    def anchors(self, earlier: Anchors | None = None, lock: Lock | None = None) -> Anchors:
+        """Finds labels in this corpus. Given the base's anchors or lock, it follows what moved."""
+        if self.corpus is None:
+            return Anchors(None, None, earlier, suite=self.suite)
+        recorded = None if lock is None else Recorded(lock, self.corpus)
+        return Anchors(self.corpus, self.chunks, earlier, suite=self.suite, recorded=recorded)
 
     def side(self, run: Run, anchors: Anchors | None = None, suite: Suite | None = None) -> Side:
         """A run held against the labels of this project's suite, or of another."""
@@ -230,9 +234,39 @@ class Project:
             names.update([name for name in found if name in (self.tree.known or ())] or found)
         return tuple(sorted(name for name in names if not self.is_own_file(name)))
 
+    @cached_property
+    def reads_anything(self) -> bool:
+        """Whether any file may matter: there is no `watch`, or it cannot list what is read."""
+        traits = self.spec.traits
+        if traits.reads_anything or not traits.user_code:
+            return traits.reads_anything
+        self.tree.provide(traits.reads)
+        patterns = [pattern for pattern in traits.reads if not pattern.startswith("!")]
+        if idle := [pattern for pattern in patterns if not globs.expand(self.root, [pattern])]:
+            self.warn(f"No file matches {some(idle)} in `watch`, so any file is taken to matter.")
+            return True
+        # Patterns do not follow links to folders, although the code will.
+        prefixes = {globs.fixed_prefix(pattern) for pattern in patterns}
+        return any(
+            path.is_dir() for each in prefixes for _, path in globs.walk(self.root / each, each)
+        )
+
+    @property
+    def has_whole_fingerprints(self) -> bool:
+        """Whether equal fingerprints mean equal results."""
+        if self.reads_anything or self.asks_a_store:
+            return False
+        matching = set(globs.expand(self.root, self.spec.traits.reads))
+        return all(map(self.is_own_file, matching.difference(self.read_files)))
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The paths and patterns of all that the config says is read."""
+        return *self.config.corpus, *self.suite_files, *self.spec.traits.reads
+
     def is_own_file(self, path: str) -> bool:
         """Whether rbot writes it. Such a file is no input, however wide `watch` is."""
-        return path == globs.tidy(self.file.lock_name) or path.startswith(f"{ACCEPTED_FOLDER}/")
+        return path == self.file.lock_name or path.startswith(f"{ACCEPTED_FOLDER}/")
 
     def _leaves_tree(self, pattern: str) -> bool:
         return from_top(globs.tidy(pattern), self.working.folder).startswith("..")

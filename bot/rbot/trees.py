@@ -95,19 +95,36 @@ class ScratchTree:
         self.root.mkdir(parents=True, exist_ok=True)
         self._written: set[str] = set()
         self._borrowed: dict[tuple[str, ...], list[str]] = {}
+        self._generated: set[str] = set()
 
     @cached_property
     def known(self) -> frozenset[str]:
         return from_folder(self._listing.files, self.folder)
+
+    @cached_property
+    def submodules(self) -> frozenset[str]:
+        return from_folder(self._listing.submodules, self.folder)
+
+    def expect(self, inputs: Sequence[str]) -> None:
+        """Name a config's inputs. One that git has never held is generated, ignored or not."""
+        lacking = [
+            pattern
+            for pattern in inputs
+            if pattern not in self.known
+            and not pattern.startswith("!")
+            and not any(globs.matches(path, [pattern]) for path in self.known)
+        ]
+        if found := globs.expand(self._working.root, lacking):
+            self._generated.update(set(found) - from_folder(self.git.tracked_files(), self.folder))
+            self._borrowed.clear()
 
     def provide(self, patterns: Sequence[str] | None) -> None:
         if patterns is None or self.has_links(patterns):
             self._check_out(self.known)
         else:
             self._check_out(path for path in self.known if globs.matches(path, patterns))
-        self.copy_working_files(
-            path for path in self.borrowed(patterns or ()) if path not in self._written
-        )
+        borrowed = self.borrowed(sorted(self.submodules) if patterns is None else patterns)
+        self.copy_working_files(path for path in borrowed if path not in self._written)
 
     def has_links(self, patterns: Sequence[str]) -> bool:
         """Whether the patterns lead through a symbolic link, and so to files of other names."""
@@ -125,7 +142,7 @@ class ScratchTree:
                 path
                 for path in globs.expand(self._working.root, patterns)
                 if path not in self.known
-                and path not in (self._working.known or ())
+                and (path in self._generated or path not in (self._working.known or ()))
                 # Through a link that git tracks, the commit has its own version.
                 and not any(path.startswith(f"{link}/") for link in self._inner_links)
             ]

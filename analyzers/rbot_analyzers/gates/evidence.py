@@ -37,16 +37,21 @@ def _errors(comparison: Comparison, allowed: float) -> Gate:
     if share <= allowed + NEGLIGIBLE:
         reason = f"{reason} `max_error_rate` allows that."
         return Gate(rule="errors", verdict="pass", reason=reason, detail=detail)
+    # A query may go together with the feature that answered it.
+    head = comparison.head
+    only_removed = not any(head.run[query.id].error for query in head.suite)
     return Gate(
         rule="errors",
         verdict="fail",
         reason=reason,
         title=f"The retriever failed on {told}",
-        fix="Fix the error. For a flaky service, set `gates.max_error_rate`.",
+        fix="Only the base asks these. Fix the error, or accept it with the edits to the suite."
+        if only_removed
+        else "Fix the error. For a flaky service, set `gates.max_error_rate`.",
         detail=detail,
         size=share,
         ids=ids,
-        acceptable=False,
+        acceptable=only_removed,
     )
 
 

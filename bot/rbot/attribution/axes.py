@@ -10,7 +10,8 @@ from rbot.attribution.edits import EditedFile
 from rbot.attribution.recorded import why_recorded
 from rbot.attribution.settings import CORPUS_KEYS, Group, SettingMixer, table_of
 from rbot.check.base import Base
-from rbot.check.changes import changed_dependencies, changed_files, is_document, setting_change
+from rbot.check.changes import changed_files, is_document, setting_change
+from rbot.check.dependencies import changed_dependencies
 from rbot_analyzers.attribution.shares import without_number
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.report.attribution import CORPUS, AxisKind, AxisShare

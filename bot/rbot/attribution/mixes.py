@@ -100,6 +100,7 @@ class Mixer:
         undone = {path for name in undo.axes for path in self._change.axes[name].paths}
         at_head = set(base.changed - undone - (self._files_of(undo.documents) or set()))
         with scratch_tree(git, base.commit, head.working.folder, head.root) as scratch:
+            scratch.expect(base.project.inputs)
             replay = Replay(scratch.top, git.root)
             tree = _MixedTree(scratch, at_head, dict(undo.contents), scratch.known | at_head)
             yield replace(self._workspace, root=scratch.root, replay=replay), tree

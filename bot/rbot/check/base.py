@@ -114,6 +114,7 @@ class Base:
         replay = Replay(self.tree.top, self.tree.git.root)
         workspace = replace(head.workspace, root=self.tree.root, replay=replay)
         project = Project(self.stored.parsed(), workspace, self.tree, head.working)
+        self.tree.expect(project.inputs)
         old, new = project.config, head.config
         if (old.corpus, old.exclude) == (new.corpus, new.exclude) and self._same(old.corpus):
             project.share_corpus(head)
@@ -121,11 +122,12 @@ class Base:
             project.suite = head.suite
         return project
 
-    def is_borrowed(self, patterns: Sequence[str]) -> bool:
-        """Whether some of these files are not in git, so that their base version is unknown."""
-        paths = (from_top(globs.tidy(pattern), self.tree.folder) for pattern in patterns)
-        outside = any(path.startswith(("..", "/")) or path[1:2] == ":" for path in paths)
-        return outside or bool(self.tree.borrowed(patterns))
+    @cached_property
+    def borrowed_documents(self) -> frozenset[str]:
+        """The corpus's files that are not in git, so that their base version is unknown."""
+        if (corpus := self.project.corpus) is None:
+            return frozenset()
+        return frozenset(corpus.paths).intersection(self.tree.borrowed(self.project.config.corpus))
 
     def close(self) -> None:
         if "project" in self.__dict__:

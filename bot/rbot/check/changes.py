@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import posixpath
-import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rbot.check.base import Base
-from rbot.config.file import PYPROJECT, ConfigFile, parse_toml
+from rbot.check.dependencies import changed_dependencies
+from rbot.config.file import ConfigFile
 from rbot.config.keys import Key, dotted, flatten, toml_value
 from rbot.config.validation import DEFAULT_STAGES
 from rbot.project import Project
@@ -17,17 +16,11 @@ from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.change import InputChanges, SettingChange
 from rbot_analyzers.wording import code, some
 from rbot_retrieval import globs
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.parts import OPERATIONAL_KEYS
 from rbot_retrieval.redaction import redact
 
 MAX_LISTED = 200
 _PIPELINE_TABLES = ("k", "corpus", "exclude", "chunker", "stages")
-_DEPENDENCY_FILE = re.compile(
-    r"(^|/)((requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+\.(txt|in)"
-    r"|pyproject\.toml|setup\.(py|cfg)|(poetry|uv|pdm|pixi|yarn|Cargo|Gemfile|Pipfile)\.lock"
-    r"|pylock[^/]*\.toml|Pipfile|environment\.ya?ml|package(-lock)?\.json|pnpm-lock\.yaml)$"
-)
 
 
 def pipeline_settings(file: ConfigFile) -> dict[Key, Any]:
@@ -86,12 +79,16 @@ def setting_change(base: Base, key: Key, old: Any, new: Any) -> SettingChange:
 def changed_files(base: Base) -> list[str]:
     """The changed files that the pipeline may read, other than the config, corpus and suite."""
     sides = base.project, base.head
-    anything = any(side.spec.traits.reads_anything for side in sides)
+    anything = any(side.reads_anything for side in sides)
+    others = {
+        *changed_dependencies(base),
+        *changed_submodules(base, base.project.spec.traits.reads),
+    }
 
     def is_input(path: str) -> bool:
-        if any(side.is_own_file(path) for side in sides):
-            return False
-        if any(path == side.file.name for side in sides) and not _dependencies_differ(base, path):
+        if path in others:
+            return True
+        if any(side.is_own_file(path) or path == side.file.name for side in sides):
             return False
         if any(globs.matches(path, side.suite_files) or is_document(side, path) for side in sides):
             return False
@@ -113,33 +110,6 @@ def is_document(project: Project, path: str) -> bool:
     return path in project.corpus.paths
 
 
-def changed_dependencies(base: Base) -> list[str]:
-    """Changed files that say which packages user code runs on. Only the head's are installed."""
-    if not base.project.spec.traits.user_code:
-        return []
-    return [
-        path
-        for path in changed_files(base)
-        if _DEPENDENCY_FILE.search(path)
-        and (posixpath.basename(path) != PYPROJECT or _dependencies_differ(base, path))
-    ]
-
-
-def _dependencies_differ(base: Base, path: str) -> bool:
-    if posixpath.basename(path) != PYPROJECT:
-        return False
-    base.tree.provide([path])
-    declared = []
-    for file in (base.tree.root / path, base.head.root / path):
-        try:
-            text = file.read_text("utf-8-sig", "replace") if file.is_file() else ""
-            values = flatten(parse_toml(text, path))
-        except RbotError:
-            return True
-        declared.append({key: value for key, value in values.items() if "dependenc" in dotted(key)})
-    return declared[0] != declared[1]
-
-
 def why_not_rerun(base: Base) -> str | None:
     """Why running the base's tree now would not give the base's results, if it would not."""
     old, new = base.project, base.head
@@ -157,13 +127,19 @@ def why_not_rerun(base: Base) -> str | None:
         return "the store holds only one version of the documents"
     if outside := borrowed_files(base):
         return f"git does not track {some(outside)}"
-    if old.config.corpus and any(
-        path.startswith(f"{changed}/")
-        for path in base.tree.borrowed(old.config.corpus)[:1]
-        for changed in base.changed
-    ):
-        return "the documents are in a submodule, which changed"
+    if moved := changed_submodules(base, None if old.reads_anything else old.inputs):
+        return f"this change updates the submodule {some(moved)}"
     return None
+
+
+def changed_submodules(base: Base, patterns: Sequence[str] | None) -> list[str]:
+    """The updated submodules that hold such files. Only their new version is at hand."""
+    return [
+        folder
+        for folder in sorted(base.tree.submodules & base.changed)
+        if patterns is None
+        or any(path.startswith(f"{folder}/") for path in base.tree.borrowed(patterns))
+    ]
 
 
 def borrowed_files(base: Base) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 from rbot.check.base import Base, base_commit, open_base
 from rbot.check.baseline import Baseline, BaseLock, NoBaselineError, establish
 from rbot.check.changes import keeps_pipeline
-from rbot.check.without_git import baseline_on_disk
+from rbot.check.without_git import baseline_on_disk, edits_since
 from rbot.project import Project
 from rbot.snapshot import lock_on_disk
 from rbot.ties import settled, settled_to_lock
@@ -25,7 +25,7 @@ from rbot_analyzers.suite_edits import SuiteEdits, suite_edits
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.lock.text import NewerLockError
 from rbot_retrieval.queries import Query, Suite
-from rbot_retrieval.runs import Result, Run
+from rbot_retrieval.runs import Result
 
 T = TypeVar("T")
 
@@ -109,8 +109,9 @@ def _against_the_lock(head: Project) -> Review:
         baseline, edits = baseline_on_disk(head)
     except NoBaselineError as error:
         return _alone(head, None, error)
-    side = head.side(head.run())
-    if (lock := lock_on_disk(head)) is not None:
+    lock = lock_on_disk(head)
+    side = head.side(head.run(), head.anchors(lock=lock))
+    if lock is not None:
         side = settled_to_lock(head, side, lock)
     comparison = Comparison(baseline.side, side, head.config.min_grade, edits)
     return Review(head, comparison, head.policy, baseline=baseline, edits=edits)
@@ -126,9 +127,10 @@ def _against(base: Base, *, reuse: bool) -> Review:
         fix = "If this change mends that, accept it: it could not be compared."
         unreadable = NoBaselineError("The base cannot be read.", fix=fix, detail=str(error))
         return _alone(head, base.commit, unreadable)
-    earlier = lock.side.anchors if lock.side and lock.whole_corpus else old.anchors()
-    anchors = head.anchors(earlier)
+    anchors = head.anchors(lock.anchors)
     edits = suite_edits(old.suite, head.suite, anchors)
+    if not edits.any and lock.written is not None and base.tree.borrowed(old.suite_files):
+        edits = edits_since(lock.written, head.suite)
     entries = lock.stands_for_head() if reuse else None
     missing = None
     baseline: Baseline | None
@@ -168,5 +170,10 @@ def carried(head: Project, side: Side, suite: Suite) -> Mapping[str, Result]:
     lacking = [query for query in suite if not is_asked(query)]
     if not lacking:
         return {}
-    run: Run = side.run if side.recorded else head.run(lacking)
-    return {query.id: run[query.id] for query in lacking}
+    if side.recorded:
+        return {query.id: side.run[query.id] for query in lacking}
+    # A saved run knows a renamed query only by its new id.
+    renamed = {query.fingerprint: side.run[query.id] for query in side.suite}
+    gone = [query for query in lacking if query.fingerprint not in renamed]
+    asked = head.run(gone).results if gone else {}
+    return {query.id: asked.get(query.id) or renamed[query.fingerprint] for query in lacking}

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from rbot.check.baseline import Baseline, NoBaselineError, recorded_side
 from rbot.project import Project
+from rbot_analyzers.drift.anchors import Anchors
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.suite_edits import SuiteEdits
 from rbot_retrieval.lock import Lock
@@ -21,11 +22,13 @@ def baseline_on_disk(head: Project) -> tuple[Baseline, SuiteEdits]:
             fix="Run `rbot snapshot` before you change anything.",
         )
     lock = read_lock(head.lock_path, head.file.lock_name)
+    anchors = head.anchors(lock=lock)
+    lock = _after_repairs(lock, head.suite, anchors)
     known = [query for query in head.suite if query.id in lock.queries]
     kept = [query for query in known if query.fingerprint == lock.queries[query.id].fingerprint]
     same_corpus = head.corpus is not None and lock.inputs.corpus == head.fingerprints.corpus
     if same_corpus and all(entry.located for entry in lock.queries.values()):
-        side = head.side(lock.run(), suite=Suite(kept))
+        side = head.side(lock.run(), anchors, Suite(kept))
     else:
         # Without the old text, only the labels that the lock recorded can be scored.
         suite = Suite(
@@ -33,10 +36,29 @@ def baseline_on_disk(head: Project) -> tuple[Baseline, SuiteEdits]:
             for q in kept
         )
         side = recorded_side(lock, Side(suite, lock.run()))
-    return Baseline(side, "lock"), _edits(lock, head.suite, {query.id for query in kept})
+    return Baseline(side, "lock"), edits_since(lock, head.suite)
 
 
-def _edits(lock: Lock, suite: Suite, kept: set[str]) -> SuiteEdits:
+def _after_repairs(lock: Lock, suite: Suite, anchors: Anchors) -> Lock:
+    """The lock with each label that `labels fix` has repaired under its new key."""
+    if (recorded := anchors.recorded) is None:
+        return lock
+    queries = dict(lock.queries)
+    for query in suite:
+        if (entry := queries.get(query.id)) is not None:
+            keys = {label.key for label in query.labels}
+            labels = {
+                key if key in keys else recorded.repaired_key(query, key, anchors): label
+                for key, label in entry.labels.items()
+            }
+            queries[query.id] = replace(entry, labels=labels)
+    return replace(lock, queries=queries)
+
+
+def edits_since(lock: Lock, suite: Suite) -> SuiteEdits:
+    """What the lock can tell of a suite whose earlier version is not at hand."""
+    hashes = {query: entry.fingerprint for query, entry in lock.queries.items()}
+    kept = {query.id for query in suite if hashes.get(query.id) == query.fingerprint}
     lost = [
         (query, key)
         for query in sorted(kept)

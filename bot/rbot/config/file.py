@@ -16,6 +16,7 @@ from rbot.config.validation import SettingError, validate
 from rbot_retrieval.documents import Place
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.text import read_text
+from rbot_retrieval.globs import tidy
 from rbot_retrieval.pipeline.graph import PipelineSpec
 
 CONFIG, PYPROJECT = "rbot.toml", "pyproject.toml"
@@ -57,7 +58,7 @@ class ConfigFile:
     def lock_name(self) -> str:
         stem = PurePosixPath(self.name).stem.removeprefix("rbot.").removeprefix("rbot-")
         usual = DEFAULT_LOCK if self.name in (CONFIG, PYPROJECT) else f"retrieval.{stem}.lock"
-        return self.config.lock.path or usual
+        return tidy(self.config.lock.path or usual)
 
     def place(self, key: Key) -> Place:
         """Where a key is written or, if it is not, the nearest table that holds it."""

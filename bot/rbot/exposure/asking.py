@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from rbot.check.changes import changed_dependencies, why_not_rerun
+from rbot.check.changes import why_not_rerun
+from rbot.check.dependencies import changed_dependencies
 from rbot.check.review import Review
 from rbot.project import Project
 from rbot_analyzers.exposure.sides import Sides, Workload

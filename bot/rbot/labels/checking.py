@@ -7,9 +7,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from rbot.check.base import base_commit, open_base
+from rbot.check.baseline import BaseLock
 from rbot.check.privacy import shown_only, text_policy
 from rbot.labels.editing import SuiteFiles
 from rbot.project import Project
+from rbot.snapshot import lock_on_disk
 from rbot_analyzers.drift.anchors import Anchors
 from rbot_analyzers.drift.soundness import Validation, validate
 from rbot_analyzers.drift.survey import survey_labels
@@ -42,10 +44,12 @@ def with_base(project: Project, ref: str | None) -> Iterator[tuple[Anchors, Poli
         base = git and commit and stack.enter_context(open_base(project, git, commit))
         if base:
             try:
-                earlier, policy = base.project.anchors(), base.project.policy
+                borrowed = base.borrowed_documents
+                earlier = BaseLock(base).anchors if borrowed else base.project.anchors()
+                policy = base.project.policy
             except RbotError as error:
                 project.warn(f"The base cannot be read, so it is not consulted: {error}")
-        yield project.anchors(earlier), policy
+        yield project.anchors(earlier, lock_on_disk(project) if git is None else None), policy
 
 
 def check_labels(project: Project, ref: str | None) -> LabelsCheck:

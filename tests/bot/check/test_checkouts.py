@@ -1,0 +1,114 @@
+"""The same change in the many kinds of checkout, and changes that only move things."""
+
+import shutil
+
+import pytest
+
+from support.repository import HANDBOOK, Repository, failed
+from support.retrievers import change_search
+
+pytestmark = pytest.mark.slow
+RECALL = "recall@10:-0.02"
+
+
+def clone(source, target, *options):
+    source.git("clone", "-q", *options, source.root.as_uri(), target)
+    return Repository(target, git=False)
+
+
+def test_a_clone_of_the_branch_alone_is_not_compared_with_itself(handbook, tmp_path):
+    handbook.replace("rbot.toml", "800", "200")
+    handbook.baseline()
+    handbook.git("checkout", "-q", "main")
+    done = clone(handbook, tmp_path / "clone", "--depth=1", "--branch=change").rbot("check")
+    assert (done.code, "--base" in done.err) == (2, True)
+
+
+def test_a_detached_clone_with_windows_line_ends_gives_the_same_verdicts(handbook, tmp_path):
+    handbook.git("checkout", "-q", "main")
+    copy = clone(handbook, tmp_path / "clone", "--config=core.autocrlf=true")
+    copy.git("checkout", "-q", "--detach")
+    assert b"\r\n" in (copy.root / "retrieval.lock").read_bytes()
+    report = copy.check("--locked")
+    assert (report["verdict"], report["head"]["source"]) == ("pass", "lock")
+    copy.replace("rbot.toml", "800", "200")
+    assert RECALL in failed(copy.check())
+
+
+def test_a_hook_of_a_worktree_finds_the_base_of_a_subfolder(tmp_path, monkeypatch):
+    shutil.copytree(HANDBOOK, tmp_path / "main/search")
+    main = Repository(tmp_path / "main")
+    main.baseline("--config", "search/rbot.toml")
+    main.git("worktree", "add", "-q", "-b", "change", tmp_path / "other")
+    other = Repository(tmp_path / "other", git=False)
+    other.replace("search/rbot.toml", "800", "200")
+    monkeypatch.setenv("GIT_DIR", other.git("rev-parse", "--absolute-git-dir"))
+    assert RECALL in failed(other.check(cwd="search"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("docs", "content"), ("queries.jsonl", "golden.jsonl"), ("retrieval.lock", "x.lock")],
+)
+def test_moving_an_input_is_no_change_and_hides_none(handbook, old, new):
+    handbook.git("mv", old, new)
+    text = handbook.read("rbot.toml").replace(f'"{old}"', f'"{new}"')
+    handbook.write("rbot.toml", text + f'[lock]\npath = "./{new}"\n' * new.endswith(".lock"))
+    handbook.baseline()
+    assert handbook.check("--locked")["verdict"] == "pass"
+    handbook.replace("rbot.toml", "800", "200")
+    handbook.baseline()
+    assert RECALL in failed(handbook.check())
+
+
+def test_widening_the_corpus_changes_every_id_and_no_verdict(handbook):
+    handbook.replace("rbot.toml", '"docs"', '"."\nexclude = "README.md"')
+    assert handbook.check()["verdict"] == "pass"
+    assert handbook.rbot("labels", "fix").code == 0
+    assert '"docs/billing/plans.md"' in handbook.read("queries.jsonl")
+    assert handbook.check()["verdict"] == "pass"
+
+
+def test_renumbering_the_queries_rewrites_none(handbook):
+    queries = handbook.records("queries.jsonl")
+    shifted = zip(queries, queries[1:] + queries[:1], strict=True)
+    handbook.write_records("queries.jsonl", [a | {"id": b["id"]} for a, b in shifted])
+    report = handbook.check()
+    assert (report["verdict"], report["metrics"]["recall@10"]["delta"]) == ("pass", 0)
+    handbook.replace("rbot.toml", "800", "200")
+    assert RECALL in failed(handbook.check())
+
+
+def test_a_line_put_first_in_a_plain_list_of_queries_rewrites_none(handbook):
+    texts = "".join(f"{query['text']}\n" for query in handbook.records("queries.jsonl"))
+    handbook.write("queries.txt", texts)
+    handbook.replace("rbot.toml", "queries.jsonl", "queries.txt")
+    handbook.baseline()
+    handbook.write("queries.txt", f"Where are the ferns?\n{texts}")
+    assert handbook.check("--base", "HEAD")["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("had", [True, False])
+def test_naming_or_dropping_the_corpus_hides_no_harm(app, had):
+    repository = app(corpus=had)
+    text = repository.read("rbot.toml")
+    line = 'corpus = "docs"\n'
+    repository.write("rbot.toml", text.removeprefix(line) if had else line + text)
+    report = repository.check()
+    assert report["metrics"]["recall@3"]["delta"] == 0
+    # Without the documents, the exposure gates would be off from then on.
+    assert failed(report) == ({"coverage:-0.05", "gini:max:+0.05"} if had else set())
+    change_search(repository, "return ranked(query, k + 1)[1:]")
+    assert "recall@3:-0.02" in failed(repository.check())
+
+
+def test_a_query_can_be_removed_with_the_feature_that_answered_it(app):
+    repository = app()
+    first, *others = repository.records("queries.jsonl")
+    repository.write_records("queries.jsonl", others)
+    change_search(repository, f"assert query != {first['text']!r}; return ranked(query, k)")
+    assert {"errors", "suite"} <= failed(repository.check())
+    assert repository.rbot("accept", "--reason", "That office closed").code == 0
+    assert repository.check()["verdict"] == "pass"
+    repository.replace("app.py", "query != ", "query[0] != 'a' and query != ")
+    assert "errors" in failed(repository.check())

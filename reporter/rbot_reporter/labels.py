@@ -41,7 +41,7 @@ REASONS: dict[OrphanReason, str] = {
     "edited": "the text was edited",
     "deleted": "the text was deleted",
     "document_gone": "the corpus has no such document",
-    "unknown_chunk": "no chunk has this id or hash",
+    "unknown_chunk": "its id or hash leads to no chunk, or to other text",
 }
 _REPAIRS: dict[RepairKind, str] = {
     "stored_text": "given their chunk's text",

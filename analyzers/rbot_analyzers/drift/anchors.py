@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rbot_analyzers.drift.live import LiveChunks
+from rbot_analyzers.drift.recorded import Recorded
 from rbot_analyzers.drift.renames import Rename, Renames
 from rbot_analyzers.drift.texts import Spans, Texts
 from rbot_analyzers.report.labels import LabelStatus, OrphanReason
@@ -53,7 +54,8 @@ class Anchors:
     """Finds labels in a corpus. With the base's anchors as `earlier`, it follows what moved.
 
     `suite` holds this version's labels. A later version reads a bare chunk id by this version's
-    chunks only if the label was already here.
+    chunks only if the label was already here. `recorded` stands in for the base's documents
+    where those are not at hand.
     """
 
     def __init__(
@@ -63,10 +65,12 @@ class Anchors:
         earlier: Anchors | None = None,
         *,
         suite: Suite | None = None,
+        recorded: Recorded | None = None,
     ) -> None:
         self.corpus = corpus
         self.earlier = earlier
         self.suite = suite
+        self.recorded: Recorded | None = recorded or (earlier.recorded if earlier else None)
         self.texts = Texts(corpus or Corpus(()))
         self._chunks = chunks
         self._known: dict[Label, Anchor] = {}
@@ -104,7 +108,7 @@ class Anchors:
     @cached_property
     def alone(self) -> Anchors:
         """The same version with no base to consult, as the next change will find it."""
-        if self.earlier is None:
+        if self.earlier is None and self.recorded is None:
             return self
         alone = Anchors(self.corpus, self._chunks, suite=self.suite)
         alone.texts = self.texts
@@ -115,7 +119,8 @@ class Anchors:
         return None if self._chunks is None else LiveChunks(self._chunks())
 
     def renamed(self, doc: str | None) -> Rename | None:
-        return None if self._renames is None else self._renames.of(doc)
+        rename = None if self._renames is None else self._renames.of(doc)
+        return rename or (None if self.recorded is None else self.recorded.renamed(doc))
 
     @cached_property
     def _renames(self) -> Renames | None:
@@ -139,7 +144,8 @@ class Anchors:
         if before is not None and before.text is not None:
             hint = before.spans[0][0] if before.spans else None
             return self._with_text(label, before.doc, before.text, hint)
-        if before is not None and (rename := self.renamed(before.doc)) is not None:
+        rename = self.renamed(label.doc) if label.kind == "document" else None
+        if rename is not None:
             return Anchor("re_anchorable", rename.doc, certain=rename.certain)
         if before is None and (own := self._by_id(label) or self._by_hash(label, None)):
             return own
@@ -160,7 +166,10 @@ class Anchors:
         index = chunks.index_of(label.chunk_id or label.doc or "")
         if index is None and label.doc is not None and label.chunk_id is not None:
             index = chunks.index_of(f"{label.doc}#{label.chunk_id}")
-        return self._as_chunk(label, index)
+        own, recorded = self._as_chunk(label, index), self.recorded
+        if own is None or index is None or recorded is None:
+            return own
+        return None if recorded.contradicts(label, own.text or "", chunks.text(index)) else own
 
     def _as_chunk(self, label: Label, index: int | None) -> Anchor | None:
         if index is None or self.live is None:

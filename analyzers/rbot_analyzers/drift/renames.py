@@ -24,6 +24,13 @@ class Rename(NamedTuple):
     certain: bool
 
 
+def among_copies(doc: str, copies: list[str]) -> Rename | None:
+    """Which of the new documents with its very text continues a removed one."""
+    name = posixpath.basename(doc)
+    copies = [copy for copy in copies if posixpath.basename(copy) == name] or copies
+    return Rename(copies[0], len(copies) == 1) if copies else None
+
+
 class Renames:
     def __init__(self, before: Corpus, after: Corpus) -> None:
         self._before = before
@@ -36,14 +43,9 @@ class Renames:
             return None
         if doc not in self._known:
             old = self._before[doc]
-            self._known[doc] = self._identical(old) or self._alike(old)
+            copies = self._by_text.get(squeeze(old.text), [])
+            self._known[doc] = among_copies(doc, copies) or self._alike(old)
         return self._known[doc]
-
-    def _identical(self, old: Document) -> Rename | None:
-        copies = self._by_text.get(squeeze(old.text), [])
-        name = posixpath.basename(old.id)
-        copies = [doc for doc in copies if posixpath.basename(doc) == name] or copies
-        return Rename(copies[0], len(copies) == 1) if copies else None
 
     def _alike(self, old: Document) -> Rename | None:
         phrases = _phrases(old)

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rbot_analyzers.drift.anchors import Anchor, Anchors
@@ -27,19 +25,11 @@ def survey(comparison: Comparison) -> LabelsSection | None:
     head, base = comparison.head, comparison.base
     if head.corpus is None:
         return None
-    # The lock still tells which labels held when the base's documents are not at hand.
-    held = [
-        (query, key)
-        for query, entry in (base.recorded.items() if base is not None else ())
-        for key, label in entry.labels.items()
-        if not label.evidence.orphaned
-    ]
     return survey_labels(
         head.suite,
         head.anchors,
         base=None if base is None else base.suite,
         min_grade=comparison.min_grade,
-        held=held,
         most=MAX_REPORTED,
     )
 
@@ -50,11 +40,10 @@ def survey_labels(
     *,
     base: Suite | None = None,
     min_grade: float = 1,
-    held: Collection[tuple[str, str]] = (),
     most: int | None = None,
 ) -> LabelsSection:
-    """`held` names by query and key the labels that the base is known to have found."""
-    describer = _Describer(min_grade, held)
+    """`most` limits the findings, beyond those that block."""
+    describer = _Describer(min_grade)
     statuses = Counter[str]()
     noted = []
     for query in suite:
@@ -83,14 +72,9 @@ def _counts(suite: Suite, anchors: Anchors) -> LabelCounts:
 
 
 class _Describer:
-    def __init__(self, min_grade: float, held: Collection[tuple[str, str]]) -> None:
+    def __init__(self, min_grade: float) -> None:
         self._min_grade = min_grade
-        self._held = held
         self._rewordings: dict[Anchors, Rewordings] = {}
-
-    @cached_property
-    def _held_set(self) -> set[tuple[str, str]]:
-        return set(self._held)
 
     def blocks(self, query: Query, label: Label, anchor: Anchor, anchors: Anchors) -> bool:
         """Whether the change removes an answer, or leaves a label with no way to find it."""
@@ -101,7 +85,8 @@ class _Describer:
     def _is_new(self, query: Query, label: Label, anchor: Anchor, anchors: Anchors) -> bool:
         before = anchors.before(label)
         if anchor.status == "orphaned":
-            return before is not None or (query.id, label.key) in self._held_set
+            recorded = anchors.recorded
+            return before is not None or (recorded is not None and recorded.held(query, label))
         return before is not None and before.status != anchor.status
 
     def finding(self, query: Query, label: Label, anchor: Anchor, anchors: Anchors) -> LabelFinding:
@@ -156,7 +141,7 @@ class _Describer:
 
 def _is_fleeting(label: Label, anchor: Anchor, anchors: Anchors) -> bool:
     """Whether the label was found only with the base's help, which ends with the merge."""
-    if anchors.earlier is None or (
+    if anchors.alone is anchors or (
         label.quote is not None and label.doc == anchor.doc and not (label.prefix or label.suffix)
     ):
         return False

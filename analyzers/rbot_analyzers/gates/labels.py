@@ -13,12 +13,21 @@ from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.report.labels import LabelFinding, LabelsSection
 from rbot_analyzers.wording import count, some
 
+_STORE = "Run `rbot labels fix`, which stores that text in the labels, and commit them."
+_STORE_FIRST = (
+    "No commit holds the old chunks. Undo the change, store their text with `rbot labels fix` "
+    "(for qrels, `rbot labels convert --to rbot`), and make it again."
+)
+
 
 def label_gates(section: LabelsSection, policy: Policy) -> list[Gate]:
     blocking = [label for label in section.findings if label.blocks]
+    unknown = [label for label in blocking if label.reason == "unknown_chunk"]
+    orphans = [o for o in blocking if o.status == "orphaned" and o.reason != "unknown_chunk"]
     return [
-        _orphan_gate([label for label in blocking if label.status == "orphaned"]),
-        *_text_gates([label for label in blocking if label.status != "orphaned"]),
+        _orphan_gate(orphans),
+        *_text_gates(unknown, _STORE_FIRST),
+        *_text_gates([label for label in blocking if label.status != "orphaned"], _STORE),
         *_decay_gates(section, policy),
     ]
 
@@ -45,7 +54,7 @@ def _orphan_gate(orphans: Sequence[LabelFinding]) -> Gate:
     )
 
 
-def _text_gates(labels: Sequence[LabelFinding]) -> list[Gate]:
+def _text_gates(labels: Sequence[LabelFinding], fix: str) -> list[Gate]:
     if not labels:
         return []
     return [
@@ -55,7 +64,7 @@ def _text_gates(labels: Sequence[LabelFinding]) -> list[Gate]:
             reason=f"After this change, the chunk id or hash in {count(len(labels), 'label')} "
             "no longer leads to the text that was judged.",
             title=f"This change would lose the text of {count(len(labels), 'label')}",
-            fix="Run `rbot labels fix`, which stores that text in the labels, and commit them.",
+            fix=fix,
             ids=_ids(labels),
             locations=tuple(dict.fromkeys(label.location for label in labels if label.location)),
         )

@@ -93,7 +93,7 @@ class Repeats:
     @cached_property
     def _repeated(self) -> list[Comparison]:
         real = self._actual
-        bases = self._reruns or [real.base] * len(self._bases)
+        bases = [*self._reruns] or [real.base for _ in self._bases if real.base is not None]
         return [
             Comparison(base, head, real.min_grade, real.edits, real.carried)
             for base, head in zip(bases, self._heads, strict=False)

@@ -79,7 +79,9 @@ def history(real: Report, folder: Path, days: int, pulls: int) -> Path:
             number=number if kind == "pulls" else None,
             summary=Summary.of(whole),
         )
-        store.add(kind, entry, {"report.json": whole.model_dump_json().encode()})
+        # Reports that the history would thin away are not worth the time to write.
+        kept = kind == "pulls" or days - number <= store.retention.reports["runs"]
+        store.add(kind, entry, {"report.json": whole.model_dump_json().encode()} if kept else {})
     return folder
 
 

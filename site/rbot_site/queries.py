@@ -41,6 +41,7 @@ class Row(NamedTuple):
     cause: str
     base: float | None
     head: float | None
+    change: float | None
     kept: float | None
     """The share of the base's retrieved text that stayed."""
 
@@ -69,9 +70,10 @@ class Queries:
                 _stratum(query),
                 query.outcome,
                 query.cause or "",
-                (query.base or {}).get(metric),
-                query.head.get(metric),
-                query.movement and round(query.movement.text_kept, 3),
+                _shown((query.base or {}).get(metric)),
+                _shown(query.head.get(metric)),
+                _shown(query.delta(metric)),
+                _shown(query.movement and query.movement.text_kept),
             )
             for query in self.report.queries
         ]
@@ -144,6 +146,11 @@ class Queries:
     def _blamed(self) -> dict[str, QueryCause]:
         attribution = self.report.attribution
         return {cause.id: cause for cause in attribution.queries} if attribution else {}
+
+
+def _shown(value: float | None) -> float | None:
+    """Rounded here, because JavaScript rounds a half otherwise than the rest of the report."""
+    return None if value is None else round(value, 2)
 
 
 def _stratum(query: QueryReport) -> str:

@@ -61,8 +61,8 @@ class QueryList {
 
   async load() {
     const rows = await part(this.table.dataset.index);
-    this.rows ??= rows.map(([id, text, stratum, outcome, cause, base, head, kept, view]) => {
-      const change = base === null || head === null ? null : head - base;
+    this.rows ??= rows.map((row) => {
+      const [id, text, stratum, outcome, cause, base, head, change, kept, view] = row;
       const words = folded(`${id} ${text}`);
       return { id, text, stratum, outcome, cause, base, head, change, kept, view, words };
     });

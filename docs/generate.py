@@ -7,7 +7,8 @@ import inspect
 import json
 import re
 import textwrap
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, get_args
@@ -24,6 +25,7 @@ from rbot_retrieval.stages import STAGES
 from rbot_retrieval.stages.base import StageSpec
 
 DOCS = Path(__file__).parent
+SHARED_BY = 6
 
 
 def commands(command: click.Command | None = None, name: str = "rbot") -> Iterator[Any]:
@@ -74,14 +76,26 @@ def row(*cells: str) -> str:
     return "| " + " | ".join(" ".join(c.split()).replace("|", r"\|") for c in cells) + " |"
 
 
-def command_lines(name: str, command: click.Command) -> Iterator[str]:
+def command_lines(name: str, command: click.Command, shared: Sequence[Any]) -> Iterator[str]:
     context = click.Context(command, info_name=name)
     usage = " ".join([name, *command.collect_usage_pieces(context)]).replace(" [OPTIONS]", "")
     yield from (f"### `{usage}`", "", inspect.cleandoc(command.help or "").replace("\b\n", ""), "")
-    if records := [record for p in command.params if (record := p.get_help_record(context))]:
-        yield from ("| Option | Meaning |", "|---|---|")
-        yield from (row(f"`{flags}`", meaning) for flags, meaning in records)
-        yield ""
+    records = options(command)
+    if own := [record for record in records if record not in shared]:
+        yield from option_table(own)
+    if usual := [f"`{flags}`" for flags, meaning in records if (flags, meaning) in shared]:
+        yield from (f"Takes {', '.join(usual)}.", "")
+
+
+def options(command: click.Command) -> list[tuple[str, str]]:
+    context = click.Context(command)
+    given = (each for each in command.params if isinstance(each, click.Option))
+    return [record for each in given if (record := each.get_help_record(context))]
+
+
+def option_table(records: Iterable[tuple[str, str]]) -> list[str]:
+    rows = (row(f"`{flags}`", meaning) for flags, meaning in records)
+    return ["| Option | Meaning |", "|---|---|", *rows, ""]
 
 
 def table_lines(name: str, model: type[BaseModel]) -> Iterator[str]:
@@ -108,7 +122,10 @@ def reference() -> str:
         "## Commands",
         "",
     ]
-    lines += [line for each in commands() for line in command_lines(*each)]
+    uses = Counter(record for _, command in commands() for record in options(command))
+    shared = [record for record, number in uses.items() if number >= SHARED_BY]
+    lines += ["Many commands take these:", "", *option_table(shared)]
+    lines += [line for each in commands() for line in command_lines(*each, shared)]
     lines += ["## Config", "", "`rbot.toml`, or the same below `[tool.rbot]` in `pyproject.toml`."]
     every = list(tables())
     first_stage = next(at for at, (name, _) in enumerate(every) if name.startswith("stages"))

@@ -33,7 +33,7 @@ def pin_gates(comparison: Comparison, policy: Policy) -> list[Gate]:
         Gate(
             rule="pins",
             verdict=verdict,
-            reason=f"Pinned answers may fall by {count(allowed, 'rank')}: "
+            reason=f"A pinned answer may fall by {count(allowed, 'rank')} at most, but "
             f"{'; '.join(stories[:_MAX_TOLD])}{more}.",
             title=f"{count(len(broken), 'pinned answer')} "
             f"{'fell or got lost' if verdict == 'fail' else 'may have fallen'}",

@@ -40,7 +40,8 @@ def queries_section(report: Report, links: Links) -> Section | None:
     blocks: list[Block] = [Bullets(items)]
     if len(worst) > MAX_QUERIES:
         blocks.append(Paragraph(Link("The full report has the others.", links.page)))
-    summary = f"{len(items)} of {len(worst):,}" if len(worst) > len(items) else ""
+    which = "moved" if not report.suite.compared else "fell on any metric"
+    summary = f"{len(items)} of the {len(worst):,} that {which}" if len(worst) > len(items) else ""
     return Section(title, summary, blocks, urgent=report.verdict != "pass")
 
 

@@ -106,11 +106,20 @@ class Search:
         start, end, size, rivals = _fitted(inside, self.hold, self._scatter(increments)[0])
         start, end = start + low, end + low
         own = Change(start, end, size, p, tuple(low + rival for rival in rivals))
+        matters = abs(size) >= self.least and (end - start == 1 or size < 0)
         return [
             *self._spread(increments, low, start + 1),
-            *[own] * (abs(size) >= self.least and (end - start == 1 or size < 0)),
+            *([own] if matters and self._lasts(own) else []),
             *self._spread(increments, end, high),
         ]
+
+    def _lasts(self, change: Change) -> bool:
+        """Whether each of `hold` runs shows it, so that it is not one or two outliers."""
+        if self.hold == 1:
+            return True
+        before = np.median(self.levels[: change.start + 1][-self.hold :])
+        after = self.levels[: change.end + self.hold][-self.hold :]
+        return bool((np.sign(change.size) * (after - before) >= self.least / 2).all())
 
     def _tails(
         self,

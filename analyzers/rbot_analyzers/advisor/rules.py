@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rbot_analyzers.advisor import fixes
 from rbot_analyzers.advisor.findings import Recommendation
 from rbot_analyzers.advisor.fixes import Fix
-from rbot_analyzers.report import Report
+from rbot_analyzers.diagnosis.causes import Misses
 from rbot_analyzers.report.misses import CAUSES, Cause
 from rbot_analyzers.wording import code, count
 from rbot_retrieval.pipeline.graph import PipelineSpec
@@ -177,7 +177,7 @@ RULES = (
         "record-stages",
         ("not_returned",),
         "Let rbot see deeper",
-        "Have the retriever honour `k` and report its stages, so that misses get a cause.",
+        "Set `replay = true`, and have the retriever honour `k`, so that these misses get a cause.",
     ),
     Rule(
         "wording",
@@ -189,12 +189,12 @@ RULES = (
 )
 
 
-def propose(report: Report, setup: Setup) -> Iterator[Proposal]:
+def propose(misses: Misses, setup: Setup) -> Iterator[Proposal]:
     """Each rule that some miss calls for."""
-    misses = [(query.id, miss) for query in report.queries for miss in query.misses]
+    each = [(query, miss) for query in misses for miss in misses[query]]
     for rule in (rule for rule in RULES if rule.applies(setup)):
         groups: dict[str, list[tuple[str, Cause]]] = {}
-        for query, miss in misses:
+        for query, miss in each:
             if miss.cause in rule.causes:
                 stage = (miss.stage or "") if rule.by_stage else ""
                 groups.setdefault(stage, []).append((query, miss.cause))

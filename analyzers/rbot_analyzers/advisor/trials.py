@@ -90,10 +90,7 @@ class Trials:
             return advice.model_copy(update={"result": f"Untested: {reason}"}), None
         trial = Trial(metric=str(self._metric), chosen_on=len(self._halves[0]), options=options)
         if best is None or held is None:
-            names = ", ".join(option.name for option in options if option.gain is not None)
-            result = f"No gain in {self._metric}, or none beyond more context, from: {names}."
-            update = {"status": "no_gain", "result": result, "trial": trial}
-            return advice.model_copy(update=update), None
+            return _unchosen(advice, trial), None
         ps = drop_p_value(-held.gain.harsh), drop_p_value(-held.fair.harsh) if held.fair else 0.0
         return advice.model_copy(update={"trial": self._told(trial, best, held)}), ps
 
@@ -158,6 +155,16 @@ class Trials:
             "latency": after and LatencySection(base=before, head=after),
         }
         return trial.model_copy(update=update)
+
+
+def _unchosen(advice: Recommendation, trial: Trial) -> Recommendation:
+    gains = [option.name for option in trial.options if (option.gain or 0) > NEGLIGIBLE]
+    if gains and any(option.fair_gain is not None for option in trial.options):
+        status, told = "more_context", f"Raising `k` gains as much as: {'; '.join(gains)}."
+    else:
+        names = "; ".join(option.name for option in trial.options if option.gain is not None)
+        status, told = "no_gain", f"No gain in {trial.metric} from: {names}."
+    return advice.model_copy(update={"status": status, "result": told, "trial": trial})
 
 
 def _concluded(advice: Recommendation, p: float, fair_p: float) -> Recommendation:

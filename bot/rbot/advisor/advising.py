@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from rbot.advisor.trying import try_fixes
+from rbot.advisor.trying import misses_of, try_fixes
 from rbot.check.privacy import shown_only, text_policy
 from rbot.check.report import Options, build_report
 from rbot.check.review import open_review
@@ -98,9 +98,8 @@ def advice_of(project: Project, evidence: Evidence, *, trials: bool = True) -> A
 def _recommendations(project: Project, evidence: Evidence, trials: bool) -> list[Recommendation]:
     config, report = project.config, evidence.report
     setup = Setup(project.spec, bool(config.corpus), config.advisor.model or config.bench.model)
-    proposals = [
-        p for p in propose(report, setup) if p.recommendation.id not in config.advisor.mute
-    ]
+    proposed = propose(misses_of(project, report, probe=trials), setup)
+    proposals = [each for each in proposed if each.recommendation.id not in config.advisor.mute]
     proposals.sort(key=lambda proposal: -proposal.recommendation.affected)
     return [
         *try_fixes(project, report, proposals, wanted=trials),

@@ -35,6 +35,9 @@ def run_scheduled(project: Project, folder: Path, history: str | None = None) ->
     """Each file is written as soon as it is known. Only the report's failure raises."""
     job = _Job(project, folder)
     report = fresh_report(project, page=True)
+    # An earlier run's file must not pass for this one's.
+    for stale in (*FINDINGS, ADVICE_FILE):
+        (folder / stale).unlink(missing_ok=True)
     job.write(REPORT, report)
     past = job.attempt("history", lambda: past_of(project, history))
     previous = job.attempt("history", lambda: latest(past, "forge.json", ForgeReport))
@@ -95,9 +98,5 @@ class _Job:
             return None
 
     def write(self, name: str, findings: Model | None) -> None:
-        if name == REPORT:
-            # An earlier run's file must not pass for this one's.
-            for stale in (*FINDINGS, ADVICE_FILE):
-                (self._folder / stale).unlink(missing_ok=True)
         if findings is not None:
             write_atomically(self._folder / name, findings.model_dump_json() + "\n")

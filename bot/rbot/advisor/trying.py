@@ -13,6 +13,8 @@ from rbot_analyzers.advisor.findings import Recommendation
 from rbot_analyzers.advisor.fixes import Edits
 from rbot_analyzers.advisor.rules import Proposal
 from rbot_analyzers.advisor.trials import FEWEST_QUERIES, OutOfTimeError, Trials
+from rbot_analyzers.diagnosis.causes import Diagnoser, Misses
+from rbot_analyzers.diagnosis.reruns import Reruns, any_stage
 from rbot_analyzers.report import Report
 from rbot_analyzers.scoring.metrics import parse_metric
 from rbot_analyzers.scoring.sides import Side
@@ -21,6 +23,17 @@ from rbot_retrieval.errors import RbotError
 from rbot_retrieval.queries import Suite
 from rbot_retrieval.redaction import redact
 from rbot_retrieval.runs import Run
+
+
+def misses_of(project: Project, report: Report, *, probe: bool = True) -> Misses:
+    """A check asks no user code or reranker for more hits. Where that is allowed, this does."""
+    misses = {query.id: query.misses for query in report.queries if query.misses}
+    unknown = any(miss.cause == "not_returned" for each in misses.values() for miss in each)
+    if not (unknown and probe) or _why_not_rerun(project):
+        return misses
+    side = project.side(project.run())
+    reruns = Reruns(project.spec, side.run.results, project.probe, any_stage)
+    return Diagnoser(side, side.assessments.values(), project.config.min_grade, reruns).misses
 
 
 def try_fixes(
@@ -38,14 +51,18 @@ def try_fixes(
 
 
 def _obstacle(project: Project, queries: int, wanted: bool) -> str | None:
-    settings, traits = project.config.advisor, project.spec.traits
-    if not wanted or not settings.budget:
+    if not wanted or not project.config.advisor.budget:
         return "trials are turned off."
     if queries < FEWEST_QUERIES:
         return f"two halves need {FEWEST_QUERIES} labelled queries, and there are {queries}."
+    return _why_not_rerun(project)
+
+
+def _why_not_rerun(project: Project) -> str | None:
+    traits = project.spec.traits
     if traits.user_code and not traits.replayable:
         return "your own code is rerun only with `replay = true`."
-    if traits.external and not settings.external:
+    if traits.external and not project.config.advisor.external:
         return "it would ask a store or a hosted model. Set `advisor.external = true` to allow it."
     return None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -11,6 +12,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from rbot.config.file import CONFIG, PYPROJECT, ConfigFile, find_config, read_config
 from rbot.config.keys import Key
+from rbot.github.event import refuse_privileged
+from rbot.overwrites import input_at
 from rbot.trees import Tree, WorkingTree, from_top, state_folder
 from rbot_analyzers.drift.anchors import Anchors
 from rbot_analyzers.drift.recorded import Recorded
@@ -291,9 +294,14 @@ def open_project(
     config: Path | None = None, *, cache: bool = True, progress: Progress = no_progress
 ) -> Project:
     """The working tree's project: that of the named config, or of the nearest."""
+    refuse_privileged(os.environ)
     path = find_config(config)
     file, tree = read_config(path), WorkingTree(path.parent)
     _ = file.pipeline
+    if file.config.lock.path and (what := input_at(tree.root / file.lock_name, file, tree.root)):
+        problem = f"The file at `lock.path` is {what}, and would be overwritten."
+        line = file.place(("lock", "path")).line
+        raise RbotError(problem, path=file.name, line=line, fix="Give the lock a file of its own.")
     folder = None
     if cache:
         # A checkout that cannot be written to only goes without a cache.

@@ -55,8 +55,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        command: click.Command = getattr(import_module(f"rbot.cli.{_MODULES[cmd_name]}"), cmd_name)
-        return command
+        from rbot.cli.guard import guarded
+
+        return guarded(getattr(import_module(f"rbot.cli.{_MODULES[cmd_name]}"), cmd_name))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, group in COMMANDS.items():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 import click
@@ -16,9 +15,8 @@ from rbot.cli.options import (
     opened,
     output_option,
 )
-from rbot.cli.output import emit
+from rbot.cli.output import emit, is_published, untrusted_output
 from rbot.config.attribution import AttributionSettings
-from rbot.github.event import foreign_output
 from rbot_analyzers.scoring.metrics import parse_metric
 from rbot_reporter.cause import attribution_blocks
 
@@ -53,9 +51,9 @@ def attribute(
     It judges nothing, and changes no file of yours.
     """
     chosen = None if metric is None else parse_metric(metric)
-    with foreign_output(os.environ):
+    with untrusted_output():
         with opened(config, no_cache=no_cache) as project:
             seconds = budget or project.config.attribution.budget or AttributionSettings().budget
-            published = form != "term" or output is not None or "CI" in os.environ
+            published = is_published(form, output)
             found = attribute_change(project, base, chosen, seconds, published=published)
         emit(form, found.section, attribution_blocks(found.section, found.changes, full), output)

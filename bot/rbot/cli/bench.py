@@ -7,7 +7,14 @@ from typing import Any
 
 import click
 
-from rbot.cli.options import FILE, cache_option, config_option, format_option, opened, output_option
+from rbot.cli.options import (
+    OUTPUT,
+    cache_option,
+    config_option,
+    format_option,
+    opened,
+    output_option,
+)
 from rbot.cli.output import emit, is_published, say, untrusted_output, write
 
 
@@ -16,7 +23,7 @@ from rbot.cli.output import emit, is_published, say, untrusted_output, write
 @click.option("--seed", type=int, help="Decides which queries are sampled.")
 @click.option("--metric", help="What to compare by. By default ndcg at the config's k.")
 @click.option("--model", help="The embedding model of the built-in dense and hybrid pipelines.")
-@click.option("--misses", type=FILE, help="Write each missed label to this file, as JSON lines.")
+@click.option("--misses", type=OUTPUT, help="Write each missed label to this file, as JSON lines.")
 @config_option
 @format_option()
 @output_option

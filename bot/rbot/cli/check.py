@@ -11,7 +11,8 @@ import click
 from rbot.check.report import Options
 from rbot.check.running import accept_failures, run_check
 from rbot.cli.options import (
-    FILE,
+    LOCK_OUTPUT,
+    OUTPUT,
     base_option,
     cache_option,
     config_option,
@@ -29,8 +30,8 @@ from rbot_reporter.sections.queries import MAX_QUERIES
 @base_option
 @format_option("junit")
 @output_option
-@click.option("--html", type=FILE, help="Also write the report as one self-contained page.")
-@click.option("--save-lock", type=FILE, help="Also write the fresh lock to this file.")
+@click.option("--html", type=OUTPUT, help="Also write the report as one self-contained page.")
+@click.option("--save-lock", type=LOCK_OUTPUT, help="Also write the fresh lock to this file.")
 @click.option("--strict", is_flag=True, help="Fail on an inconclusive verdict too.")
 @click.option("--locked", is_flag=True, help="Fail if the lock is stale.")
 @click.option(

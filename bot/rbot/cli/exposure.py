@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 import click
 
 from rbot.cli.options import cache_option, config_option, format_option, opened, output_option
-from rbot.cli.output import emit, write
+from rbot.cli.output import emit, is_published, untrusted_output, write
 
 _ROWS = 10
 
@@ -54,7 +53,6 @@ def exposure(
     """
     from rbot.check.privacy import shown_only, text_policy
     from rbot.exposure.auditing import AuditOptions, audit_project
-    from rbot.github.event import foreign_output
     from rbot_reporter.exposure import audit_blocks, blast_radius_csv, counts_csv
 
     if workload and traces:
@@ -65,10 +63,10 @@ def exposure(
         raise click.UsageError("CSV has no place for --self-query. Use --format json --full.")
     full = full or (form == "csv" and base is not None)
     options = AuditOptions(base, workload, traces, self_query, sample, full)
-    with foreign_output(os.environ):
+    with untrusted_output():
         with opened(config, no_cache=no_cache) as project:
             audited = audit_project(project, options)
-            shown = text_policy(project, published=form != "term")
+            shown = text_policy(project, published=is_published(form, output))
         findings = shown_only(audited.findings, shown)
         if form != "csv":
             emit(form, findings, audit_blocks(findings, None if full else _ROWS), output)

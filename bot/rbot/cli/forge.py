@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -10,25 +9,23 @@ import click
 
 from rbot.cli.options import (
     EXISTING_FILE,
-    FILE,
+    OUTPUT,
     cache_option,
     config_option,
     format_option,
     opened,
 )
-from rbot.cli.output import emit, say, write
+from rbot.cli.output import emit, is_published, say, write
 from rbot.config.forge import ShapeName
 from rbot_analyzers.wording import count
-from rbot_retrieval.errors import RbotError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from rbot.project import Project
     from rbot_retrieval.queries import Query
 
 queries_option = click.option(
-    "--output", type=FILE, help="Also write the queries to this file, each shape as a stratum."
+    "--output", type=OUTPUT, help="Also write the queries to this file, each shape as a stratum."
 )
 
 
@@ -48,9 +45,8 @@ def scan(config: Path | None, form: str, output: Path | None) -> None:
     from rbot_reporter.forge import scan_blocks
 
     with opened(config) as project:
-        _protect_inputs(project, output)
         forged = build_sets(project, offline=True)
-        found = shown_only(forged.scan, text_policy(project, published=_is_published(form)))
+        found = shown_only(forged.scan, text_policy(project, published=is_published(form)))
     _write(forged.queries, output)
     emit(form, found, scan_blocks(found))
 
@@ -75,10 +71,9 @@ def run(
 
     earlier = read_forge_report(previous) if previous else None
     with opened(config, no_cache=no_cache) as project:
-        _protect_inputs(project, output)
         forged = build_sets(project)
         _write(forged.queries, output)
-        report = run_forge(project, earlier, forged, published=_is_published(form))
+        report = run_forge(project, earlier, forged, published=is_published(form))
     emit(form, report, forge_blocks(report))
 
 
@@ -124,7 +119,7 @@ def promote(
 @forge.command()
 @config_option
 @format_option()
-@click.option("--output", type=FILE, required=True, help="Where to write the suggested labels.")
+@click.option("--output", type=OUTPUT, required=True, help="Where to write the suggested labels.")
 @click.option(
     "--depth", type=click.IntRange(1), default=3, show_default=True, help="Hits of each query."
 )
@@ -157,24 +152,9 @@ def judge(
     from rbot_reporter.forge import judge_blocks
 
     with opened(config, no_cache=no_cache) as project:
-        _protect_inputs(project, output)
         report, suggestions = relevance.judge(project, depth=depth, limit=limit, checks=checks)
     _write(suggestions, output)
     emit(form, report, judge_blocks(report, str(output)))
-
-
-def _is_published(form: str) -> bool:
-    return form != "term" or "CI" in os.environ or "GITHUB_ACTIONS" in os.environ
-
-
-def _protect_inputs(project: Project, output: Path | None) -> None:
-    inputs = (project.file.name, *project.suite_files)
-    if output is not None and output.resolve() in map(project.workspace.path, inputs):
-        raise RbotError(
-            "is one of the project's own files, and would be overwritten.",
-            path=output,
-            fix="Name another. `rbot forge promote` and `rbot labels review` add to the suite.",
-        )
 
 
 def _write(queries: Sequence[Query], output: Path | None) -> None:

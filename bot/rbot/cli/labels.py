@@ -15,7 +15,7 @@ from rbot.cli.options import (
     opened,
     output_option,
 )
-from rbot.cli.output import emit, say, warn, write
+from rbot.cli.output import emit, is_published, say, warn, write
 
 if TYPE_CHECKING:
     from rbot.labels.conversion import Format
@@ -46,7 +46,7 @@ def check(
     from rbot_reporter.labels import check_blocks
 
     with opened(config) as project:
-        found = check_labels(project, base)
+        found = check_labels(project, base, published=is_published(form, output))
     emit(form, found, check_blocks(found, None if full else _ROWS), output)
     raise SystemExit(int(found.verdict == "fail"))
 

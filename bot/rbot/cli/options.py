@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 FILE = click.Path(dir_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
+"""A file to write. `guard.py` refuses one that is an input or the project's lock."""
+LOCK_OUTPUT = click.Path(dir_okay=False, path_type=Path)
+"""The same, but it may be the lock."""
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 config_option = click.option(
@@ -31,7 +35,9 @@ history_option = click.option(
     metavar="BRANCH|FOLDER",
     help="Past runs. By default the data branch, if there is one.",
 )
-output_option = click.option("--output", type=FILE, help="Write to this file instead of printing.")
+output_option = click.option(
+    "--output", type=OUTPUT, help="Write to this file instead of printing."
+)
 cache_option = click.option(
     "--no-cache", is_flag=True, help="Run everything, without reading or writing a cache."
 )

@@ -72,7 +72,7 @@ def warn(message: str) -> None:
     say(f"warning: {message}")
 
 
-def is_published(form: str, output: Path | None) -> bool:
+def is_published(form: str, output: Path | None = None) -> bool:
     """Whether others may read the result: anything but a terminal's view off a runner."""
     return (
         form != "term" or output is not None or "CI" in os.environ or "GITHUB_ACTIONS" in os.environ

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from rbot.cli.options import FILE, cache_option, config_option, opened
+from rbot.cli.options import LOCK_OUTPUT, cache_option, config_option, opened
 from rbot.cli.output import say, warn
 from rbot.shards import Shard, merge_shards, write_shard
 from rbot.snapshot import Snapshot, take_snapshot
@@ -16,7 +16,7 @@ from rbot_analyzers.wording import count
 
 @click.command()
 @config_option
-@click.option("--output", type=FILE, help="Write the lock, or the shard, here instead.")
+@click.option("--output", type=LOCK_OUTPUT, help="Write the lock, or the shard, here instead.")
 @click.option("--shard", metavar="I/N", help="Run part I of N of the queries, for `rbot merge`.")
 @cache_option
 def snapshot(config: Path | None, output: Path | None, shard: str | None, no_cache: bool) -> None:
@@ -33,7 +33,7 @@ def snapshot(config: Path | None, output: Path | None, shard: str | None, no_cac
 @click.command()
 @click.argument("shards", nargs=-1, required=True, type=click.Path(path_type=Path))
 @config_option
-@click.option("--output", type=FILE, help="Write the lock here instead.")
+@click.option("--output", type=LOCK_OUTPUT, help="Write the lock here instead.")
 def merge(shards: tuple[Path, ...], config: Path | None, output: Path | None) -> None:
     """Write the lock from SHARDS: the files of `snapshot --shard`, or folders of them."""
     with opened(config) as project:

@@ -110,9 +110,6 @@ def gaps(per_gap: int, since: float | None, output: Path | None, config: Path | 
     from rbot_retrieval.formats.records import write_queries
 
     with opened(config) as project:
-        suite_files = map(project.workspace.path, project.suite_files)
-        if output is not None and output.resolve() in suite_files:
-            raise click.UsageError(f"--output would replace the suite in {output}.")
         queries = untested_queries(project, per_gap, since)
     write(write_queries(queries), output)
     if not queries:

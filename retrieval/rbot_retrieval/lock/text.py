@@ -82,6 +82,12 @@ def read_lock(path: Path, name: str | None = None) -> Lock:
         raise RbotError("does not exist.", path=name or path, fix=fix) from None
 
 
+def is_lock(path: Path) -> bool:
+    """Whether a file was written as a lock, whatever a merge has done to it since."""
+    with path.open("rb") as stream:
+        return _ABOUT.encode() in stream.read(_MAX_HEADER)
+
+
 def refuse_newer(path: Path) -> None:
     """Raise if a later release wrote the file. Any other fault is mended by replacing it."""
     with path.open("rb") as stream:

@@ -103,6 +103,16 @@ def keeps_pipeline(base: Base) -> bool:
     return same and not changed_files(base)
 
 
+def outdated_runs(base: Base) -> list[str]:
+    """The saved runs in git that the change leaves alone, although it edits the documents."""
+    old, new = base.project, base.head
+    if None in (old.corpus, new.corpus) or old.fingerprints.corpus == new.fingerprints.corpus:
+        return []
+    saved = (stage.traits.reads for stage in new.spec.stages.values() if stage.type == "run")
+    paths = (globs.tidy(path) for reads in saved for path in reads)
+    return [path for path in paths if path in base.tree.known and path not in base.changed]
+
+
 def is_document(project: Project, path: str) -> bool:
     """Whether the file holds documents of the project's corpus."""
     if project.corpus is None or not globs.matches(path, project.config.corpus):

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 from rbot.check.base import Base, base_commit, open_base
 from rbot.check.baseline import Baseline, BaseLock, NoBaselineError, establish
-from rbot.check.changes import keeps_pipeline
+from rbot.check.changes import keeps_pipeline, outdated_runs
 from rbot.check.without_git import baseline_on_disk, edits_since
 from rbot.project import Project
 from rbot.snapshot import lock_on_disk
@@ -22,6 +22,7 @@ from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.scoring.metrics import Metric
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.suite_edits import SuiteEdits, suite_edits
+from rbot_analyzers.wording import some
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.lock.text import NewerLockError
 from rbot_retrieval.queries import Query, Suite
@@ -127,6 +128,11 @@ def _against(base: Base, *, reuse: bool) -> Review:
         fix = "If this change mends that, accept it: it could not be compared."
         unreadable = NoBaselineError("The base cannot be read.", fix=fix, detail=str(error))
         return _alone(head, base.commit, unreadable)
+    if runs := outdated_runs(base):
+        head.warn(
+            f"The documents changed and {some(runs)} did not. "
+            "Unless that run was made from them, this review cannot see what they do."
+        )
     anchors = head.anchors(lock.anchors)
     edits = suite_edits(old.suite, head.suite, anchors)
     if not edits.any and lock.written is not None and base.tree.borrowed(old.suite_files):

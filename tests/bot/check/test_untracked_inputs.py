@@ -102,6 +102,14 @@ def test_a_generated_run_is_compared_with_the_lock(tmp_path, place):
     assert RECALL in failed(repository.check())
 
 
+def test_a_saved_run_that_predates_the_documents_is_warned_of(tmp_path):
+    repository = with_saved_run(tmp_path).baseline()
+    repository.write("docs/new.md", "Ferns.\n")
+    assert "`run.txt` did not" in repository.check()["warnings"][0]
+    repository.replace("run.txt", "1.0", "1.1")
+    assert repository.check()["warnings"] == []
+
+
 def test_a_generated_corpus_need_not_be_ignored(handbook):
     handbook.git("rm", "-rq", "--cached", "docs")
     handbook.git("commit", "-qm", "The job writes them")

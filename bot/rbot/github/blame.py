@@ -51,10 +51,10 @@ def annotate(
     for blame in _blames(report):
         place = blame.location
         path = posixpath.normpath(posixpath.join(report.project.folder, place.path))
-        if patches is None or (blame.needs_repair and trusted):
+        if trusted and (patches is None or blame.needs_repair):
             line = (place.line or 1) if place.side == "head" else None
         else:
-            line = _line_in_diff(patches[path], place) if path in patches else None
+            line = _line_in_diff(patches[path], place) if patches and path in patches else None
         if line and line > 0 and not path.startswith(("/", "../")):
             title, message = printable(clip(blame.title, 120)), printable(clip(blame.message, 900))
             placed.setdefault(

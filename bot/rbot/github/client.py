@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from github import Auth, Github, GithubException, UnknownObjectException
+from github import Auth, Github, UnknownObjectException
+from github.GithubObject import NotSet
 from github.Issue import Issue
 from github.IssueComment import IssueComment
 
 from rbot.github.blame import Annotation
 from rbot.github.event import PullRequest
-from rbot.github.retries import Absent, Retries
+from rbot.github.retries import Absent, Invalid, Retries
 from rbot_retrieval.errors import RbotError
 
 ACTIONS_BOT = "github-actions[bot]"
@@ -32,6 +33,9 @@ class CheckRun:
     details_url: str
     external_id: str
     annotations: tuple[Annotation, ...] = ()
+
+    def tells_the_same(self, other: CheckRun) -> bool:
+        return (self.external_id, self.conclusion) == (other.external_id, other.conclusion)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,24 +74,21 @@ class Client:
         """Who the token writes as. An installation's token may not ask /user."""
 
         def ask() -> str:
-            try:
-                _, reply = self._github.requester.graphql_query("query { viewer { login } }", {})
-            except GithubException as error:
-                if error.status in (400, 404) or "not accessible" in str(error.data):
-                    return ACTIONS_BOT
-                raise
+            _, reply = self._github.requester.graphql_query("query { viewer { login } }", {})
             return str(reply["data"]["viewer"]["login"])
 
-        return self._call("tell who the token is", "contents: read", ask)
+        with suppress(RbotError):
+            return self._call("tell who the token is", "contents: read", ask)
+        return ACTIONS_BOT
 
     def is_private(self) -> bool:
         return self._call("read the repository", "contents: read", lambda: self._repo.private)
 
-    def pull(self, number: int) -> PullRequest:
-        return PullRequest.from_json(self._pull_json(number))
+    def pull_head(self, number: int) -> str:
+        return str(self._of_pull(number, lambda pull: pull["head"]["sha"]))
 
     def closed_at(self, number: int) -> datetime | None:
-        time = self._pull_json(number).get("closed_at")
+        time = self._of_pull(number, lambda pull: pull["closed_at"])
         return datetime.fromisoformat(time) if time else None
 
     def open_pulls(self, head: str | None = None) -> list[PullRequest]:
@@ -119,19 +120,21 @@ class Client:
         return self._call("list the changed files", "pull-requests: read", read)
 
     def commit(self, sha: str) -> Commit:
-        data = self._call(
-            "read a commit", "contents: read", lambda: self._repo.get_commit(sha).raw_data
-        )
-        return Commit(
-            message=data["commit"]["message"],
-            parents=tuple(parent["sha"] for parent in data["parents"]),
-            files=tuple(file["filename"] for file in data.get("files", ())),
-        )
+        def read() -> Commit:
+            data = self._repo.get_commit(sha).raw_data
+            return Commit(
+                message=data["commit"]["message"],
+                parents=tuple(parent["sha"] for parent in data["parents"]),
+                files=tuple(file["filename"] for file in data.get("files", ())),
+            )
+
+        return self._call("read a commit", "contents: read", read)
 
     def branch_head(self, name: str) -> str:
-        return self._call(
-            "read the branch", "contents: read", lambda: self._repo.get_branch(name).commit.sha
-        )
+        def read() -> str:
+            return str(self._repo.get_branch(name).raw_data["commit"]["sha"])
+
+        return self._call("read the branch", "contents: read", read)
 
     def keep_comment(
         self, number: int, marker: str, revise: Callable[[str | None], str | None]
@@ -151,15 +154,16 @@ class Client:
             body = revise(comments[0].body if comments else None)
             if body is None:
                 return
-            if not (comments and _edited(comments[0], body)):
-                issue.create_comment(body)
+            if not (comments and _edited(issue, comments[0], body)):
+                if author := issue.create_comment(body).user:
+                    self.login = author.login
                 # Another run may have found no comment at the same moment.
                 comments = own()
-                if comments:
-                    _edited(comments[0], body)
+                if comments[1:] and (body := revise(comments[0].body)) is not None:
+                    _edited(issue, comments[0], body)
             for spare in comments[1:]:
                 with suppress(UnknownObjectException):
-                    spare.delete()
+                    issue.get_comment(spare.id).delete()
 
         self._call("write the comment", "pull-requests: write", keep)
 
@@ -200,20 +204,26 @@ class Client:
 
         def add() -> None:
             nonlocal tried
-            if tried and any(r.external_id == run.external_id for r in self._check_runs(sha)):
-                return
+            with suppress(UnknownObjectException):
+                if tried and any(map(run.tells_the_same, self._check_runs(sha))):
+                    return
             tried = True
             self._repo.create_check_run(
                 name=run.name,
                 head_sha=sha,
-                details_url=run.details_url,
+                details_url=run.details_url or NotSet,
                 external_id=run.external_id,
                 status="completed",
                 conclusion=run.conclusion,
                 output=output,
             )
 
-        self._call("write the check run", "checks: write", add)
+        try:
+            self._call("write the check run", "checks: write", add)
+        except Invalid:
+            if not run.annotations:
+                raise
+            self.add_check_run(sha, replace(run, annotations=()))
 
     def pages(self) -> Pages | None:
         """The repository's Pages settings, or None if Pages is off."""
@@ -243,11 +253,11 @@ class Client:
 
         return self._call("list Pages deployments", "deployments: read", read)
 
-    def _pull_json(self, number: int) -> dict[str, Any]:
+    def _of_pull(self, number: int, field: Callable[[dict[str, Any]], Any]) -> Any:
         return self._call(
             "read the pull request",
             "pull-requests: read",
-            lambda: self._repo.get_pull(number).raw_data,
+            lambda: field(self._repo.get_pull(number).raw_data),
         )
 
     def _check_runs(self, sha: str) -> list[CheckRun]:
@@ -286,11 +296,11 @@ def connect(api_url: str, repository: str, token: str, retries: Retries | None =
     return Client(api_url, repository, token, retries or Retries())
 
 
-def _edited(comment: IssueComment, body: str) -> bool:
+def _edited(issue: Issue, comment: IssueComment, body: str) -> bool:
     """False if somebody deleted the comment meanwhile."""
     try:
         if comment.body != body:
-            comment.edit(body)
+            issue.get_comment(comment.id).edit(body)
     except UnknownObjectException:
         return False
     return True

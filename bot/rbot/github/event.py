@@ -34,14 +34,17 @@ class PullRequest:
     """The base branch's commit as the event has it, which can lag behind the merge commit's."""
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> PullRequest:
-        """Read the object that both events and the REST API use."""
+    def from_event(cls, event: Mapping[str, Any], home: str) -> PullRequest:
+        """A branch is taken to be in the repository `home` unless the event tells of a fork."""
+        data = event["pull_request"]
+        source = data["head"].get("repo", {})
+        is_fork = source is None or source.get("fork")
         return cls(
-            number=int(data["number"]),
+            number=int(data.get("number") or event["number"]),
             title=_text(data, "title"),
             head=_commit(data, "head", "sha"),
             branch=_text(data, "head", "ref"),
-            repository=_text(data, "head", "repo", "full_name"),
+            repository=_text(source, "full_name") or ("" if is_fork else home),
             base=_commit(data, "base", "sha"),
         )
 
@@ -85,7 +88,7 @@ class Event:
     @property
     def head(self) -> str:
         """The commit that a check run belongs on."""
-        return self.pull.head if self.pull else self.sha
+        return (self.pull and self.pull.head) or self.sha
 
     @property
     def is_outsider(self) -> bool:
@@ -128,8 +131,8 @@ class Event:
 
     @property
     def run_url(self) -> str:
-        """The page that shows the summary of the job that ran the pipeline."""
-        return f"{self.repository_url}/actions/runs/{self.order[0]}"
+        """The page with the summary of the job that ran the pipeline. Empty without a run id."""
+        return f"{self.repository_url}/actions/runs/{self.order[0]}" if self.order[0] else ""
 
 
 def read_event(environ: Mapping[str, str]) -> Event | None:
@@ -139,9 +142,10 @@ def read_event(environ: Mapping[str, str]) -> Event | None:
         return None
     try:
         data = json.loads(Path(path).read_text(encoding="utf-8"))
+        repository = environ.get("GITHUB_REPOSITORY") or _text(data, "repository", "full_name")
         has_pull = name in ("pull_request", "pull_request_target")
-        pull = PullRequest.from_json(data["pull_request"]) if has_pull else None
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        pull = PullRequest.from_event(data, repository) if has_pull else None
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise RbotError(
             f"is not the payload of a `{name}` event ({error}).",
             path=path,
@@ -150,7 +154,7 @@ def read_event(environ: Mapping[str, str]) -> Event | None:
     message = _text(data, "head_commit", "message")
     return Event(
         name=name,
-        repository=environ.get("GITHUB_REPOSITORY") or _text(data, "repository", "full_name"),
+        repository=repository,
         sha=environ.get("GITHUB_SHA") or _commit(data, "after"),
         ref=environ.get("GITHUB_REF") or _text(data, "ref"),
         run_id=_number(environ.get("GITHUB_RUN_ID")),
@@ -168,9 +172,9 @@ def read_event(environ: Mapping[str, str]) -> Event | None:
     )
 
 
-def refuse_privileged(event: Event) -> None:
+def refuse_privileged(environ: Mapping[str, str]) -> None:
     """Raise on the event that would run a stranger's code with the repository's secrets."""
-    if event.name == "pull_request_target":
+    if environ.get("GITHUB_EVENT_NAME") == "pull_request_target":
         raise RbotError(
             "rbot does not run a pipeline on `pull_request_target`, which gives a pull request's "
             "code this repository's secrets and a write token.",
@@ -187,7 +191,7 @@ def event_base(environ: Mapping[str, str], git_root: Path) -> str | None:
     event = read_event(environ)
     if event is None:
         return None
-    refuse_privileged(event)
+    refuse_privileged(environ)
     checkout = Checkout(Git(git_root), environ)
     if event.pull:
         return _pull_base(event, event.pull, checkout)

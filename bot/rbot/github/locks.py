@@ -27,6 +27,9 @@ def wants_lock_commit(mode: LockMode, event: Event, report: Report) -> bool:
     # A commit on top of a failure would take its red mark off the pull request.
     if mode != "commit" or event.name != "pull_request" or event.is_outsider or report.blocks:
         return False
+    # The base's lock is good, so this one is left over from an edit that was taken back.
+    if report.base and report.base.source == "lock":
+        return True
     # A lock that was stale before is left to a pull request that touches the pipeline.
     return report.changed or report.changes is None or report.changes.any
 

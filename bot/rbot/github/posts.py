@@ -10,7 +10,7 @@ from rbot.github.client import CheckRun, Client
 from rbot.github.event import Event
 from rbot.github.options import CommentMode
 from rbot.github.outcome import Outcome
-from rbot.github.retries import Refused
+from rbot.github.retries import Refused, Unavailable
 from rbot.github.subject import Subject
 
 _RESULT = re.compile(r"rbot-\w+ run (\d+)\.(\d+)")
@@ -26,7 +26,7 @@ def keep_comment(
     def revise(current: str | None) -> str | None:
         if current is None and mode == "changes" and not outcome.is_news:
             return None
-        if _order(current or "") > event.order or not subject.chain():
+        if _order(current or "") > event.order or subject.is_superseded():
             return None
         return f"<!-- {_result_id(event, outcome)} -->\n{body}"
 
@@ -36,8 +36,10 @@ def keep_comment(
 def check_run_of(
     event: Event, outcome: Outcome, summary: str, url: str, annotations: tuple[Annotation, ...]
 ) -> CheckRun:
+    # A push is compared with the commit before it. Under the required name, its pass would stand
+    # in for the review of a whole pull request that ends in the same commit.
     return CheckRun(
-        name=outcome.identity.name,
+        name=outcome.identity.name + " (push)" * (event.name == "push"),
         conclusion=outcome.conclusion,
         title=outcome.title,
         summary=summary,
@@ -48,12 +50,19 @@ def check_run_of(
 
 
 def keep_check_runs(client: Client, commit: str, runs: list[CheckRun]) -> None:
-    """Put each run on the commit, unless that already has the same result or a newer one."""
-    present = {run.name: _order(run.external_id) for run in _rbot_runs(client, commit)}
-    for run in runs:
-        if present.get(run.name, (-1, -1)) < _order(run.external_id):
+    """Put the newest run of each name on the commit, unless that has it already or a newer one."""
+    try:
+        present = _newest(_rbot_runs(client, commit))
+    except Unavailable:
+        # A pass might cover a newer failure. A failure can only hold a merge up.
+        for run in _newest(runs).values():
+            if run.conclusion == "failure":
+                client.add_check_run(commit, run)
+        raise
+    for name, run in _newest(runs).items():
+        old = present.get(name)
+        if not (old and (old.tells_the_same(run) or _run_order(old) > _run_order(run))):
             client.add_check_run(commit, run)
-            present[run.name] = _order(run.external_id)
 
 
 def carry_check_runs(subject: Subject, own: CheckRun, pushed: str | None) -> None:
@@ -69,8 +78,7 @@ def carry_check_runs(subject: Subject, own: CheckRun, pushed: str | None) -> Non
     while chain and chain[-1] != done:
         done = chain[-1]
         below = [run for commit in chain[:-1] for run in _rbot_runs(subject.client, commit)]
-        newest_first = sorted([own, *below], key=lambda r: _order(r.external_id), reverse=True)
-        keep_check_runs(subject.client, done, newest_first)
+        keep_check_runs(subject.client, done, [own, *below])
         if done not in (chain := subject.chain()):
             return
 
@@ -79,6 +87,18 @@ def _rbot_runs(client: Client, commit: str) -> list[CheckRun]:
     with suppress(Refused):
         return [run for run in client.check_runs(commit) if _RESULT.fullmatch(run.external_id)]
     return []
+
+
+def _newest(runs: list[CheckRun]) -> dict[str, CheckRun]:
+    """By name. Of two from the same run, the first counts: GitHub lists the latest first."""
+    newest: dict[str, CheckRun] = {}
+    for run in sorted(runs, key=_run_order, reverse=True):
+        newest.setdefault(run.name, run)
+    return newest
+
+
+def _run_order(run: CheckRun) -> tuple[int, int]:
+    return _order(run.external_id)
 
 
 def _result_id(event: Event, outcome: Outcome) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -50,7 +51,9 @@ def publish(
     if options.summary:
         runner.add_summary(outcome.markdown(links, SUMMARY_LIMIT))
     runner.set_outputs({"verdict": outcome.verdict, "url": event.run_url})
-    if event.pull and event.is_outsider:
+    # Dependabot's token can write if the job asks for that, and one job has no second workflow.
+    may_write = options.mode == "all" and event.pull and event.pull.repository == event.repository
+    if event.pull and event.is_outsider and not may_write:
         runner.say("notice", "This run cannot write, so its review is in the job summary.")
         return True
     token = environ.get("GITHUB_TOKEN") or environ.get("GH_TOKEN", "")
@@ -93,10 +96,10 @@ class _Publication:
     runner: Runner
     client: Client
     remote: Remote
-    outages: list[RbotError] = field(default_factory=list)
+    outages: list[Exception] = field(default_factory=list)
 
     def review(self) -> None:
-        subject = self._attempt(lambda: find_subject(self.event, self.client))
+        subject = find_subject(self.event, self.client)
         if subject is None:
             self.runner.say("notice", "Found no open pull request that ends in that run's commit.")
             return
@@ -125,7 +128,11 @@ class _Publication:
             self.runner.say("warning", str(error))
             if isinstance(error, Unavailable):
                 self.outages.append(error)
-            return None
+        except Exception as error:
+            # Whatever breaks in one part, the verdict must still reach the pull request.
+            self.runner.say("error", traceback.format_exc())
+            self.outages.append(error)
+        return None
 
     def _store(self, subject: Subject | None) -> None:
         report = self.outcome.report
@@ -142,7 +149,7 @@ class _Publication:
         report, pull = self.outcome.report, subject.pull
         annotations = annotate(report, None) if report and not pull else ()
         if report and pull and self.outcome.is_news:
-            patches = self._attempt(lambda: self.client.patches(pull.number)) or {}
+            patches = self._attempt(lambda: self.client.patches(pull.number))
             annotations = annotate(report, patches, trusted=not self.event.is_outsider)
         summary, url = self.outcome.markdown(self.links), self.links.page or self.event.run_url
         return check_run_of(self.event, self.outcome, summary, url, annotations)

@@ -24,6 +24,9 @@ _SCRATCH_SETTINGS = {
     "commit.gpgSign": "false",
     "gc.auto": "0",
     "maintenance.auto": "false",
+    # git would wait for ever on a connection that stalls, and the verdict with it.
+    "http.lowSpeedLimit": "1",
+    "http.lowSpeedTime": "120",
 }
 
 

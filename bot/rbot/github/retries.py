@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from github import GithubException
+from github import BadAttributeException, GithubException, IncompletableObject
 from requests import RequestException
 
 from rbot_retrieval.errors import RbotError
@@ -18,17 +18,25 @@ ATTEMPTS = 5
 LONGEST_WAIT = 300.0
 """Seconds. A job should not hold a runner for the hour that an empty quota can take."""
 
+_NOT_SERVED = (404, 405, 501)
+_MISSHAPEN = (KeyError, TypeError, AttributeError, BadAttributeException, IncompletableObject)
+"""What reading a reply raises if it lacks a documented field."""
+
 
 class Refused(RbotError):
     """GitHub will not do it until somebody changes a permission or a setting."""
 
 
 class Absent(Refused):
-    """A 404: the thing is not there, or the token may not see it."""
+    """The thing or its endpoint is not there, or the token may not see it."""
 
 
 class Unavailable(RbotError):
     """GitHub did not do it this time."""
+
+
+class Invalid(Unavailable):
+    """GitHub will not take what was sent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +49,11 @@ class Retries:
         while True:
             try:
                 return attempt()
+            except _MISSHAPEN as error:
+                raise Absent(
+                    f"Could not {purpose}: the answer is not one of GitHub's API ({error!r}).",
+                    fix="Check GITHUB_API_URL.",
+                ) from error
             except (GithubException, RequestException) as error:
                 wait = _wait(error, failures)
                 failures += 1
@@ -50,7 +63,7 @@ class Retries:
 
 
 def _wait(error: Exception, failures: int) -> float | None:
-    if not isinstance(error, GithubException) or error.status >= 500:
+    if not isinstance(error, GithubException) or error.status == 500 or error.status > 501:
         return 2.0**failures
     if not _is_throttling(error):
         return None
@@ -80,11 +93,15 @@ def _explained(error: Exception, purpose: str, permission: str) -> RbotError:
     if not isinstance(error, GithubException):
         return Unavailable(f"Could not {purpose}: GitHub did not answer.", fix=later)
     problem = f"Could not {purpose}: GitHub answered {error.status} ({_message(error)})."
-    if _is_throttling(error) or error.status not in (401, 403, 404, 410):
+    if error.status == 422:
+        return Invalid(problem)
+    if _is_throttling(error) or error.status not in (401, 403, 410, *_NOT_SERVED):
         return Unavailable(problem, fix=later)
     if error.status == 401:
         return Unavailable(problem, fix="The token is wrong or has expired.")
-    kind = Absent if error.status == 404 else Refused
+    if "via a GitHub App" in _message(error):
+        return Refused(problem, fix="Use `github.token` or an App's token, not a personal one.")
+    kind = Absent if error.status in _NOT_SERVED else Refused
     return kind(problem, fix=f"Add `{permission}` to the job's permissions, or to the App's.")
 
 

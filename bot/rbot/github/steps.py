@@ -20,7 +20,7 @@ def prepare(options: Options, environ: Mapping[str, str]) -> None:
     event, runner = required_event(environ), Runner(environ)
     identity, folder = Identity.of(options.config), output_folder(options, environ)
     if options.mode in ("all", "check", "scheduled"):
-        refuse_privileged(event)
+        refuse_privileged(environ)
     checks = event.is_scheduled if options.mode == "scheduled" else event.is_reviewed
     checks &= options.mode in ("all", "check", "scheduled")
     publishes = (options.mode == "all" and checks) or (

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from rbot.github.client import Client
 from rbot.github.event import Event, PullRequest
-from rbot.github.retries import Refused
+from rbot.github.retries import Refused, Unavailable
 
 LOCK_TRAILER = "Rbot-Lock: "
 _LONGEST_CHAIN = 50
@@ -35,6 +35,12 @@ class Subject:
                     break
         return chain if chain[0] == self.commit else []
 
+    def is_superseded(self) -> bool:
+        """Whether something newer is known to have been pushed."""
+        with suppress(Unavailable):
+            return not self.chain()
+        return False
+
     def _tip(self) -> str:
         # A pull request's `head` lags behind a push, so the branch is asked first.
         with suppress(Refused):
@@ -42,7 +48,7 @@ class Subject:
                 return self.client.branch_head(self.branch)
         with suppress(Refused):
             if self.pull:
-                return self.client.pull(self.pull.number).head
+                return self.client.pull_head(self.pull.number)
         return self.commit
 
 
@@ -67,7 +73,7 @@ def lock_commits(client: Client, tip: str) -> Iterator[tuple[str, str]]:
             commit = client.commit(tip)
             if len(commit.parents) != 1 or len(commit.files) != 1:
                 return
-            if f"{LOCK_TRAILER}{commit.files[0]}" not in commit.message.splitlines():
+            (tip,), (file,) = commit.parents, commit.files
+            if not file.endswith(".lock") or LOCK_TRAILER + file not in commit.message.splitlines():
                 return
-            tip = commit.parents[0]
-            yield tip, commit.files[0]
+            yield tip, file

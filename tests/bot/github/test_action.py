@@ -93,6 +93,13 @@ def test_with_a_moved_base_the_committed_lock_describes_the_branch(github, team,
     assert tip(github) == committed and len(github.comments_on(1)) == 1
 
 
+def test_taking_an_edit_back_takes_its_lock_back(github, team, actions):
+    establish(team)
+    for change in (help_desk.reworded("travel"), help_desk.project()):
+        actions.run(workflow(), team.propose(change))
+    assert github.git("diff", "--name-only", "main", "change") == ""
+
+
 def test_verify_fails_on_a_stale_lock_and_gives_the_command(github, team, actions):
     establish(team)
     run = actions.run(workflow(lock="verify"), team.propose(help_desk.reworded("travel")))
@@ -133,6 +140,15 @@ def test_a_fork_is_published_by_the_second_workflow(github, team, actions):
     assert f"/actions/runs/{first.id}" in github.comments_on(1)[0]
     assert github.conclusions(github.pulls[1].head) == {"rbot": "failure"}
     assert github.pushed_bytes == []
+
+
+def test_dependabot_is_left_to_the_second_workflow_too(github, team, actions):
+    establish(team)
+    trigger = team.propose(help_desk.reworded("travel"), actor="dependabot[bot]")
+    first = actions.run(workflow(), trigger)
+    assert first.results == {"review": "success"}, first.log
+    actions.run(workflow("rbot-forks"), team.completed(first.id, trigger))
+    assert github.conclusions(tip(github)) == {"rbot": "success"} and github.pushed_bytes == []
 
 
 def test_a_monorepo(github, team, actions):

@@ -1,5 +1,6 @@
 """The scheduled workflow and the site's, from the event to a deployed page."""
 
+import json
 import re
 
 import pytest
@@ -42,6 +43,21 @@ def test_a_comments_link_is_explained_until_its_report_is_deployed(github, team,
     assert early.status_code == 404 and "summary" in early.text
     deploy(team, actions, review)
     assert requests.get(link, timeout=10).status_code == 200
+
+
+def test_one_issue_is_open_while_a_finding_stands(github, team, actions):
+    stale = {"id": "old", "text": "fax desk", "labels": [{"doc": "billing.md", "quote": "By fax."}]}
+    queries = help_desk.project()["queries.jsonl"]
+    establish(team, files={"queries.jsonl": f"{queries}{json.dumps(stale)}\n"})
+    weekly = workflow("rbot-schedule").replace("history: true", "advice-issue: true")
+    weekly = weekly.replace("pull-requests: read", "issues: write")
+    run = actions.run(weekly, team.on_main("schedule"))
+    assert "Repair the labels" in run.job("measure").summary, run.log
+    (issue,) = github.issues.values()
+    assert issue["state"] == "open" and "rbot labels fix" in issue["body"]
+    team.push({"queries.jsonl": queries})
+    actions.run(weekly, team.on_main("schedule"))
+    assert [each["state"] for each in github.issues.values()] == ["closed"]
 
 
 def test_the_site_workflow_leaves_another_site_standing(github, team, actions):

@@ -4,6 +4,7 @@ from rbot.github.event import event_base, foreign_output
 from rbot.github.remote import Remote
 from rbot_retrieval.errors import RbotError
 from support.github_server import git
+from support.repository import Repository
 
 
 @pytest.fixture
@@ -118,3 +119,10 @@ def test_workflow_commands_are_switched_on_again_after_an_error(capsys):
     with foreign_output({}):
         pass
     assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("command", [["check", "--base", "HEAD"], ["snapshot"]])
+def test_no_command_runs_a_pipeline_on_pull_request_target(command, tmp_path, monkeypatch):
+    monkeypatch.setenv("GITHUB_EVENT_NAME", "pull_request_target")
+    done = Repository(tmp_path, git=False).rbot(*command)
+    assert done.code == 2 and "secrets" in done.err

@@ -87,3 +87,16 @@ def test_a_branch_with_a_slash_and_another_script_in_its_name(github, team, pull
     trigger = team.propose({"guide.md": "new\n"}, "fix/größe#2")
     assert send(PASSING, trigger, FILES, lock="commit")
     assert github.git("rev-parse", "fix/größe#2^") == head(trigger)
+
+
+@pytest.mark.parametrize(("baseline", "commits"), [("lock", True), ("run", False)])
+def test_a_lock_left_by_a_reverted_edit_is_put_right(github, pull, send, baseline, commits):
+    report = {**PASSING, "changed": False, "changes": {}, "base": {"source": baseline, "k": 10}}
+    send(report, pull, FILES, lock="commit")
+    assert bool(github.pushed_bytes) == commits
+
+
+def test_a_pass_is_not_carried_to_another_file_that_copies_the_trailer(github, team, pull, send):
+    later = team.push({"rbot.toml": "k = 1\n"}, "change", "Edit\n\nRbot-Lock: rbot.toml")
+    send(PASSING, pull)
+    assert github.conclusions(later.sha) == {}

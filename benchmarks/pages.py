@@ -8,9 +8,11 @@ import sys
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 from measure import best_of, data_folder, report
+from playwright.sync_api import Page, sync_playwright
 
 from rbot.check.report import Options
 from rbot.check.running import run_check
@@ -22,14 +24,13 @@ from rbot_analyzers.report import Report
 QUERIES, DETAILED = 10_000, 1_000
 DAYS, PULLS = 365, 200
 CONFIG = 'corpus = "docs"\nqueries = "queries.jsonl"\n[chunker]\ntype = "recursive"\nsize = {}\n'
-# From a change of one control to the frame after the new rows are drawn.
-TIME_A_FILTER = """async ([name, value]) => {
-    const control = document.querySelector("form").elements[name], started = performance.now();
+# It changes one control, and waits until the new rows are drawn.
+FILTER = """async ([name, value]) => {
+    const control = document.querySelector("form").elements[name];
     control.value = value;
     control.dispatchEvent(new Event("input", { bubbles: true }));
     do await new Promise(requestAnimationFrame); while (document.documentElement.ariaBusy);
-    document.body.offsetHeight;
-    return performance.now() - started;
+    await new Promise(requestAnimationFrame);
 }"""
 
 
@@ -90,8 +91,6 @@ def megabytes(folder: Path) -> float:
 
 
 def large_report(real: Report, top: Path) -> None:
-    from playwright.sync_api import sync_playwright
-
     works = []
     for total in (QUERIES // 4, QUERIES):
         path = top / f"{total}.json"
@@ -112,9 +111,22 @@ def large_report(real: Report, top: Path) -> None:
             size = sum((top / "large" / name).stat().st_size for name in names) / 1e6
             report(f"Site: MB to open the {view}, {QUERIES:,} queries", size, at_most=1)
         page.get_by_role("link", name="All queries").click()
-        changes = [("outcome", "worse"), ("outcome", ""), ("search", "e"), ("search", "net rev")]
-        slowest = max(min(page.evaluate(TIME_A_FILTER, c) for _ in range(3)) for c in changes)
-        report(f"Site: ms for the slowest filter, {QUERIES:,} queries", slowest, at_most=100)
+        detail = "processor time of the page's thread"
+        work = f"Site: ms for the slowest filter, {QUERIES:,} queries"
+        report(work, slowest_filter(page) * 1000, at_most=100, detail=detail)
+
+
+def slowest_filter(page: Page) -> float:
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def clock() -> float:
+        metrics = session.send("Performance.getMetrics")["metrics"]
+        return next(each["value"] for each in metrics if each["name"] == "TaskDuration")
+
+    changes = [("outcome", "worse"), ("outcome", ""), ("search", "e"), ("search", "net rev")]
+    works = [partial(page.evaluate, FILTER, change) for change in changes]
+    return max(best_of(*works, clock=clock))
 
 
 def long_history(real: Report, top: Path) -> None:

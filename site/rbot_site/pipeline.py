@@ -39,4 +39,4 @@ class PipelineView:
 
     @staticmethod
     def effect(stage: StageView) -> Effect | None:
-        return stage.contribution and stage.contribution.overall
+        return stage.contribution.overall if stage.contribution else None

@@ -126,7 +126,7 @@ class ProjectSite:
     def read(self, listed: Listed) -> Report | None:
         """One damaged file must not keep every other page from being built."""
         try:
-            return listed.report or (listed.entry and listed.entry.report())
+            return listed.entry.report() if listed.entry else listed.report
         except RbotError as error:
             self.warn(str(error))
             return None

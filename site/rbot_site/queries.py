@@ -73,7 +73,7 @@ class Queries:
                 _shown((query.base or {}).get(metric)),
                 _shown(query.head.get(metric)),
                 _shown(query.delta(metric)),
-                _shown(query.movement and query.movement.text_kept),
+                _shown(query.movement.text_kept if query.movement else None),
             )
             for query in self.report.queries
         ]
@@ -105,6 +105,12 @@ class Queries:
         wanted = ("error", "worse") if self.report.suite.compared else ("error", "changed")
         return [query for query in self.report.queries if query.outcome in wanted][:MAX_QUERIES]
 
+    @cached_property
+    def weakest(self) -> list[Row]:
+        """What the summary lists when no query got worse."""
+        missing = (row for row in self.rows if row.head is not None and row.head < 1)
+        return sorted(missing, key=lambda row: row.head or 0)[:MAX_QUERIES]
+
     def view(self, query: QueryReport, *, brief: bool = False) -> Markup:
         return render("report/query.html", query=query, queries=self, brief=brief)
 
@@ -114,7 +120,7 @@ class Queries:
     @cached_property
     def attribution(self) -> AttributionView | None:
         section = self.report.attribution
-        return section and AttributionView(section, partial(self.links.file, self.report))
+        return AttributionView(section, partial(self.links.file, self.report)) if section else None
 
     def cause(self, query: QueryReport) -> Line | None:
         """The part of the change that reproduces the query's loss."""

@@ -118,7 +118,9 @@ class ReportPage:
     @property
     def exposure(self) -> ExposureView | None:
         section = self.report.exposure
-        return section and ExposureView(section, _ROWS, partial(self._links.to, self.report))
+        return (
+            ExposureView(section, _ROWS, partial(self._links.to, self.report)) if section else None
+        )
 
     @property
     def exposure_charts(self) -> list[Chart]:
@@ -132,11 +134,11 @@ class ReportPage:
 
     @property
     def chunk_map(self) -> Chart | None:
-        return self.report.exposure and exposure.chunk_map(self.report.exposure)
+        return exposure.chunk_map(self.report.exposure) if self.report.exposure else None
 
     @property
     def blast_radius_url(self) -> str | None:
-        blast = self.report.exposure and self.report.exposure.blast_radius
+        blast = self.report.exposure.blast_radius if self.report.exposure else None
         if blast is None or not (blast.went_dark or blast.rescued):
             return None
         return self.parts.add_csv(blast_radius_csv(blast), self.frame)

@@ -26,7 +26,9 @@ class Axis:
 
     def at(self, value: float) -> float:
         """How far along the axis a value lies, from 0 to 100."""
-        return round(min(max((value - self.low) / (self.high - self.low), 0), 1) * 100, 1)
+        return round(
+            (min(max(value, self.low), self.high) - self.low) / (self.high - self.low) * 100, 1
+        )
 
     @classmethod
     def around(

@@ -11,7 +11,7 @@ from rbot_site.charts.axes import Axis
 from rbot_site.charts.plot import Chart, Plot
 
 _COSTS: dict[str, Callable[[BenchPipeline], float | None]] = {
-    "median latency (ms)": lambda each: each.latency and each.latency.p50 * 1000,
+    "median latency (ms)": lambda each: each.latency.p50 * 1000 if each.latency else None,
     "context (characters)": lambda each: each.context,
     "cost of a query": lambda each: each.cost,
 }

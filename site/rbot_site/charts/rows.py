@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from rbot_analyzers.report.attribution import AttributionSection
+from rbot_analyzers.report.attribution import TEXT_KEPT, AttributionSection
 from rbot_analyzers.report.base import Interval
 from rbot_analyzers.report.metrics import MetricChange
 from rbot_site.charts.axes import Axis
@@ -72,7 +72,8 @@ def waterfall(attribution: AttributionSection) -> Column:
         steps.append(None if delta is None else (level, level + delta))
         level += delta or 0
     ends = (end for step in steps for end in step or ())
-    axis = Axis.around(f"change in {attribution.metric}", [*ends, attribution.total], changes=True)
+    label = f"change in {attribution.metric.replace(TEXT_KEPT, 'the text kept')}"
+    axis = Axis.around(label, [*ends, attribution.total], changes=True)
     bars = [step and _bar(axis, *step, "good" if step[1] > step[0] else "bad") for step in steps]
     bars.append(_bar(axis, 0, attribution.total, "total"))
     return Column(axis, [_cell(axis, [bar] if bar else []) for bar in bars])

@@ -25,7 +25,8 @@ def spread(report: Report) -> Chart | None:
         return _changes(title, f"change in {metric}", moved)
     if values := [query.head[metric] for query in queries if metric in query.head]:
         return _values(f"{metric} of each query", metric, values)
-    if kept := [query.movement.text_kept for query in queries if query.movement]:
+    kept = [query.movement.text_kept for query in queries if query.movement]
+    if min(kept, default=1) < 1:
         return _values("How much of each query's text stayed", "share of the text", kept)
     return None
 

@@ -170,6 +170,30 @@ def test_a_retriever_that_only_wraps_another_is_one_stage_in_any_order_of_spans(
     assert read("".join(reversed(spans)))[0] == [trace]
 
 
+@pytest.mark.parametrize("output", ['["<NodeWithScore>"]', "__REDACTED__"])
+def test_llamaindexs_inner_span_which_lists_no_documents_is_no_empty_source(read, output):
+    inner = span("_retrieve", "retrieve", "RETRIEVER", "", **{"output.value": output})
+    [trace], _ = read(inner + span("retrieve", None, "RETRIEVER", "ab", end=3))
+    assert graph(trace) == [("_retrieve", "source", ())]
+    assert [hit.id for hit in trace.hits] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("output", "served"), [('{"documents": []}', 0), ("[]", 0), ('["a", "b"]', 2), ("A passage", 1)]
+)
+def test_results_that_are_not_listed_as_documents_are_still_counted(read, output, served):
+    [trace], _ = read(span("search", None, "RETRIEVER", "", **{"output.value": output}))
+    assert trace.hits == (Hit(),) * served
+
+
+def test_hidden_documents_are_not_taken_for_one_passage(read):
+    hidden = {"retrieval.documents.0.document.content": "__REDACTED__"}
+    [trace], _ = read(span("search", None, "RETRIEVER", "a", **hidden))
+    assert trace.hits == (Hit(id="a"),)
+    [trace], _ = read(span("search", None, "RETRIEVER", "", **hidden))
+    assert trace.hits == (Hit(),)
+
+
 def test_a_reranker_alone_supplies_its_candidates(read):
     given = {"reranker.input_documents.0.document.id": "a"}
     [trace], _ = read(span("rerank", None, "RERANKER", "a", **given))

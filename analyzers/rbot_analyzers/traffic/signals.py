@@ -36,6 +36,9 @@ def churn(hits: Sequence[Hit], inputs: Sequence[Sequence[Hit]], k: int) -> float
     if depth < _FEWEST_FOR_CHURN or not any(inputs):
         return None
     before = {identity(hit) for given in inputs for hit in given[:depth]}
+    if identity(Hit()) in {*before, *map(identity, hits[:depth])}:
+        # Results that were only counted cannot be told apart.
+        return None
     return sum(identity(hit) not in before for hit in hits[:depth]) / depth
 
 

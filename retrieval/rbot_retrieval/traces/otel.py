@@ -12,7 +12,7 @@ from rbot_retrieval.digests import digest
 from rbot_retrieval.runs import Hit
 from rbot_retrieval.traces.lines import seconds_since_1970
 from rbot_retrieval.traces.model import Trace
-from rbot_retrieval.traces.results import hit_of
+from rbot_retrieval.traces.results import MAX_HITS, hit_of
 from rbot_retrieval.traces.spans import MAX_SPANS, Request, Span, traces_of
 
 # Exporters write the spans of one trace close together, but in no set order.
@@ -26,6 +26,7 @@ _SEGMENTS = {
     "deployment.environment.name": "environment",
     "http.route": "route",
 }
+_HIDDEN = "__REDACTED__"
 _QUERY_KEYS = ("query", "query_str", "str_or_query_bundle", "query_bundle", "question", "input")
 
 Record = Mapping[str, Any]
@@ -96,6 +97,8 @@ class Assembly:
         failed = str(status.get("code", status.get("status_code"))).endswith(("2", "ERROR"))
         hits = documents.get("reranker.output_" if reranks else "retrieval.", ())
         self.incomplete += hits is None
+        if hits == ():
+            hits = (Hit(),) * min(_count(attributes.get("output.value")), MAX_HITS)
         trace.spans[key] = Span(
             key=key,
             parent=None,
@@ -138,6 +141,12 @@ class Assembly:
 def _unwrapped(spans: Mapping[str, Span]) -> list[Span]:
     """Without a retriever that only hands on another's hits, as `retrieve` does `_retrieve`'s."""
     kept = list(spans.values())
+    for outer in [span for span in kept if span.role is None and span.hits]:
+        inner = [span for span in kept if span.parent == outer.key]
+        # LlamaIndex lists the documents on the outer span alone.
+        unlisted = all(hit == Hit() for span in inner for hit in span.hits or ())
+        if len(inner) == 1 and unlisted and not (inner[0].role or inner[0].error):
+            inner[0].hits = outer.hits
     for outer in spans.values():
         inner = [span for span in kept if span.parent == outer.key]
         if outer.role is None and len(inner) == 1 and inner[0].hits == outer.hits:
@@ -185,14 +194,23 @@ def _documents(attributes: Record) -> dict[str, tuple[Hit, ...] | None]:
     }
 
 
+def _count(output: Any) -> int:
+    """How many results an output holds that is not listed as documents. A text is one."""
+    output = _decoded(output, ("{", "["))
+    if isinstance(output, dict):
+        return max((len(value) for value in output.values() if isinstance(value, list)), default=1)
+    return len(output) if isinstance(output, list) else output not in (None, "", _HIDDEN)
+
+
 def _hit(fields: Record) -> Hit:
+    fields = {name: value for name, value in fields.items() if value != _HIDDEN}
     return hit_of(
         {**fields, "text": fields.get("content"), "metadata": _decoded(fields.get("metadata"))}
     )
 
 
-def _decoded(value: Any) -> Any:
-    if isinstance(value, str) and value.startswith("{"):
+def _decoded(value: Any, openings: tuple[str, ...] = ("{",)) -> Any:
+    if isinstance(value, str) and value.startswith(openings):
         try:
             return json.loads(value)
         except (ValueError, RecursionError):
@@ -205,4 +223,4 @@ def _query(value: Any) -> str | None:
     value = _decoded(value)
     while isinstance(value, dict):
         value = next((value[key] for key in _QUERY_KEYS if key in value), None)
-    return value if isinstance(value, str) and value != "__REDACTED__" else None
+    return value if isinstance(value, str) and value != _HIDDEN else None

@@ -235,6 +235,25 @@ def test_a_topic_left_out_of_a_real_suite_is_the_largest_gap(data, topic):
     assert analyse(traffic, DEFAULTS, suite).suite.gaps[0].documents[0] == topic
 
 
+def test_results_that_were_only_counted_are_neither_empty_nor_churned_nor_a_document():
+    stages = (
+        StageRecord("search", "source", (Hit(),) * 5),
+        StageRecord("rerank", "reranker", hits(*"abc"), ("search",)),
+    )
+    traces = [replace(served(n, results=hits(*"abc")), stages=stages) for n in range(40)]
+    traces += [served(n, results=(Hit(),) * 3, time=START + n) for n in range(40, 140)]
+    report = analyse(traces, DEFAULTS, SUITE)
+    assert report.suspected == 0
+
+
+def test_new_wordings_of_tested_topics_make_next_to_no_gap(data):
+    lines = (data / "evidence/queries.jsonl").read_text("utf-8").splitlines()
+    questions = [json.loads(line)["text"] for line in lines]
+    suite = Suite(Query(text, text) for text in questions[::2])
+    gaps = analyse([served(text, text) for text in questions[1::2]], DEFAULTS, suite).suite.gaps
+    assert len(gaps) <= 1 and sum(gap.share for gap in gaps) < 0.05
+
+
 def test_report_format_1_opens():
     content = (Path(__file__).parents[1] / "fixtures/formats/traffic-1.json").read_bytes()
     report = parse_stored(TrafficReport, content, "f", what="traffic", newest=SCHEMA, fix="")

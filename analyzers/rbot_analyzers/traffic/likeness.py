@@ -22,6 +22,7 @@ _LINKED = 0.03
 _MOST_CLUSTERED = 3000
 _FEWEST_TRACES = 3
 _LEAST_SHARE = 0.005
+_UNDER_TESTED = 4
 _BLOCK = 256
 
 
@@ -87,10 +88,12 @@ def likeness_of(sample: Sequence[Sampled], suite: Suite) -> Likeness:
                 weights[nearest] += len(asked[index].traces) / len(nearest) / len(sample)
             elif terms[index]:
                 unlike.append(index)
+    in_suite = Counter(term for row in terms[len(asked) :] for term in row)
+    expected = {term: count * len(sample) / len(suite) for term, count in in_suite.items()}
     clusters = [
         _cluster([asked[i] for i in members], [terms[i] for i in members], vectors[members])
         for members in _groups(vectors, unlike[:_MOST_CLUSTERED])
-        if sum(len(asked[i].traces) for i in members)
+        if _core([asked[i] for i in members], [terms[i] for i in members], expected)
         >= max(_FEWEST_TRACES, _LEAST_SHARE * len(sample))
     ]
     clusters.sort(key=lambda cluster: (-len(cluster.traces), cluster.terms))
@@ -126,6 +129,19 @@ def _groups(vectors: Any, members: list[int]) -> list[list[int]]:
     for member, label in zip(members, labels.tolist(), strict=True):
         groups.setdefault(label, []).append(member)
     return list(groups.values())
+
+
+def _core(asked: list[Asked], terms: list[dict[str, str]], expected: dict[str, float]) -> int:
+    """The most traces that ask one query, or share a term which the suite all but lacks.
+
+    Any traffic has one-off wordings of tested topics, which cluster on words that the suite has
+    too. `expected` is how many traces would hold a term if traffic were like the suite.
+    """
+    holding: Counter[str] = Counter()
+    for query, row in zip(asked, terms, strict=True):
+        holding.update(dict.fromkeys(row, len(query.traces)))
+    lacking = (n for term, n in holding.items() if n >= _UNDER_TESTED * expected.get(term, 0))
+    return max([*lacking, *(len(query.traces) for query in asked)])
 
 
 def _cluster(asked: list[Asked], terms: list[dict[str, str]], vectors: Any) -> Cluster:

@@ -121,7 +121,7 @@ def _shift(shifts: Sequence[Shift], advice: Advice) -> Item:
     if old.commit != new.commit:
         command = f"rbot advise --compare {old.commit[:7]} {new.commit[:7]}"
         children.append(["Look closer: ", Code(command)])
-    line = [Link(Strong(f"{kind}."), new.url), " ", prose(first.summary), " ", _id(first.id)]
+    line: Line = [Link(Strong(f"{kind}."), new.url), " ", prose(first.summary), " ", _id(first.id)]
     return Item(line, children)
 
 

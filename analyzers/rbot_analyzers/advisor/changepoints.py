@@ -20,7 +20,7 @@ from rbot_analyzers.statistics import NEGLIGIBLE, Values
 
 _FEWEST_RUNS = 6
 """With fewer, the scatter of whole runs can only be guessed."""
-_GUESSED_SCATTER = 4.0
+_GUESSED_SCATTER = 6.0
 _OUTLIER = 6.0
 """In median deviations: four standard ones."""
 _SHORTEST_EROSION = 3
@@ -145,7 +145,8 @@ class Search:
         counted = contrasts * (increments == np.diff(self.levels))
         # The permutation test's normal tail, which reaches further than sampling could.
         spread = np.linalg.norm(self.moves @ counted.T, axis=0)
-        return np.maximum(tails, ndtr(-sizes / np.maximum(spread, NEGLIGIBLE)))
+        by_query: Values = ndtr(-sizes / np.maximum(spread, NEGLIGIBLE))
+        return np.maximum(tails, by_query)
 
     def _scatter(self, increments: Values, without: int | None = None) -> tuple[float, float]:
         """The deviation of a whole run, and its degrees of freedom. Steps do not count in it."""

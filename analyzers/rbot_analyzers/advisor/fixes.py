@@ -46,7 +46,7 @@ def chunk_sizes(spec: PipelineSpec) -> list[Fix]:
     fixes = []
     for factor in _SIZES:
         size, overlap = round(chunker.size * factor), int(chunker.overlap * factor)
-        edits = {("chunker", "size"): size}
+        edits: dict[tuple[str, ...], Any] = {("chunker", "size"): size}
         if factor < 1 and chunker.overlap:
             edits["chunker", "overlap"] = overlap
         if size >= _SMALLEST_CHUNK or factor > 1:
@@ -96,7 +96,7 @@ def bm25_settings(spec: PipelineSpec) -> list[Fix]:
         for k1, b in _BM25:
             if isinstance(stage, Bm25) and (k1, b) != (stage.k1, stage.b):
                 table = {"type": "bm25", "k1": k1, "b": b}
-                edits = {("stages", name, key): value for key, value in table.items()}
+                edits: Edits = {("stages", name, key): value for key, value in table.items()}
                 fixes.append(Fix(f"{code(name)}: k1 {k1:g}, b {b:g}", edits))
     return fixes
 

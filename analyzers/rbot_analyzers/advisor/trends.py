@@ -63,8 +63,9 @@ def find_trends(
         Observation(reference(e, scheduled=kind), e.summary, e.findings("forge.json", ForgeReport))
         for e, kind in entries[-window:]
     ]
-    observed = [*observed, *[current] * (current is not None)][-window:]
-    return trends_of([each for each in observed if each is not None], min_change, muted)
+    if current is not None:
+        observed.append(current)
+    return trends_of(observed[-window:], min_change, muted)
 
 
 def trends_of(

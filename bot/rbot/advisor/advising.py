@@ -82,7 +82,7 @@ def advice_of(project: Project, evidence: Evidence, *, trials: bool = True) -> A
         notes.append("No query has a positive label, so there are no misses to learn from.")
     advice = Advice(
         project=report.project.name,
-        commit=report.head and report.head.commit,
+        commit=report.head.commit if report.head else None,
         metric=report.metric,
         reliability=reliability(report, trends, evidence.forge, evidence.traffic),
         recommendations=tuple(each for each in found if each.id not in muted),

@@ -76,7 +76,7 @@ def explain_query(
         stages=stage_views(project.spec, side.run),
         origin={key: str(value) for key, value in query.origin.items() if key != "kind"},
         labeled_by=tuple(sorted({label.labeled_by for label in query.labels if label.labeled_by})),
-        lineage=past and Lineages(past, str(lead)).of(query.id),
+        lineage=Lineages(past, str(lead)).of(query.id) if past else None,
         advice=advice.concerning(query.id) if advice else (),
         traces=_traces(project, query, show_text=project.config.traces.show_text or not published),
     )

@@ -55,7 +55,9 @@ def test_one_issue_is_open_while_a_finding_stands(github, team, actions):
     assert "Repair the labels" in run.job("measure").summary, run.log
     (issue,) = github.issues.values()
     assert issue["state"] == "open" and "rbot labels fix" in issue["body"]
-    team.push({"queries.jsonl": queries})
+    assert "forge:typos" in issue["body"]
+    muted = help_desk.config(more='[advisor]\nmute = ["forge:typos"]\n')
+    team.push({"queries.jsonl": queries, "rbot.toml": muted})
     actions.run(weekly, team.on_main("schedule"))
     assert [each["state"] for each in github.issues.values()] == ["closed"]
 

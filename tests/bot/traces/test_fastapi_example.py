@@ -8,11 +8,16 @@ import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 import requests
 
+from rbot.history.folder import HistoryFolder
+from rbot_analyzers.history import Entry, Summary
+from rbot_analyzers.report.parsing import parse_report
+from support.repository import Repository
 from support.traces import graph, recorded
 
 pytestmark = [
@@ -83,6 +88,28 @@ def test_under_load_two_workers_lose_no_trace_and_the_findings_show_the_gap(rbot
     assert (report["matches"]["refund"], report["ablation"]["served"]) == (150, 1)
     gap = report["suite"]["gaps"][0]
     assert (gap["documents"], gap["share"], gap["examples"]) == (["webhooks"], 0.25, [])
+
+
+def test_its_traces_reach_the_sites_page_through_the_scheduled_job(rbot, example, tmp_path_factory):
+    commit = Repository(example).baseline().git("rev-parse", "HEAD")
+    with serving(example) as send:
+        send([("search", {"q": QUERIES[n % 4]}) for n in range(444)])
+    out, history, site = (tmp_path_factory.mktemp(name) for name in ("out", "history", "site"))
+    rbot("scheduled", "--output", out, "--history", history)
+
+    files = {path.name: path.read_bytes() for path in out.glob("*.json")}
+    summary = Summary.of(parse_report(files["report.json"], "report.json"))
+    entry = Entry(project="retrieval", commit=commit, time=datetime.now(UTC), summary=summary)
+    HistoryFolder(history).add("scheduled", entry, files)
+    rbot("site", "build", "--history", history, "--output", site)
+    pages = {
+        path.relative_to(site).as_posix(): path.read_text("utf-8") for path in site.rglob("*.html")
+    }
+    (traffic,) = (text for name, text in pages.items() if "traffic" in name)
+    (advice,) = (text for name, text in pages.items() if "advi" in name)
+    assert "444" in traffic and "titles" in traffic and "webhooks" in traffic
+    assert "Add what users ask to the suite" in advice
+    assert not any(query in text for query in QUERIES[1:] for text in pages.values())
 
 
 def test_a_sample_is_of_whole_traces(example):

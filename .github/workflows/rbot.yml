@@ -30,12 +30,13 @@ jobs:
           config: bot/rbot/handbook/rbot.toml
           lock: "off"
 
-  # This job can write, so it runs none of that code. A fork's report is left to rbot-forks.yml.
+  # This job can write, so it runs none of that code. rbot-forks.yml serves forks and Dependabot.
   publish:
     needs: review
     if: >-
       !cancelled() && (github.event_name != 'pull_request'
-      || github.event.pull_request.head.repo.full_name == github.repository)
+      || (github.event.pull_request.head.repo.full_name == github.repository
+      && github.actor != 'dependabot[bot]'))
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:

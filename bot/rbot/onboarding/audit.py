@@ -32,7 +32,7 @@ def audit_workflows(
     for use in own:
         findings += [*_permissions(use), *_pipeline(use, extras), *_followed(use, uses)]
     for use in reviews:
-        findings += [*_triggers(use), *_agreement(use, own)]
+        findings += [*_triggers(use), *_publishers(use, own), *_agreement(use, own)]
     message = f"Pull requests get the check {code(identity.name)}, with the permissions it needs."
     return list(dict.fromkeys(findings)) or [_finding("ok", message)]
 
@@ -64,6 +64,10 @@ def _triggers(use: Use) -> Iterator[Finding]:
     if use.triggers["pull_request"].keys() & {"paths", "paths-ignore"}:
         message = f"{file} filters by path, and a required check that is skipped stays pending."
         yield _finding("warning", message, "Remove the filter: rbot skips what did not change.")
+    types = use.triggers["pull_request"].get("types")
+    if types and not all(kind in types for kind in ("opened", "synchronize")):
+        message = f"{file} does not run on every commit of a pull request, so some get no check."
+        yield _finding("warning", message, "List `opened` and `synchronize` under `types:`.")
     if "merge_group" not in use.triggers:
         yield _finding("warning", f"{file} would hold up a merge queue.", "Add `merge_group:`.")
 
@@ -123,11 +127,25 @@ def _pipeline(use: Use, extras: Sequence[str]) -> Iterator[Finding]:
         yield _finding("problem", message, f"Give the Action `extras: {','.join(extras)}`.")
 
 
+def _publishers(review: Use, uses: Sequence[Use]) -> Iterator[Finding]:
+    """A job that only checks writes no check run, and a required one that is missing blocks."""
+    if review.mode != "check" or "pull_request" not in review.triggers:
+        return
+    publishers = [use for use in uses if use.mode == "publish"]
+    if not any(use.path == review.path for use in publishers):
+        message = f"No job publishes what job {code(review.job)} finds: no comment, no check run."
+        yield _finding("warning", message, _REWRITE)
+    elif not any("workflow_run" in use.triggers for use in publishers):
+        message = "Pull requests of forks and Dependabot get no comment and no check run."
+        yield _finding("warning", message, _REWRITE)
+
+
 def _agreement(review: Use, uses: Sequence[Use]) -> Iterator[Finding]:
     """The job that checks and the job that publishes each act on these inputs."""
     for use in uses:
-        if use.mode == "publish" and use.path == review.path:
-            for name, default in (("lock", "off"), ("informational", "false")):
+        shared = {"informational": "false"} | ({"lock": "off"} if use.path == review.path else {})
+        if use.mode == "publish" and (use.path == review.path or "workflow_run" in use.triggers):
+            for name, default in shared.items():
                 if use.step.inputs.get(name, default) != review.step.inputs.get(name, default):
                     message = f"{_job(use)} and job {code(review.job)} differ in `{name}`."
                     yield _finding("problem", message, "Give both the same value.")

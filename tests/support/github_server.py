@@ -80,7 +80,8 @@ class StandInGitHub:
         self.bare.mkdir(parents=True)
         git(self.bare, "init", "--bare", "--template=", "--initial-branch=main")
         with (self.bare / "config").open("a") as config:
-            config.write("[uploadpack]\nallowAnySHA1InWant = true\n[http]\nreceivepack = true\n")
+            config.write("[uploadpack]\nallowAnySHA1InWant = true\nallowFilter = true\n")
+            config.write("[http]\nreceivepack = true\n")
         self.tokens, self.pulls, self.issues = {}, {}, {}
         self.comments, self.check_runs, self.deployments = [], [], []
         self.pages, self.site = None, {}

@@ -39,6 +39,7 @@ def test_the_base_is_the_merge_commits_first_parent_though_the_event_lags(team, 
     assert base_of(trigger) == moved
 
 
+@pytest.mark.slow
 def test_a_checkout_of_the_head_is_compared_with_the_merge_base(team, start, base_of):
     team.propose({"b.md": "two"})
     head = team.push({"b.md": "more"}, "change").sha
@@ -46,6 +47,7 @@ def test_a_checkout_of_the_head_is_compared_with_the_merge_base(team, start, bas
     assert base_of(team.synchronize(1), checked_out=head) == start
 
 
+@pytest.mark.slow
 def test_a_head_that_is_itself_a_merge_is_not_taken_for_githubs(team, start, base_of):
     team.propose({"b.md": "two"})
     moved = team.push({"c.md": "three"}).sha
@@ -55,11 +57,13 @@ def test_a_head_that_is_itself_a_merge_is_not_taken_for_githubs(team, start, bas
     assert base_of(team.synchronize(1), checked_out=head) == moved
 
 
+@pytest.mark.slow
 def test_a_checkout_of_the_base_branch_is_refused(team, start, base_of):
     with pytest.raises(RbotError, match="does not hold pull request 1"):
         base_of(team.propose({"b.md": "two"}), checked_out=start)
 
 
+@pytest.mark.slow
 def test_a_private_base_needs_the_token_and_the_error_says_so(github, team, start, base_of):
     github.private = True
     trigger = team.propose({"b.md": "two"})
@@ -70,17 +74,20 @@ def test_a_private_base_needs_the_token_and_the_error_says_so(github, team, star
     assert base_of(trigger) == start
 
 
+@pytest.mark.slow
 def test_a_queue_entry_is_compared_with_what_it_builds_on(team, start, base_of):
     team.propose({"b.md": "two"})
     assert base_of(team.enqueue(1)) == start
 
 
+@pytest.mark.slow
 def test_a_push_of_two_commits_is_compared_with_the_commit_before_both(team, start, base_of):
     team.commit({"b.md": "two"})
     team.commit({"c.md": "three"})
     assert base_of(team.push_head("main")) == start
 
 
+@pytest.mark.slow
 def test_a_new_branch_is_compared_with_where_it_left_the_default_branch(team, start, base_of):
     team.commit({"b.md": "two"})
     team.commit({"c.md": "three"})
@@ -89,21 +96,25 @@ def test_a_new_branch_is_compared_with_where_it_left_the_default_branch(team, st
     assert base_of(trigger) == start
 
 
+@pytest.mark.slow
 def test_a_force_push_whose_old_commit_is_gone_falls_back_to_the_parent(team, start, base_of):
     trigger = team.push({"b.md": "two"})
     trigger.payload |= {"forced": True, "before": "f" * 40}
     assert base_of(trigger) == start
 
 
+@pytest.mark.slow
 def test_the_first_commit_has_no_base(team, base_of):
     assert base_of(team.push({"a.md": "one"})) is None
 
 
+@pytest.mark.slow
 def test_other_events_and_other_machines_have_no_base(team, start, base_of, tmp_path):
     assert base_of(team.on_main("issue_comment")) is None
     assert event_base({}, tmp_path) is None
 
 
+@pytest.mark.slow
 def test_pull_request_target_is_refused(team, start, base_of):
     trigger = team.propose({"b.md": "two"})
     trigger.name = "pull_request_target"

@@ -19,6 +19,13 @@ def test_one_file_goes_on_the_head_with_the_check_run(github, pull, send):
     assert tip in github.comments_on(1)[0]
 
 
+def test_a_private_repositorys_lock_is_replaced_and_its_other_files_stay(github, team, pull, send):
+    github.private = True
+    trigger = team.propose({"help/retrieval.lock": LOCK.replace("10", "9"), "help/a.md": "text"})
+    assert send(in_folder(PASSING, "help"), trigger, FILES, lock="commit")
+    assert github.git("diff", "--name-status", head(trigger), "change") == "M\thelp/retrieval.lock"
+
+
 def test_a_lock_that_never_settles_is_committed_once(github, team, pull, send):
     send(PASSING, pull, FILES, lock="commit")
     tip = github.git("rev-parse", "change")

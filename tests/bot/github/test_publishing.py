@@ -23,6 +23,7 @@ def test_a_failure_gets_a_comment_a_check_run_on_the_head_and_a_summary(github, 
     ("strict", "informational", "conclusion"),
     [(False, False, "neutral"), (True, False, "failure"), (True, True, "neutral")],
 )
+@pytest.mark.slow
 def test_an_inconclusive_verdict(github, pull, send, strict, informational, conclusion):
     gates = [{**GATE, "verdict": "inconclusive"}]
     report = {**PASSING, "verdict": "inconclusive", "gates": gates, "strict": strict}
@@ -40,11 +41,13 @@ def test_silence_when_nothing_moved_but_an_old_comment_is_corrected(github, pull
     assert "Got worse" not in comment
 
 
+@pytest.mark.slow
 def test_always_comments_when_nothing_moved(github, pull, send):
     send(QUIET, pull, comment="always")
     assert len(github.comments_on(1)) == 1
 
 
+@pytest.mark.slow
 def test_each_project_has_its_own_comment_and_check_run(github, pull, send):
     for _ in range(2):
         send(in_folder(FAILING, "help"), pull)
@@ -53,6 +56,7 @@ def test_each_project_has_its_own_comment_and_check_run(github, pull, send):
     assert github.conclusions(head(pull)) == {"rbot: help": "failure", "rbot: shop": "success"}
 
 
+@pytest.mark.slow
 def test_the_comment_is_found_after_250_others(github, pull, send):
     for number in range(250):
         github.add_comment(1, f"remark {number}", "reviewer")
@@ -70,12 +74,14 @@ def test_a_strangers_copy_of_the_marker_is_left_alone(github, pull, send):
     assert "Got worse" in github.comments_on(1)[0]
 
 
+@pytest.mark.slow
 def test_an_app_knows_its_own_comment(github, pull, send):
     for report in (PASSING, FAILING):
         send(report, pull, token=github.token(login="acme-ci[bot]"))
     assert len(github.comments) == len(github.comments_on(1, "acme-ci[bot]")) == 1
 
 
+@pytest.mark.slow
 def test_a_comment_deleted_between_reading_and_writing_is_written_again(github, pull, send):
     send(PASSING, pull)
     github.before_request = lambda method, path: method == "PATCH" and github.comments.clear()
@@ -84,6 +90,7 @@ def test_a_comment_deleted_between_reading_and_writing_is_written_again(github, 
     assert "Got worse" in comment
 
 
+@pytest.mark.slow
 def test_two_runs_that_both_found_no_comment_leave_one(github, pull, send):
     def rival(method, path):
         if method == "POST" and path.endswith("/comments"):
@@ -110,12 +117,14 @@ def test_a_502_after_the_write_took_effect_makes_no_duplicate(github, pull, send
         (403, {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": 5}, "API rate limit", [1, 1]),
     ],
 )
+@pytest.mark.slow
 def test_throttling_is_waited_out(github, pull, send, status, headers, message, waits):
     github.faults.append(Fault("POST", "/comments", status, headers, message, times=2))
     assert send(FAILING, pull)
     assert (len(github.comments), send.waits) == (1, waits)
 
 
+@pytest.mark.slow
 def test_an_hour_long_wait_is_not_taken_and_the_verdict_stands_elsewhere(github, pull, send):
     spent = {"X-RateLimit-Remaining": 0, "X-RateLimit-Reset": int(time.time()) + 3600}
     github.faults.append(Fault("POST", "/comments", 403, spent, "API rate limit exceeded"))
@@ -123,6 +132,7 @@ def test_an_hour_long_wait_is_not_taken_and_the_verdict_stands_elsewhere(github,
     assert send.waits == [] and github.conclusions(head(pull)) == {"rbot": "failure"}
 
 
+@pytest.mark.slow
 def test_a_missing_permission_is_named_and_the_rest_is_done(github, pull, send, capsys):
     assert send(FAILING, pull, token=github.token({**WRITE_ALL, "checks": None}))
     assert "Add `checks: write`" in capsys.readouterr().err
@@ -135,6 +145,7 @@ def test_a_slow_run_for_an_older_commit_leaves_the_comment(github, team, pull, s
     assert "Got worse" in github.comments_on(1)[0]
 
 
+@pytest.mark.slow
 def test_an_older_run_of_the_same_commit_replaces_nothing(github, pull, send):
     send(FAILING, pull, run_id=20)
     send(PASSING, pull, run_id=10)
@@ -152,6 +163,7 @@ def test_a_run_without_a_report_takes_back_an_earlier_pass(github, pull, send):
     assert github.conclusions(head(pull)) == {"rbot": "failure"}
 
 
+@pytest.mark.slow
 def test_annotations_land_on_the_lines_that_the_diff_shows(github, team, pull, send):
     trigger = team.propose(
         {
@@ -196,6 +208,7 @@ def test_ten_thousand_changed_queries_in_another_script_fit_every_limit(github, 
     assert send.summary.stat().st_size < 2**20
 
 
+@pytest.mark.slow
 def test_publishing_needs_none_of_the_packages_that_its_job_leaves_out(team, pull):
     environ = team.environment(pull)
     report = Path(environ["RUNNER_TEMP"]) / "report.json"

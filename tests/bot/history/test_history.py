@@ -134,6 +134,7 @@ def test_a_pull_request_expires_two_weeks_after_it_closes(tmp_path):
     assert [(e.number, e.closed_at) for e in stored(tmp_path).pulls] == [(2, closed[2]), (3, None)]
 
 
+@pytest.mark.slow
 def test_the_branch_reads_the_same_from_a_clone_and_a_download(github, remote, tmp_path):
     assert not download_branch(remote, "rbot-data", tmp_path / "copy")
     for run in (1, 2):
@@ -172,6 +173,7 @@ def test_git_keeps_no_thinned_report_and_a_push_sends_only_the_new_one(github, r
     assert max(github.pushed_bytes) < 1.2 * size
 
 
+@pytest.mark.slow
 def test_a_branch_that_is_not_a_history_is_left_alone(github, remote, tmp_path):
     main = Team(github, tmp_path / "clone").push({"app.py": ""}).sha
     with pytest.raises(RbotError, match="not rbot's history"):
@@ -179,6 +181,7 @@ def test_a_branch_that_is_not_a_history_is_left_alone(github, remote, tmp_path):
     assert github.git("rev-parse", "main") == main
 
 
+@pytest.mark.slow
 def test_a_refused_push_names_the_fix(github, remote):
     read_only = Remote(remote.url, github.token({"contents": "read"}))
     with pytest.raises(RbotError, match="contents: write"):

@@ -244,6 +244,7 @@ def test_a_config_in_pyproject_is_kept_and_gives_the_extras(folder):
     assert review_job(folder)["steps"][-1]["with"]["extras"] == "onnx"
 
 
+@pytest.mark.slow
 def test_a_monorepo_grows_by_one_project_at_a_time(folder, monkeypatch):
     folder.write(inputs("help/") | inputs("shop/") | inputs("apps/wiki/"))
     assert "For a monorepo" in folder.rbot("init", "--dry-run")

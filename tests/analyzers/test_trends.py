@@ -49,6 +49,17 @@ def test_without_noise_an_erosion_is_exactly_its_merges_and_its_queries():
     assert "over 10 commits" in erosion.summary
 
 
+@pytest.mark.parametrize("runs", range(3, 10))
+def test_a_large_step_is_found_in_a_short_history_of_small_changes(runs):
+    (step,) = shifts(simulated(3, "wandering", runs=runs, losses={runs - 1: 0.16}))
+    assert (step.kind, step.end) == ("step", runs - 1)
+
+
+def test_two_large_steps_do_not_pass_for_noise_where_a_run_repeats_exactly():
+    found = shifts(simulated(3, runs=5, losses={1: 0.15, 3: 0.15}))
+    assert [(each.kind, each.end) for each in found] == [("step", 3), ("step", 1)]
+
+
 def test_two_steps_are_not_one_erosion():
     found = shifts(simulated(3, losses={8: 0.1, 20: 0.1}))
     assert [(each.kind, each.end) for each in found] == [("step", 20), ("step", 8)]

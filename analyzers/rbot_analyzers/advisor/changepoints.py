@@ -19,8 +19,8 @@ import numpy as np
 from rbot_analyzers.statistics import NEGLIGIBLE, Values
 
 _FEWEST_RUNS = 6
-"""With fewer, the scatter of whole runs can only be guessed."""
-_GUESSED_SCATTER = 6.0
+"""For a series without queries, which has only its own scatter to be judged by."""
+_FAR_BEYOND_SCATTER = 6.0
 _OUTLIER = 6.0
 """In median deviations: four standard ones."""
 _SHORTEST_EROSION = 3
@@ -139,8 +139,10 @@ class Search:
         tails: Values = stdtr(freedom, -scores)
         if self.moves is None:
             return tails
-        if len(self.levels) < _FEWEST_RUNS:
-            tails = np.where(scores >= _GUESSED_SCATTER, 0.0, 1.0)
+        # With few runs the t-test rejects almost nothing, so the queries decide wherever a change
+        # dwarfs the scatter, or a run that repeats the one before shows that there is none.
+        repeats = not self.moves.any(axis=0).all()
+        tails = np.where(repeats | (scores >= _FAR_BEYOND_SCATTER), 0.0, tails)
         # A step that was taken out adds nothing to the spread either.
         counted = contrasts * (increments == np.diff(self.levels))
         # The permutation test's normal tail, which reaches further than sampling could.

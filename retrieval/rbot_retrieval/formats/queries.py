@@ -16,6 +16,8 @@ from rbot_retrieval.formats.text import is_fence, read_text, suffix_of
 from rbot_retrieval.queries import Query
 
 _TABLES = (".csv", ".tsv")
+_UNREAD = {".yaml": "YAML", ".yml": "YAML", ".toml": "TOML", ".xml": "XML", ".html": "HTML"}
+"""Formats whose markup would otherwise pass for one query a line."""
 _WRAPPERS = ("queries", "questions", "examples", "data", "items", "rows")
 _NO_ROWS = "\0"
 """A separator that no text holds, for a table of one column."""
@@ -76,6 +78,12 @@ def _headless(text: str, name: str) -> Iterator[Query]:
     lines = [(n, line) for n, line in lines if line.strip("#\x1a") and not line.startswith("# ")]
     lines = [(number, line) for number, line in lines if not is_fence(line)]
     suffix = suffix_of(name)
+    if suffix in _UNREAD or (lines and lines[0][1].startswith(("<top>", "<?xml"))):
+        raise error_at(
+            Place(name),
+            f"is {_UNREAD.get(suffix, 'XML')}, which is not a format for queries.",
+            "Save them as JSONL, JSON, CSV, or text with one query a line.",
+        )
     if suffix in _TABLES or (lines and all("\t" in line for _, line in lines)):
         yield from _ids_and_texts(text, name, "," if suffix == ".csv" else "\t")
         return

@@ -19,6 +19,7 @@ from rbot_retrieval.formats.fields import (
     as_number,
     as_offset,
     as_text,
+    folded,
     located,
     wrong,
 )
@@ -31,7 +32,8 @@ _LABEL_SPELLINGS = {
     "doc": "doc doc_id document_id doc_uri corpus_id docno document pid passage_id "
     "relevant_doc_id relevant_doc expected_doc",
     "quote": "quote chunk_text excerpt evidence",
-    "grade": "grade relevance rel score label judgment judgement rating",
+    "grade": "grade relevance rel score label judgment judgement rating is_relevant "
+    "relevance_score relevance_grade relevance_label relevance_level relevancy",
     "pin": "pin pinned",
     "start": "start start_index",
     "prefix": "prefix",
@@ -57,6 +59,7 @@ LABEL = Fields(**_LABEL_SPELLINGS)
 QUERY = Fields(**_QUERY_SPELLINGS)
 ROW = Fields(**_QUERY_SPELLINGS, **_LABEL_SPELLINGS)
 """A query, a label, or both side by side, as in qrels and retrieval-eval's judgments."""
+_VERDICTS = {"yes": 1, "true": 1, "no": 0, "false": 0}
 _TARGETS = ("doc", "quote", "chunk_id", "text_hash")
 
 
@@ -78,6 +81,8 @@ def parse_row(value: object, source: Place | None = None) -> Query:
         text = text if text.strip() else ""
         if not text and "id" not in known:
             raise QUERY.missing("text" if not is_label(extra) else "id", "the query", record)
+        if is_label(extra) and (key := verdict_key(record)) is not None:
+            extra[key] = known.pop("relevant", "")
         labels = _listed_labels(known, source)
         if is_label(extra):
             labels.append(_label(extra, source))
@@ -125,6 +130,8 @@ def _label(value: object, source: Place | None) -> Label:
         known["doc"] = extra.pop("id")
     if known.keys().isdisjoint(_TARGETS):
         raise LABEL.missing("doc", "the label's document", value)
+    if "grade" not in known and (key := verdict_key(extra)) and extra[key] not in (None, ""):
+        known["grade"] = extra.pop(key)
     # A judgement that was left open must not count as relevant.
     if "grade" not in known and (blank := _grade_key(value)) is not None:
         raise ValueError(f"`{blank}` is empty; give a grade, or remove the label")
@@ -153,7 +160,13 @@ def _label(value: object, source: Place | None) -> Label:
 
 
 def _grade_key(keys: Iterable[str]) -> str | None:
-    return next((key for key in keys if LABEL.field_of(key) == "grade"), None)
+    return next((k for k in keys if LABEL.field_of(k) == "grade" or folded(k) == "relevant"), None)
+
+
+def verdict_key(record: Mapping[str, Any]) -> str | None:
+    """Beside a document, `relevant` says whether that one is, and lists no others."""
+    key = next((key for key in record if folded(key) == "relevant"), None)
+    return None if key is None or isinstance(record[key], list | tuple | Mapping) else key
 
 
 def with_blank_grade(cells: dict[str, str], columns: Iterable[str]) -> dict[str, str]:
@@ -164,7 +177,8 @@ def with_blank_grade(cells: dict[str, str], columns: Iterable[str]) -> dict[str,
 
 def as_grade(value: object) -> float:
     """A grade, kept as it is written: 0.2 stays 0.2, and 2 stays a whole number."""
-    grade = as_number(value, "the grade")
+    said = _VERDICTS.get(value.strip().lower(), value) if isinstance(value, str) else value
+    grade = as_number(said, "the grade")
     return int(grade) if grade.is_integer() else grade
 
 

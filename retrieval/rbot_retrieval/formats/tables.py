@@ -15,6 +15,7 @@ from rbot_retrieval.formats.text import is_fence
 
 SEPARATORS = "\t,;|"
 _BLANKS = " "
+_RULE = re.compile(r":?-{2,}:?")
 _HEADER_WITHIN = 30
 """How many lines of titles and notes may stand above the header."""
 
@@ -75,9 +76,14 @@ def read_rows(text: str, name: str, separator: str, skip: int = 0) -> list[tuple
     rows = []
     for number, cells in _split(body, name, separator, skip):
         cells = [cell.strip().strip("\ufeff\x1a") for cell in cells]
-        if any(cells) and not _is_comment(cells) and not is_fence(cells[0]):
+        if any(cells) and not (_is_comment(cells) or is_fence(cells[0]) or _is_rule(cells)):
             rows.append((number, cells))
     return rows
+
+
+def _is_rule(cells: list[str]) -> bool:
+    """The line under the header of a Markdown table."""
+    return all(_RULE.fullmatch(cell) for cell in cells if cell)
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -98,6 +104,8 @@ def _split(body: str, name: str, separator: str, skip: int) -> list[tuple[int, l
     rows, line = [], skip + 1
     try:
         for cells in reader:
+            if separator == "\t" and skip + reader.line_num > line and _swallows_rows(cells):
+                return plainly()
             rows.append((line, cells))
             line = skip + reader.line_num + 1
     except csv.Error as error:
@@ -111,6 +119,12 @@ def _split(body: str, name: str, separator: str, skip: int) -> list[tuple[int, l
             fix='Write a quote inside a quoted cell as "".',
         ) from error
     return rows
+
+
+def _swallows_rows(cells: list[str]) -> bool:
+    """Whether two stray quotes have joined lines that each hold a whole row."""
+    lines = "\t".join(cells).split("\n")
+    return len(cells) > 1 and all(line.count("\t") == len(cells) - 1 for line in lines)
 
 
 def _header_cells(line: str, separator: str) -> list[str]:

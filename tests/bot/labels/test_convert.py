@@ -109,6 +109,8 @@ def test_qrels_take_their_texts_from_the_queries_and_say_what_is_lost(tmp_path):
     assert "Nothing was lost" in folder.rbot("labels", "convert", "qrels", *options).err
     own = {"id": "7", "text": "refunds", "labels": [{"doc": "a.md", "grade": 2}]}
     assert folder.records("own.jsonl")[0] == own
+    again = folder.rbot("labels", "convert", "qrels", "--queries", "own.jsonl", "--to", "trec")
+    assert "own.jsonl has labels of its own" in again.err
     done = folder.rbot("labels", "convert", "own.jsonl", "--to", "trec")
     assert (done.out, "1 query without labels" in done.err) == ("7 0 a.md 2\n", True)
 

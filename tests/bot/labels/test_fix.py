@@ -1,9 +1,5 @@
 import gzip
 import json
-import os
-import signal
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
@@ -15,6 +11,7 @@ from rbot_analyzers.drift.repairs import Edit
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.queries import Label, Query
 from rbot_retrieval.workspace import Workspace
+from support.interruptions import COMMAND, interrupted, killed_at_every, needs_signals
 from support.labels import FIXTURES, REFUND, rename, small_repository
 from support.repository import Repository
 
@@ -24,6 +21,9 @@ NESTED = [
     {"id": "q2", "text": "passwords", "relevant_doc_ids": ["account.md"]},
 ]
 FORMS = {
+    "verdicts": {
+        "q.csv": "id,query,doc,relevant\nq1,refunds,billing.md,yes\nq2,passwords,account.md,1\n"
+    },
     "jsonl": {
         "q.jsonl": '// ours\n{"_id":"q1","question":"refunds","x":[1.5],'
         '"relevant_doc_ids":{"billing.md":2,"account.md":0}}\n\n{ "id": "q2",  "text": "b" }'
@@ -166,54 +166,20 @@ def test_a_file_that_cannot_hold_labels_is_left_alone(tmp_path):
         files.drafts([Edit(files.read().queries[0], None, Label("billing.md"))])
 
 
-# Dies, or finds the disk full, at the given call into the code that writes.
-INTERRUPTED = """
-import errno, os, signal, sys
-from rbot.cli import main
-left, how = int(os.environ["AT"]), os.environ["HOW"]
-def count(frame, event, argument):
-    global left
-    if event == "c_call" or event == "call":
-        caller = frame if event == "c_call" else frame.f_back
-        if caller is not None and caller.f_code.co_filename.endswith("atomic.py"):
-            left -= 1
-            if left == 0:
-                os.kill(os.getpid(), signal.SIGKILL)
-import rbot.labels.editing as editing
-write = editing.SuiteFiles.write
-def watched(self, drafts):
-    if how == "full":
-        import resource
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
-    else:
-        sys.setprofile(count)
-    write(self, drafts)
-editing.SuiteFiles.write = watched
-main()
-"""
-
-
 @pytest.mark.slow
-@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL and a limit on file size")
+@needs_signals
 def test_killing_fix_at_any_point_or_filling_the_disk_leaves_a_whole_file(tmp_path):
     rows = [{"id": f"q{n}", "text": f"refund {n}", "labels": ["billing.md"]} for n in range(300)]
     repository = small_repository(tmp_path, {"q.jsonl": rows})
     rename(repository)
     old = repository.read("q.jsonl")
     new = old.replace("billing.md", "money.md")
-
-    def interrupted(how, at=0):
-        repository.write("q.jsonl", old)
-        command = [sys.executable, "-c", INTERRUPTED, "labels", "fix"]
-        env = {**os.environ, "HOW": how, "AT": str(at)}
-        return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
-
-    full = interrupted("full")
+    full = interrupted(COMMAND, "labels", "fix", cwd=tmp_path, how="full", at=1)
     assert (full.returncode, repository.read("q.jsonl")) == (2, old)
     assert "free space" in full.stderr
     seen = []
-    while interrupted("kill", 2 * len(seen) + 1).returncode == -signal.SIGKILL:
+    for _ in killed_at_every(2, COMMAND, "labels", "fix", cwd=tmp_path):
         seen.append(repository.read("q.jsonl"))
+        repository.write("q.jsonl", old)
     assert len(seen) >= 8
     assert set(seen) == {old, new}

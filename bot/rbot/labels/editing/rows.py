@@ -20,11 +20,14 @@ from rbot_retrieval.formats.records import (
     parse_label,
     parse_row,
     query_record,
+    verdict_key,
 )
 from rbot_retrieval.queries import Label, Query
 
 Row = dict[str, Any]
 _LISTS = ("labels", "relevant", "chunks")
+_VERDICT = "is_relevant"
+"""While a row is edited, this stands for a `relevant` that is a grade and not a list."""
 _JUDGMENT_SPELLINGS = {"quote": "chunk_text", "text_hash": "text_sha", "grade": "relevance"}
 
 
@@ -74,6 +77,9 @@ def edited_rows(row: Row, changes: Changes, *, only_text: bool = False) -> list[
     query = changes.concerns(parse_row(row).id)
     if query is None:
         return [row]
+    if is_flat(row) and (verdict := verdict_key(row)):
+        rows = edited_rows(_renamed(row, verdict, _VERDICT), changes, only_text=only_text)
+        return [_renamed(each, _VERDICT, verdict) for each in rows]
     new, moved = dict(row), []
     for field, key in QUERY.keys(row).items():
         if field in _LISTS:
@@ -90,6 +96,10 @@ def edited_rows(row: Row, changes: Changes, *, only_text: bool = False) -> list[
         return [_updated(new, edit.old, edit.new, flat=True), *added]
     stays = only_text or not QUERY.keys(new).keys().isdisjoint(_LISTS)
     return [{k: v for k, v in new.items() if not LABEL.field_of(k)}] * stays + added
+
+
+def _renamed(row: Mapping[str, Any], old: str, new: str) -> Row:
+    return {new if key == old else key: value for key, value in row.items()}
 
 
 def edited_list(
@@ -189,6 +199,9 @@ def flat_row(like: Mapping[str, Any], label: Label, query: Query | None = None) 
 
 def new_rows(query: Query, like: Mapping[str, Any], changes: Changes) -> list[Row]:
     """The rows for a query that a file does not have yet, in the shape of one that it has."""
+    if is_flat(like) and (verdict := verdict_key(like)):
+        rows = new_rows(query, _renamed(like, verdict, _VERDICT), changes)
+        return [_renamed(each, _VERDICT, verdict) for each in rows]
     if is_flat(like) and query.labels:
         shape = {"text": "", **like} if changes.holds_queries else like
         return [flat_row(shape, label, query) for label in query.labels]

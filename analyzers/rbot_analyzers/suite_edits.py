@@ -12,6 +12,9 @@ from rbot_retrieval.quotes import squeeze
 # How much of an old quote a new one must share, out of 100, to stand in for it when the change
 # did not write the new one's text.
 _MIN_LIKENESS = 80
+# Nor may it be a mere scrap of the old one, which any passage could hold.
+_MIN_SHARE = 0.25
+_MIN_SIZE = 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +130,12 @@ class _LabelEdits:
             # A whole document is easier to find than a quote, so it cannot stand in for one.
             if anchor.status == "orphaned" or (anchor.text is None) != (gone.text is None):
                 continue
-            likeness = partial_ratio(squeeze(gone.text or "\0"), squeeze(anchor.text or "\1"))
-            if likeness >= _MIN_LIKENESS or self._earlier.of(new).status in (None, "orphaned"):
+            old, text = squeeze(gone.text or "\0"), squeeze(anchor.text or "\1")
+            likeness = partial_ratio(old, text)
+            enough = len(text) >= min(len(old), max(_MIN_SIZE, _MIN_SHARE * len(old)))
+            if (likeness >= _MIN_LIKENESS and enough) or self._earlier.of(new).status in (
+                None,
+                "orphaned",
+            ):
                 candidates.append((anchor.doc == gone.doc, likeness, new))
         return max(candidates, key=lambda item: item[:2])[2] if candidates else None

@@ -196,3 +196,11 @@ def test_hidden_text_stays_out_of_labels_check(tmp_path):
     for form in ("term", "md", "json"):
         done = repository.rbot("labels", "check", "--format", form)
         assert (done.code, "edited" in done.out, "refundable" in done.out) == (1, True, False)
+
+
+@pytest.mark.parametrize(("quote", "passes"), [("a", False), ("Annual plans are refundable", True)])
+def test_what_is_left_of_an_answer_replaces_it_unless_it_is_a_scrap(tmp_path, quote, passes):
+    repository = small_repository(tmp_path, QUOTED)
+    repository.replace("docs/billing.md", " for 30 days after each renewal", "")
+    repository.replace("queries.jsonl", REFUND, quote)
+    assert ("suite" not in failed(repository.check())) == passes

@@ -80,14 +80,14 @@ def _times(corpus: Corpus, copies: int) -> Corpus:
     )
 
 
-def _beside_the_peer(name: str, case: Rechunk, at_least: float | None) -> None:
+def _beside_the_peer(name: str, case: Rechunk) -> None:
     theirs = case.theirs()
     own_time, their_time = best_of(case.ours, theirs, clock=time.process_time)
     lost, total = theirs().summary.orphaned, len(case.labels)
     report(
         f"Label drift on {name}: times as fast as retrieval-eval",
         their_time / own_time,
-        at_least=at_least,
+        at_least=5,
         detail=f"{total:,} labels, {len(case.new):,} chunks; {own_time:.3f} s against "
         f"{their_time:.3f} s; orphans {case.ours().counts.orphaned} against {lost:,}",
     )
@@ -97,17 +97,17 @@ def main() -> None:
     data = data_folder()
     evidence = read_corpus(["docs"], Workspace(data / "evidence"))
     small = Rechunk(evidence, 487)
-    _beside_the_peer("long documents", small, at_least=5)
+    _beside_the_peer("long documents", small)
     abstracts = read_corpus(["corpus.jsonl"], Workspace(data / "scifact"))
-    _beside_the_peer("abstracts", Rechunk(abstracts, 487), at_least=None)
+    _beside_the_peer("abstracts", Rechunk(abstracts, 487))
     larger = _times(evidence, 10)
-    for what, large, at_most in (
-        ("labels", Rechunk(evidence, 4870), 12),
-        ("chunks", Rechunk(larger, 487), 12),
-        ("labels and chunks at once", Rechunk(larger, 4870), None),
+    for what, large in (
+        ("labels", Rechunk(evidence, 4870)),
+        ("chunks", Rechunk(larger, 487)),
+        ("labels and chunks at once", Rechunk(larger, 4870)),
     ):
         few, many = best_of(small.ours, large.ours, clock=time.process_time)
-        report(f"Label drift: time for ten times the {what}", many / few, at_most=at_most)
+        report(f"Label drift: time for ten times the {what}", many / few, at_most=12)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -9,12 +10,19 @@ from numpy.typing import NDArray
 
 _LOW = np.uint64(0xFFFFFFFF)
 _ODD = 0x9E3779B97F4A7C15
+_STRETCH = 16_384
 _PROBES = 4
 """How many of a string's blocks are looked up at each alignment. The rarest is followed."""
 
 
 def code_points(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+
+
+def stretches(text: str, unit: int = 1) -> Iterator[tuple[int, str]]:
+    """A text's whole units, in parts that fit the processor's cache, each with its offset."""
+    end, step = len(text) // unit * unit, _STRETCH // unit * unit
+    return ((at, text[at : min(at + step, end)]) for at in range(0, end, step))
 
 
 class BlockIndex:
@@ -25,11 +33,11 @@ class BlockIndex:
         self._block = block
         self._weights = np.array([pow(_ODD, n + 1, 2**64) for n in range(block)], np.uint64)
         self._windows = np.arange(_PROBES * block)[:, None] + np.arange(block)
-        parts = [
-            self._keys(code_points(text[: len(text) // block * block]).reshape(-1, block))
-            for text in texts
-        ]
-        self._firsts = np.cumsum([0, *map(len, parts)])
+        parts, self._firsts = [], [0]
+        for text in texts:
+            for _, part in stretches(text, block):
+                parts.append(self._keys(code_points(part).reshape(-1, block)))
+            self._firsts.append(self._firsts[-1] + len(text) // block)
         # Each entry is a block's hash above its number.
         self._entries = np.concatenate([np.empty(0, np.uint64), *parts])
         self._entries |= np.arange(len(self._entries), dtype=np.uint32)
@@ -47,8 +55,8 @@ class BlockIndex:
             at = shift + block * int(counts[:, shift].argmin())
             for entry in self._entries[firsts[at] : firsts[at] + counts.flat[at]].tolist():
                 number = entry & 0xFFFFFFFF
-                text = int(self._firsts.searchsorted(number, "right")) - 1
-                if (start := (number - self._firsts.item(text)) * block - at) >= 0:
+                text = bisect_right(self._firsts, number) - 1
+                if (start := (number - self._firsts[text]) * block - at) >= 0:
                     yield text, start
 
     def _keys(self, blocks: NDArray[np.uint32]) -> NDArray[np.uint64]:

@@ -6,6 +6,8 @@ import hashlib
 import json
 from pathlib import Path
 
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str)
+
 
 def digest(content: str | bytes, length: int = 12) -> str:
     """The first `length` hex digits of the content's SHA-256."""
@@ -15,7 +17,7 @@ def digest(content: str | bytes, length: int = 12) -> str:
 
 def digest_of(value: object, length: int = 12) -> str:
     """The digest of a JSON-like value, whatever the order of its keys."""
-    return digest(json.dumps(value, sort_keys=True, separators=(",", ":"), default=str), length)
+    return digest(_CANONICAL.encode(value), length)
 
 
 def file_digest(path: Path) -> str:

@@ -18,15 +18,18 @@ if TYPE_CHECKING:
 # The fewest characters that the end of one text must share with the start of another before
 # that counts as the same passage running on, and not as a common phrase.
 _MIN_SHARED_EDGE = 20
-_BLOCK = 12
+_BLOCK = 6
 _INDEXED_FROM = 30_000
 _SCANS_BEFORE_INDEXING = 8
+_ASCII_SPACES = bytes(code for code in range(128) if chr(code).isspace())
 _WORD = re.compile(r"\S+")
 
 
 def normalize(text: str) -> str:
     """The text in composed form, with each run of white space as one space."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    text = unicodedata.normalize("NFC", text)
+    # The space is the only white space that is printable.
+    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 def squeeze(text: str) -> str:
@@ -35,7 +38,10 @@ def squeeze(text: str) -> str:
     Dropping spaces, rather than folding them, keeps a quote whole when lines are wrapped anew
     in a script that puts none between words.
     """
-    return "".join(unicodedata.normalize("NFC", text).split())
+    # Deleting bytes is several times as fast as making a string of each word.
+    data = unicodedata.normalize("NFC", text).encode("utf-8", "surrogatepass")
+    text = data.translate(None, _ASCII_SPACES).decode("utf-8", "surrogatepass")
+    return text if text.isascii() else "".join(text.split())
 
 
 class Searchable:
@@ -53,9 +59,11 @@ class Searchable:
         self, quote: str, prefix: str | None = None, suffix: str | None = None
     ) -> list[tuple[int, int]]:
         """The start and end of each occurrence that has the given text before and after it."""
-        needle, before = squeeze(quote), squeeze(prefix or "")
+        needle, before = squeeze(quote), squeeze(prefix) if prefix else ""
         if not needle:
             return []
+        if not (prefix or suffix) and (span := self._as_written(quote.strip(), needle)):
+            return [span]
         whole = before + needle + squeeze(suffix or "")
         spans, free = [], 0
         for at in self._occurrences(whole):
@@ -63,6 +71,14 @@ class Searchable:
                 free = at + len(needle)
                 spans.append(self.span(at + len(before), free + len(before)))
         return spans
+
+    def _as_written(self, quote: str, needle: str) -> tuple[int, int] | None:
+        """The usual case, which needs no map of offsets: one verbatim occurrence, a short text."""
+        text = self.text
+        if len(text) > _INDEXED_FROM or (at := text.find(quote)) < 0:
+            return None
+        only = self.squeezed.count(needle) == 1 and unicodedata.is_normalized("NFC", text)
+        return (at, at + len(quote)) if only else None
 
     def _occurrences(self, needle: str) -> Iterator[int]:
         squeezed = self.squeezed
@@ -102,10 +118,13 @@ class Searchable:
             return None
         import numpy as np
 
-        from rbot_retrieval.block_index import code_points
+        from rbot_retrieval.block_index import code_points, stretches
 
-        visible = _is_visible().take(code_points(self.text), mode="clip")
-        return visible.nonzero()[0].astype(np.int32)
+        parts = [
+            _is_visible().take(code_points(part), mode="clip").nonzero()[0].astype(np.int32) + at
+            for at, part in stretches(self.text)
+        ]
+        return np.concatenate([np.empty(0, np.int32), *parts])
 
     @cached_property
     def _pieces(self) -> tuple[list[int], list[int], list[int]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from importlib import import_module
 from typing import Any
@@ -46,6 +47,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
 }
 _MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
 _MODULES["action"] = "action"
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
 class _Commands(click.Group):
@@ -85,4 +87,10 @@ def main() -> None:
         # Reports hold any script, whatever encoding the console or a pipe has by default.
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="replace")
-    cli(prog_name="rbot")
+    # A run makes millions of small objects that live to its end. Looking for cycles among them
+    # every few hundred, and again on the way out, is wasted time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        cli(prog_name="rbot")
+    finally:
+        gc.freeze()

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -100,7 +101,9 @@ def refuse_newer(path: Path) -> None:
         return
 
 
+@lru_cache(maxsize=1)
 def parse_lock(content: bytes, name: str) -> Lock:
+    """The last lock is remembered, since the base's and the head's are often the same."""
     k: int | None = None
     tables: dict[str, dict[str, str]] = {"part": {}, "file": {}, "doc": {}, "bucket": {}}
     queries: dict[str, LockedQuery] = {}

@@ -16,6 +16,7 @@ _LINK = r"(?:of|for|in|on|under|with|from)(?: (?:the|a|an|our|your))?"
 _VERB_BEFORE = re.compile(r"\b(?:can|cannot|must|may|should) ([a-z]{4,}) (?:(?:the|an?|your) )?$")
 _MAX_RUN = 3
 _MAX_FOR_ONE = 12
+_COMMON = 20
 
 
 def aliases(library: Library) -> Iterator[Draft]:
@@ -23,7 +24,14 @@ def aliases(library: Library) -> Iterator[Draft]:
         ways = [(entry.long, entry.typed), *[(entry.short, entry.long)] * entry.is_settled]
         for written, asked in ways:
             drafts = (_draft(each, entry, written, asked) for each in library.holding(written))
-            yield from islice(filter(None, drafts), _MAX_FOR_ONE)
+            specific = (each for each in drafts if each and _is_specific(each, written, library))
+            yield from islice(specific, _MAX_FOR_ONE)
+
+
+def _is_specific(draft: Draft, written: str, library: Library) -> bool:
+    """A name and one common word, such as `goals`, are answered wherever the name is understood."""
+    words = [word for word in draft.about.replace(written, " ").split() if library.terms(word)]
+    return len(words) > 1 or all(library.uses(word) <= _COMMON for word in words)
 
 
 def _draft(passage: Passage, entry: Abbreviation, written: str, asked: str) -> Draft | None:

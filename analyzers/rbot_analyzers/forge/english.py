@@ -82,10 +82,29 @@ def is_participle(word: str) -> bool:
     return bool(re.fullmatch(r"[a-z]{2,}[^e]ed|kept|held|paid|sent|made|built|sold|given", word))
 
 
+_ONLY_ENGLISH = FUNCTION_WORDS - _words("a i in an am was will so do no me as on per her also all")
+_FOREIGN = _words(
+    """der die das und ist für bei wie ein eine nicht le les des du est pour une dans quel quelle
+    el los las que es para por una cómo qué não uma il di che della het een voor niet hoe och att
+    är"""
+)
+
+
+def _englishness(text: str) -> int:
+    """How many more of its small words are English than of a language that shares some."""
+    words = re.findall(r"\w+", text)
+    foreign = sum(word.lower() in _FOREIGN for word in words if not word.isupper())
+    return sum(word.lower() in _ONLY_ENGLISH for word in words) - foreign
+
+
 def is_english(text: str) -> bool:
-    """Whether it has enough of the words that only English has."""
-    own = FUNCTION_WORDS - _words("a i in an am was will so do no me as on per her die also all")
-    return any(word in own for word in re.findall(r"\w+", text.lower()))
+    return _englishness(text) > 0
+
+
+def is_foreign(text: str) -> bool:
+    """Whether it is plainly not English. Bare keywords are neither English nor foreign."""
+    letters = re.findall(r"[^\W\d_]", text)
+    return _englishness(text) < 0 or 2 * sum(letter > "\u024f" for letter in letters) > len(letters)
 
 
 def joined(before: str, phrase: str) -> str:

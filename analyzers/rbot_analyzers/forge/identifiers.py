@@ -11,13 +11,13 @@ from rbot_analyzers.forge.library import Library
 from rbot_analyzers.forge.passages import Passage, is_prose, plain
 
 _IDENTIFIER = re.compile(
-    r"""(?<![\w/.@#=<{$-])(?:
+    r"""(?<![^\W\u2e80-\ud7ff])(?<![/.@#=<{$-])(?:  # Chinese and Japanese put no space before it
         [A-Z]{2,10}(?:-\d{1,7})+[A-Z]?        # PAY-117, CVE-2024-3094
       | [A-Z]{1,6}\d{3,6}                     # E0502
       | [A-Za-z][A-Za-z\d]+(?:_[A-Za-z\d]+)+  # max_pool_size, ERR_TIMEOUT
       | --[a-z]{2,}(?:-[a-z]+)+               # --dry-run
       | (?<=`)[A-Z][a-z]*(?:-?[A-Z][a-z]+)+(?=`)  # `X-Request-Id`, `TimeoutError`
-    )(?![\w/@-]|\.\w)""",
+    )(?![^\W\u2e80-\ud7ff]|[/@-]|\.\w)""",
     re.X,
 )
 _MEMBER = re.compile(r"([A-Z]{2,10})(?:-\d[\d-]*|\d+)|([A-Z]{3,10})_[A-Z_\d]+")

@@ -69,7 +69,7 @@ VARIATIONS = (
         "keywords",
         "Keywords only",
         "Your queries as they are typed into a search box.",
-        "No query is one English sentence of two to ten keywords.",
+        "No query is one English sentence of two to eight keywords.",
         variations.keywords,
     ),
     Variation(

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from random import Random
 
-from rbot_analyzers.forge.english import MONTH, MONTHS, NUMBER_WORDS
+from rbot_analyzers.forge.english import MONTH, MONTHS, NUMBER_WORDS, is_foreign
 from rbot_analyzers.forge.library import Library
 
 _ORDINALS = ("first", "second", "third", "fourth")
@@ -55,6 +55,8 @@ _RULES: tuple[tuple[str, Callable[[re.Match[str]], list[str]]], ...] = (
 
 def respelled(text: str, library: Library, dice: Random) -> str | None:
     """Every date, number and identifier that has another common spelling, in that spelling."""
+    if is_foreign(text):
+        return None
     written, done = "", 0
     for start in re.finditer(r"(?<![\w$€£.,/-])\S", text):
         for pattern, spellings in _RULES if start.start() >= done else ():

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from itertools import pairwise
 
 from rbot_analyzers.forge.drafts import Draft
+from rbot_analyzers.forge.english import is_foreign
 from rbot_analyzers.forge.facts import Fact, punctuated, stated
 from rbot_analyzers.forge.library import Library
 from rbot_analyzers.forge.tables import cell_facts
@@ -16,6 +17,8 @@ from rbot_analyzers.forge.tables import cell_facts
 _LIKENESS = 0.6
 _MAX_DISTRACTORS = 3
 _MAX_TWINS = 50
+_OPENING = 5_000
+"""The characters that tell a document's language."""
 
 
 class Facts:
@@ -24,7 +27,11 @@ class Facts:
     def __init__(self, library: Library) -> None:
         self._library = library
         self._sentences = list(filter(None, map(stated, library.passages)))
-        self._cells = [fact for row in library.passages if row.table for fact in cell_facts(row)]
+        rows = [passage for passage in library.passages if passage.table]
+        foreign = {
+            doc: is_foreign(library.corpus[doc].text[:_OPENING]) for doc in {r.doc for r in rows}
+        }
+        self._cells = [fact for row in rows for fact in cell_facts(row, foreign=foreign[row.doc])]
 
     def plain(self) -> Iterator[Draft]:
         return map(_draft, self._sentences)
@@ -75,7 +82,9 @@ class Facts:
         first, second = (
             self._library.terms(re.sub(r"\d", "", fact.passage.text)) for fact in (one, other)
         )
-        return len(first & second) >= _LIKENESS * len(first | second)
+        # Rows of bare figures have no words to be alike in. A search that misses one has lost
+        # the table's caption, and has not confused two years.
+        return bool(first) and len(first & second) >= _LIKENESS * len(first | second)
 
     @staticmethod
     def _is_alone(fact: Fact, group: list[Fact]) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from itertools import pairwise
 from random import Random
 
 from rbot_analyzers.forge import english
@@ -24,7 +25,9 @@ _FILLER = re.compile(
     r"|(?<=what )specific|please)\b"
 )
 _ASKS = re.compile(r"(?i)(?:how (?:long|much|many|often|soon|big|large)|why|when|who|where)\b")
-_MAX_KEYWORDS = 10
+_NUMBERED = ("type", "class", "phase", "stage", "part", "tier", "level", "war", "title")
+"""Words after which `I` is a numeral."""
+_MAX_KEYWORDS = 8
 _OPENINGS = (
     "Hi, quick question.",
     "Hello! Hope you can help me with something.",
@@ -82,13 +85,17 @@ def keywords(text: str, library: Library, dice: Random) -> str | None:
     asks = _ASKS.match(text)
     rest = re.sub(r"['’](?:s|m|re|ve|ll|d)?(?!\w)", "", text[asks.end() if asks else 0 :])
     words = [word.strip(",.;:?!()") for word in _FILLER.sub("", rest).split()]
-    kept = [word for word in words if word and _is_keyword(word)]
+    kept = [word for before, word in pairwise(["", *words]) if _is_keyword(word, before)]
     if not 2 <= len(kept) <= _MAX_KEYWORDS:
         return None
     return " ".join([asks[0].lower(), *kept] if asks else kept)
 
 
-def _is_keyword(word: str) -> bool:
+def _is_keyword(word: str, before: str) -> bool:
+    if word in ("A", "I"):
+        return before.lower() in _NUMBERED or (word == "A" and bool(before))
+    if not re.search(r"[\w&%]", word):
+        return False
     is_name = (len(word) > 1 and word.isupper()) or word == "May"
     return is_name or word.lower() in _MEANINGFUL or word.lower() not in english.FUNCTION_WORDS
 

@@ -64,9 +64,16 @@ def _states(text: str, value: str) -> bool:
 
 
 def _agrees(passage: Passage, draft: Draft) -> bool:
-    if draft.value:
-        return _states(passage.text, draft.value)
-    return squeeze(passage.text) == squeeze(draft.answers[0].text)
+    own = draft.answers[0]
+    if not draft.value or (own.table and not _is_amount(draft.value)):
+        # A cell's words, or a figure among them, turn up in passages about other things.
+        return squeeze(passage.text) == squeeze(own.text)
+    is_other_row = own.table is not None and passage.table is own.table
+    return not is_other_row and _states(passage.text, draft.value)
+
+
+def _is_amount(value: str) -> bool:
+    return bool(_figures(value)) and len(re.findall(r"[^\W\d_]+", value)) <= 2
 
 
 def _may_answer(rival: Passage, draft: Draft, library: Library) -> bool:

@@ -212,3 +212,71 @@ def test_in_any_text_every_quote_stands_at_its_start(texts):
         assert corpus[passage.doc].text[passage.start : passage.end] == passage.text
     for label in (label for query in starter_queries(corpus, 50) for label in query.labels):
         assert corpus[label.doc].text.startswith(label.quote, label.start)
+
+
+def test_rows_of_bare_figures_are_table_cells_and_no_twins():
+    page = "The annual debt maturities are as follows:\n\nyear | amount\n{} | ${}\n"
+    pages = {"old": page.format(2014, 135), "new": page.format(2019, 141)}
+    assert labels("temporal", **pages) == labels("comparison", **pages) == {}
+    assert labels("table", **pages) == {
+        "annual debt maturities in 2014": [("old.md", 1)],
+        "annual debt maturities in 2019": [("new.md", 1)],
+    }
+
+
+def test_a_heading_that_begins_a_sentence_is_left_out_of_the_query():
+    table = (
+        "# Doctor\n\n| Checks | A problem | Takes from elsewhere | Shows |\n|---|---|---|---|\n"
+        "| Label drift | They cannot be read | Nothing at all | Each moved quote |\n"
+        "| error | It raised when asked | Its own message | The last line |\n"
+    )
+    assert list(labels("table", a=table)) == ["Doctor: Label drift"]
+
+
+def test_a_row_that_only_shares_a_figure_or_a_word_is_no_answer():
+    table = (
+        "# Fusion\n\n| Method | Main keys |\n|---|---|\n"
+        "| weighted | `weights`, equal ones summing to 1 |\n"
+        "| rrf | `constant`, and for a weighted sum `weights` of 1 each |\n"
+    )
+    assert {len(found) for found in labels("table", a=table).values()} == {1}
+
+
+def test_a_foreign_table_gets_no_english_and_its_title_gives_the_year():
+    page = (
+        "# Reisen {}\n\nDie Pauschale ist für das Ausland.\n\n"
+        "| Land | Betrag pro Tag | Gilt |\n|---|---|---|\n| Spanien | {} € | auch auf Inseln |\n"
+    )
+    found = labels("temporal", old=page.format(2024, 39), new=page.format(2025, 40))
+    assert found["Reisen: Spanien, Betrag pro Tag in 2025"] == [("new.md", 1), ("old.md", 0)]
+
+
+def test_an_identifier_is_found_in_text_without_spaces():
+    text = (
+        "期限を過ぎた申請と領収書のない申請には、エラーEXP-301が表示されるので再提出してください。"
+    )
+    assert labels("exact", a=text) == {"EXP-301": [("a.md", 1)]}
+
+
+def test_a_query_does_not_repeat_its_tables_subject():
+    yields = (
+        "The following table shows changes in the accretable yield:\n\n"
+        "item | accretable yield | carrying amount\npurchases | 17 | 50\n"
+    )
+    costs = (
+        "The following table shows research and development costs:\n\n"
+        "item | 2011\nresearch and development net | $488 or so, before any other credits\n"
+    )
+    assert labels("table", a=yields, b=costs).keys() == {
+        "changes in the accretable yield: purchases",
+        "research and development net in 2011",
+    }
+
+
+def test_an_alias_with_one_common_word_is_too_vague_to_ask():
+    pages = {
+        "terms": "The club plays in the National Hockey League (NHL) every winter.",
+        "a": "Both of the young forwards then celebrated the NHL goals, after a long wait.",
+    }
+    assert list(labels("alias", **pages)) == ["National Hockey League goals"]
+    assert labels("alias", **pages, b="They let in two goals. " * 30) == {}

@@ -81,3 +81,12 @@ def test_model_format_1_opens_and_predicts_without_scikit_learn(monkeypatch):
     # The logistic of −1 + 1.5 + 2, and of −1.
     assert model.risk("webhooks do not arrive", None) == pytest.approx(0.9241, abs=1e-4)
     assert model.risk("refund window", None) == pytest.approx(0.2689, abs=1e-4)
+
+
+def test_words_that_no_part_of_a_long_document_has_together_cover_little():
+    lexicon = Lexicon([f"refund window {'filler ' * 600} invoice"])
+    covers = [
+        lexicon.features(terms)["rarity:best cover"]
+        for terms in (["refund", "window"], ["refund", "invoic"], ["zebra"], [])
+    ]
+    assert covers == pytest.approx([1, 0.5, 0, 0])

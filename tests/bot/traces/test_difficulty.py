@@ -8,6 +8,7 @@ import pytest
 from rbot.history.folder import HistoryFolder
 from rbot.project import open_project
 from rbot_analyzers.history import Entry, QueryValues, Summary, stored_fingerprint
+from rbot_analyzers.report.parsing import parse_report
 
 MODEL = "retrieval.difficulty.json"
 TRAIN = ("difficulty", "train", "--format", "json")
@@ -86,3 +87,21 @@ def test_a_file_of_queries_is_predicted_with_its_ids(rbot, project):
     (project / "new.csv").write_text("id,query\nhooks,webhooks do not arrive\n")
     [one] = rbot("difficulty", "predict", "--queries", "new.csv", "--format", "json")["queries"]
     assert (one["id"], one["level"]) == ("hooks", "hard")
+
+
+@pytest.mark.slow
+def test_it_has_skill_on_real_questions_from_the_reports_of_real_checks(rbot, project, data):
+    files = {"corpus": "corpus.jsonl", "queries": "queries.jsonl", "labels": "qrels/test.tsv"}
+    config = (
+        f"{key} = {json.dumps(str(data / 'scifact' / name))}\n" for key, name in files.items()
+    )
+    (project / "rbot.toml").write_text("".join(config))
+    rbot("snapshot")
+    report = parse_report(json.dumps(rbot("check", "--format", "json")).encode(), "report.json")
+    now, summary = datetime(2026, 1, 1, tzinfo=UTC), Summary.of(report)
+    for run in (1, 2):
+        entry = Entry(project="retrieval", commit=f"{run:040x}", time=now, run=run, summary=summary)
+        HistoryFolder(project / "history").add("runs", entry, {})
+    model = rbot(*TRAIN, "--history", "history")["model"]
+    assert (model["runs"], model["skill"]["queries"]) == (2, 300)
+    assert model["skill"]["auc"] > 0.75

@@ -22,6 +22,7 @@ from rbot_retrieval.workspace import Workspace
 CONFIG = "rbot.toml"
 _STARTER_FILE = "eval/queries.jsonl"
 _STARTER_SIZE = 100
+_REQUIREMENTS = ("requirements.txt", "pyproject.toml", "uv.lock", "poetry.lock")
 _LONGEST_PASSAGE = 2000
 """Characters. Records that are mostly shorter are passages already, and are not cut."""
 
@@ -44,6 +45,8 @@ class Draft:
     retriever: str | None
     suggested: str | None
     """A retriever that was found. It is run only once the user has chosen it."""
+    watch: tuple[str, ...]
+    """A first guess at what that retriever reads."""
     splitter: Splitter | None
     is_chunked: bool
     starter: str | None
@@ -90,12 +93,21 @@ def draft_project(folder: Path, named: Named) -> Draft:
         labels=found.labels if found else (),
         retriever=named.retriever,
         suggested=next(iter(python.retrievers), None),
+        watch=_watch(named.retriever or next(iter(python.retrievers), ""), files),
         splitter=python.splitter,
         is_chunked=not named.retriever and bool(python.splitter or _needs_chunks(corpus)),
         starter=None if found else write_queries(suite),
         found=_found(sources, corpus, found, suite),
         remarks=tuple(remarks),
     )
+
+
+def _watch(target: str, files: list[str]) -> tuple[str, ...]:
+    file = target.rpartition(":")[0]
+    if file not in files:
+        return "app/**", "requirements.txt"
+    top, inside, _ = file.partition("/")
+    return f"{top}/**" if inside else "*.py", *(name for name in _REQUIREMENTS if name in files)
 
 
 def _suites(folder: Path, files: list[str], named: Named) -> list[FoundSuite | None]:

@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 _FRAMEWORKS = {"langchain": "LangChain", "llama_index": "LlamaIndex"}
 _WORTH_PARSING = re.compile(rb"langchain|llama_index|def \w*(search|retriev)")
@@ -56,11 +56,29 @@ def read_code(folder: Path, files: Sequence[str]) -> Code:
     )
 
 
-def _parsed(path: Path) -> ast.Module | None:
+def imported_files(folder: Path, name: str, files: Sequence[str]) -> set[str]:
+    """Those of the project's files that one of them plainly imports."""
+    module, here = _parsed(folder / name, worth=re.compile(rb"import")), PurePosixPath(name)
+    candidates: list[PurePosixPath] = []
+    for node in ast.walk(module) if module else ():
+        if isinstance(node, ast.Import):
+            level, modules = 0, [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            level, package = node.level, node.module or ""
+            modules = [package, *(f"{package}.{alias.name}" for alias in node.names)]
+        else:
+            continue
+        starts = here.parents[level - 1 : level] if level else [*here.parents, PurePosixPath("src")]
+        candidates += [top.joinpath(*each.split(".")) for top in starts for each in modules]
+    paths = (path for each in candidates for path in (f"{each}.py", f"{each}/__init__.py"))
+    return set(paths).intersection(files)
+
+
+def _parsed(path: Path, worth: re.Pattern[bytes] = _WORTH_PARSING) -> ast.Module | None:
     try:
         source = path.read_bytes() if path.stat().st_size <= _LARGEST else b""
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source) if _WORTH_PARSING.search(source) else None
+            return ast.parse(source) if worth.search(source) else None
     except (OSError, SyntaxError, ValueError, RecursionError):
         return None
 
@@ -74,19 +92,34 @@ def _frameworks(module: ast.Module) -> Iterator[str]:
 
 
 def _retrievers(module: ast.Module) -> list[str]:
-    """Functions that take a query, then retriever objects, at the top of a module."""
-    functions, objects = [], []
+    """Functions that take a query, then retriever objects and their factories, in a module."""
+    functions, objects, factories = [], [], []
     for node in module.body:
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             first = [argument.arg for argument in node.args.args[:1]]
             takes_query = bool(first) and first[0] in _QUERY_PARAMETERS
             if takes_query and re.match(r"(?!_)\w*(search|retriev)", node.name):
                 functions.append(node.name)
+            elif _is_factory(node):
+                factories.append(f"{node.name}()")
     for name, value in filter(None, map(_assignment, module.body)):
         if isinstance(value, ast.Call) and _MAKES_RETRIEVER.search(ast.unparse(value.func)):
             objects.append(name)
     # A later retriever usually wraps an earlier one.
-    return functions + objects[::-1]
+    return functions + objects[::-1] + factories[::-1]
+
+
+def _is_factory(function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    """Whether it needs no arguments, and by its name or its result makes a retriever."""
+    arguments = function.args
+    needed = len(arguments.posonlyargs + arguments.args) > len(arguments.defaults)
+    if needed or None in arguments.kw_defaults or isinstance(function, ast.AsyncFunctionDef):
+        return False
+    results = (node.value for node in ast.walk(function) if isinstance(node, ast.Return))
+    return function.name.endswith("retriever") or any(
+        isinstance(value, ast.Call) and _MAKES_RETRIEVER.search(ast.unparse(value.func))
+        for value in results
+    )
 
 
 def _splitters(module: ast.Module, name: str) -> Iterator[Splitter]:

@@ -145,9 +145,11 @@ def _bind(
     try:
         signature.bind(*positional, **named, **options)
     except TypeError as error:
+        hint = "" if slots else " If it is a factory, end the target in `()`."
         raise TargetError(
             f"The target cannot be called as a {job}: {error}. It should take "
             f"`({', '.join(leading)})`, and may take `{'`, `'.join(extras)}` and its `options`."
+            + hint
         ) from None
     return positional, named
 

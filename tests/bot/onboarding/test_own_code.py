@@ -1,0 +1,68 @@
+import re
+import tomllib
+
+import pytest
+
+from rbot.onboarding.frameworks import imported_files, read_code
+from support import help_desk
+
+FACTORY = """
+from . import settings
+
+def get_retriever(verbose=False):
+    return lambda query, k: [query.split()[0] + settings.SUFFIX]
+"""
+PACKAGE = {
+    "src/desk/__init__.py": "",
+    "src/desk/rag.py": FACTORY,
+    "src/desk/settings.py": 'SUFFIX = ".md"\n',
+    "pyproject.toml": "",
+}
+
+
+def stage(target, watch):
+    table = f'[stages.app]\ntype = "python"\ntarget = "src/desk/rag.py:{target}"\nwatch = {watch}\n'
+    return {"rbot.toml": help_desk.config(more=table)}
+
+
+def test_a_factory_is_suggested_with_the_files_that_it_may_read(folder):
+    files = help_desk.project() | PACKAGE
+    del files["rbot.toml"]
+    folder.write(files)
+    assert "src/desk/rag.py:get_retriever()" in folder.rbot("init", "--no-workflows")
+    text = re.sub(r"^# (?=\[|\w+ = )", "", folder.read("rbot.toml"), flags=re.MULTILINE)
+    assert tomllib.loads(text)["stages"]["app"]["watch"] == ["src/**", "pyproject.toml"]
+
+
+def test_a_function_that_needs_arguments_is_no_factory(tmp_path):
+    (tmp_path / "a.py").write_text(
+        "import langchain\n"
+        "def build(): return store.as_retriever()\n"
+        "def get_retriever(store): return store.as_retriever()\n"
+        "def load(): return store\n"
+    )
+    assert read_code(tmp_path, ["a.py"]).retrievers == ("a.py:build()",)
+
+
+def test_imports_lead_to_the_projects_own_files(tmp_path):
+    (tmp_path / "src/a").mkdir(parents=True)
+    (tmp_path / "src/a/m.py").write_text("import os, b.c\nfrom .d import e\nfrom .. import f\n")
+    used = {"src/b/c.py", "src/a/d/__init__.py", "src/f.py"}
+    assert imported_files(tmp_path, "src/a/m.py", [*used, "tools/os.py", "src/e.py"]) == used
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("watch", "expected"),
+    [([], "imports src/desk/settings.py, and a change"), (["app/**"], "No file matches app/**")],
+)
+def test_doctor_names_a_watch_that_misses_the_code(folder, watch, expected):
+    folder.write(help_desk.project() | PACKAGE | stage("get_retriever()", watch))
+    assert expected in folder.rbot("doctor").replace("`", "")
+
+
+@pytest.mark.slow
+def test_a_factory_without_its_brackets_says_so(folder):
+    bare = {"src/desk/rag.py": FACTORY.replace("verbose=False", "")}
+    folder.write(help_desk.project() | PACKAGE | bare | stage("get_retriever", []))
+    assert "is a factory" in " ".join(folder.rbot("doctor", code=1).split())

@@ -19,6 +19,7 @@ from rbot_analyzers.statistics import NEGLIGIBLE
 _MAX_LISTED = 200
 # The largest of a few draws is often passed by the next one.
 _MARGIN = 1.25
+_HIGH = 5 / 6
 
 
 class Repeats:
@@ -56,20 +57,33 @@ class Repeats:
             if gate.verdict == "fail"
         }
         broken |= {gate.rule: gate for gate in gates if gate.rule in broken and not gate.acceptable}
-        others = [gate for gate in gates if gate.rule not in broken]
+        others = [self._missed(gate) for gate in gates if gate.rule not in broken]
         return [*broken.values(), *(_excused(g) if self._is_noise(g) else g for g in others)]
 
     def _is_noise(self, gate: Gate) -> bool:
         if gate.verdict != "fail" or not gate.acceptable or gate.size is None:
             return False
-        alone = [each[gate.rule] for each in self._null_gates if gate.rule in each]
+        alone = [each.get(gate.rule) for each in self._null_gates]
         again = [gate, *(each.get(gate.rule) for each in self._repeated_gates)]
-        if not alone:
+        if not any(alone):
             return False
         lasting = set.intersection(*(set(each.ids if each else ()) for each in again))
-        usual = median(each.size or 0.0 if each else 0.0 for each in again)
-        worst = max(each.size or 0.0 for each in alone)
-        return usual <= _MARGIN * worst and lasting <= {i for each in alone for i in each.ids}
+        flaky = {i for each in alone if each for i in each.ids}
+        return median(map(_size, again)) <= _allowed(list(map(_size, alone))) and lasting <= flaky
+
+    def _missed(self, gate: Gate) -> Gate:
+        """A gate that only the review's own run got past has failed."""
+        again = [found for each in self._repeated_gates if (found := each.get(gate.rule))]
+        failures = sorted((each for each in again if each.verdict == "fail"), key=_size)
+        if gate.verdict == "fail" or len(failures) < len(self._heads):
+            return gate
+        usual = failures[len(failures) // 2]
+        reason = f"Each of the {len(failures)} repeats failed, though the first run did not."
+        update = {
+            "reason": f"{usual.reason} {reason}",
+            "title": "Retrieval got worse when repeated",
+        }
+        return gate if self._is_noise(usual) else usual.model_copy(update=update)
 
     def _explains_change(self, metrics: Sequence[Metric]) -> bool:
         if not self._actual.moved or not any(each.moved for each in self._null):
@@ -78,8 +92,8 @@ class Repeats:
         usual = [
             median(sizes) for sizes in zip(*(_sizes(c, metrics) for c in changes), strict=True)
         ]
-        most = [max(sizes) for sizes in zip(*(_sizes(c, metrics) for c in self._null), strict=True)]
-        return all(a <= _MARGIN * b + NEGLIGIBLE for a, b in zip(usual, most, strict=True))
+        most = map(_allowed, zip(*(_sizes(c, metrics) for c in self._null), strict=True))
+        return all(a <= b + NEGLIGIBLE for a, b in zip(usual, most, strict=True))
 
     def _among(self, sides: Sequence[Side]) -> list[Comparison]:
         """Each run against the next, and the last against the first."""
@@ -114,6 +128,15 @@ class Repeats:
     def _tripped(self, comparison: Comparison) -> dict[str, Gate]:
         gates = retrieval_gates(comparison, self._policy)
         return {gate.rule: gate for gate in gates if gate.verdict != "pass"}
+
+
+def _size(gate: Gate | None) -> float:
+    return 0.0 if gate is None else gate.size or 0.0
+
+
+def _allowed(sizes: Sequence[float]) -> float:
+    """What noise can excuse. The largest of many would excuse more with every repeat."""
+    return _MARGIN * sorted(sizes)[int(_HIGH * len(sizes))]
 
 
 def _sizes(comparison: Comparison, metrics: Sequence[Metric]) -> list[float]:

@@ -62,7 +62,9 @@ class _Settler:
         if not self._same_pipeline and old[0].score is None:
             return None
         wanted, now = [identity(hit, self._earlier) for hit in old], self._keys(result.hits)
-        moved = [hit for hit, a, b in zip(result.hits, wanted, now, strict=True) if a != b]
+        places = [at for at in range(len(now)) if wanted[at] != now[at]]
+        # Both lists count, since a hit that fell past the cutoff is only in the earlier one.
+        moved = [hits[at] for at in places for hits in (old, result.hits)]
         # A new or edited document that ties with an old one is the change's own doing.
         if not moved or not all(self._is_unchanged(hit.doc) for hit in moved):
             return None

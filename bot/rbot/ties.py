@@ -31,7 +31,9 @@ def settled_to_lock(project: Project, side: Side, lock: Lock) -> Side:
     hashes = {query: entry.fingerprint for query, entry in lock.queries.items()}
     suite = Suite(query for query in side.suite if hashes.get(query.id) == query.fingerprint)
     earlier = Side(suite, lock.run(), corpus_print=lock.inputs.corpus)
-    same = is_same_pipeline(lock.inputs, project.fingerprints)
+    # Scores are better evidence than fingerprints, which miss what no config names.
+    scored = any(hit.score is not None for entry in lock.queries.values() for hit in entry.hits)
+    same = not scored and is_same_pipeline(lock.inputs, project.fingerprints)
     return settled(project, side, earlier, same_pipeline=same)
 
 

@@ -80,3 +80,14 @@ def test_a_document_that_was_edited_into_a_tie_is_a_change():
     hashes = dict.fromkeys("abcdefg", "1")
     now = side("bacdefg", [0.8123457, 0.8123456, *TAIL], hashes | {"b": "2"})
     assert order(now, side("abcdefg", hashes=hashes)) == "bacdefg"
+
+
+def test_a_document_that_was_edited_into_a_tie_across_the_cutoff_is_a_change():
+    hashes, scores = dict.fromkeys("abcdefg", "1"), [*TAIL, 0.1234567]
+    deeper = side("abcdegf", [*scores, 0.1234567]).run["q0"]
+
+    def last(edits):
+        now, earlier = side("abcdeg", scores, hashes | edits), side("abcdef", hashes=hashes)
+        return settle(now, earlier, same_pipeline=True, ask=lambda *_: deeper).run["q0"].hits[-1]
+
+    assert (last({}).doc, last({"f": "2"}).doc) == ("f", "g")

@@ -76,10 +76,10 @@ def setting_change(base: Base, key: Key, old: Any, new: Any) -> SettingChange:
     )
 
 
-def changed_files(base: Base) -> list[str]:
+def changed_files(base: Base, *, anything: bool = False) -> list[str]:
     """The changed files that the pipeline may read, other than the config, corpus and suite."""
     sides = base.project, base.head
-    anything = any(side.reads_anything for side in sides)
+    anything = anything or any(side.reads_anything for side in sides)
     others = {
         *changed_dependencies(base),
         *changed_submodules(base, base.project.spec.traits.reads),
@@ -100,7 +100,9 @@ def changed_files(base: Base) -> list[str]:
 def keeps_pipeline(base: Base) -> bool:
     """Whether the change leaves the settings, and the files that stages may read, alone."""
     same = is_same_pipeline(base.project.fingerprints, base.head.fingerprints)
-    return same and not changed_files(base)
+    # A store that cannot be replayed is built from the tree, by files that no config names.
+    built_here = base.project.asks_a_store and not base.project.spec.traits.replayable
+    return same and not changed_files(base, anything=built_here)
 
 
 def outdated_runs(base: Base) -> list[str]:

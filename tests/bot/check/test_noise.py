@@ -81,6 +81,20 @@ def test_a_tie_that_the_change_made_is_a_change(repository):
     assert "ndcg@6:-0.02" in failed(repository.check())
 
 
+@slow
+def test_a_tie_that_the_code_behind_a_local_store_made_is_a_change(repository, monkeypatch):
+    body = "hits = near_tie(hits, True) if elsewhere else hits"
+    write_scored(repository, body, config="[lock]\nscores = true", stage='watch = ["app.py"]')
+    repository.write("rbot.toml", repository.read("rbot.toml").replace('corpus = "docs"', ""))
+    repository.baseline()
+    repository.write("ingest.py", "BOOST = 0\n")
+    monkeypatch.setenv("ELSEWHERE", "1")
+    assert "ndcg@6:-0.02" in failed(repository.check())
+    repository.baseline()
+    repository.write("README.md", "A later change.\n")
+    assert not repository.check()["changed"]
+
+
 @pytest.mark.parametrize("score", ["1.0", pytest.param("3 - rank // 2", marks=slow)])
 def test_a_shuffle_under_constant_or_coarse_scores_fails(repository, monkeypatch, score):
     body = f"""

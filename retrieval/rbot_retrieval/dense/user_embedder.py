@@ -23,8 +23,14 @@ class UserEmbedder:
         self._pool: Pool | None = None
 
     def identity(self, reads: Sequence[str]) -> object:
-        """All that its vectors depend on, if it reads nothing but these files."""
+        """All that its vectors depend on, if it reads nothing but these files.
+
+        None if a pattern matches nothing: it is then most likely a slip for a file that matters.
+        """
         program = self._program
+        patterns = (pattern for pattern in reads if not pattern.startswith("!"))
+        if not all(globs.expand(program.workspace.root, [pattern]) for pattern in patterns):
+            return None
         names = globs.expand(program.workspace.root, reads)
         files = {name: file_digest(program.workspace.path(name)) for name in names}
         return program.name, program.arguments[0], files

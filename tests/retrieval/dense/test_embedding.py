@@ -177,6 +177,15 @@ def test_your_embedder_is_cached_only_by_the_files_that_it_watches(tmp_path, wat
     assert not stage.traits.replayable
 
 
+@pytest.mark.slow
+def test_a_misspelt_watch_caches_no_vectors(tmp_path):
+    stage = Dense(type="dense", embedder="e.py:embed", python=sys.executable, watch=("wrod.txt",))
+    for word, best in (("yellow", "b"), ("small", "c")):
+        write(tmp_path, {"e.py": EMBEDDER, "word.txt": word})
+        run = run_pipeline("k = 1", Workspace(tmp_path, tmp_path / "c"), dense=stage)
+        assert docs(run["red"]) == [best]
+
+
 @pytest.mark.parametrize(
     ("body", "message"),
     [("return 1 / 0", "ZeroDivisionError"), ("return [[1.0]]", "3 vectors were expected")],

@@ -11,8 +11,16 @@ _MAX_LENGTH = 600
 _MIN_SECRET_LENGTH = 6
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|API_?KEY|(^|_)(KEY|PASS|PAT|AUTH|DSN)$")
 _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
+# For secrets that rbot's environment lacks, as when the user's code loads a .env file.
+_NAMED = r"(?:api[-_]?key|access[-_]?key|token|password|secret(?:[-_]?key)?)"
 _CREDENTIAL = re.compile(
-    r"(?i)(\bbearer\s+|\b(?:api_?key|key|token|password|secret)=)[^\s&'\"]{6,}"
+    rf"""(?ix)(
+        \bbearer\s+
+        | \bauthorization['"]?\s*[:=]\s*b?['"]?(?:basic|api-?key|token)\s+
+        | (?:\bkey|{_NAMED})=
+        | {_NAMED}['"]?\s*[:=]\s*b?['"]
+        | \b(?:sk-|hf_|gh[pousr]_|github_pat_)(?=[\w-]{{20}})
+    )[^\s&'"]{{6,}}"""
 )
 _FOLDERS = re.compile(
     r"""(?:(?<![\w/:.~…>)\]}-])/|(?<=file://)/|\b[A-Za-z]:[\\/]+(?!/))(?:[^\s\\/'"`:]+[\\/]+)+"""

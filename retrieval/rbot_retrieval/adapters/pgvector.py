@@ -27,6 +27,10 @@ _OPERATORS = {"cosine": "<=>", "dot": "<#>", "l2": "<->"}
 _VECTOR_TYPES = ("vector", "halfvec")
 _UNREAD_TYPES = (*_VECTOR_TYPES, "sparsevec", "tsvector", "bytea")
 _DEFAULT_EF_SEARCH, _MAX_EF_SEARCH = 40, 1000
+_NO_ADDRESS = (
+    "`url` is not a PostgreSQL connection string. In a password, write @ as %40, / as %2F and % "
+    "as %25"
+)
 _SHORT = (
     "got fewer rows from its index than it asked for, though more match. In `settings`, raise "
     "`hnsw.ef_search` or `ivfflat.probes`, or set `hnsw.iterative_scan`"
@@ -72,10 +76,13 @@ class _Postgres(Store):
         scheme, mark, rest = self._secrets.expand(self._spec.url).partition("://")
         self._url = f"{scheme.partition('+')[0] if mark else scheme}{mark}{rest}"
         try:
-            password = conninfo.conninfo_to_dict(self._url).get("password")
+            parts = conninfo.conninfo_to_dict(self._url)
         except ProgrammingError:  # Its message quotes parts of the string.
-            raise ServiceError("`url` is not a PostgreSQL connection string") from None
-        self._secrets.hide(str(password or ""), "password")
+            raise ServiceError(_NO_ADDRESS) from None
+        # libpq would take part of such a password for the host or port, and repeat it in errors.
+        if mark and any("@" in str(parts.get(key, "")) for key in ("host", "port", "dbname")):
+            raise ServiceError(_NO_ADDRESS)
+        self._secrets.hide(str(parts.get("password") or ""), "password")
         self._table = sql.Identifier(*self._spec.table.split(".", 1))
         described = sql.SQL(
             "SELECT attname, format_type(atttypid, NULL) FROM pg_attribute "

@@ -188,7 +188,7 @@ def test_a_lost_connection_is_made_again(database, tmp_path):
         assert docs(pipeline.run([Query("q", "parking")])["q"]) == ["parking.md"]
 
 
-@pytest.mark.parametrize("password", ["wrong-password", "wrong %zz pass"])
+@pytest.mark.parametrize("password", ["wrong-password", "wrong %zz pass", "a@wrong", "wrong/a"])
 def test_a_bad_password_is_not_repeated(postgres_url, tmp_path, monkeypatch, password):
     monkeypatch.setenv("DATABASE_URL", postgres_url.replace(PASSWORD, password))
     error = error_of(NESTED | {"retries": 0}, tmp_path)

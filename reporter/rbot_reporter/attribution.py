@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rbot_analyzers.report.attribution import (
@@ -15,6 +15,7 @@ from rbot_analyzers.report.attribution import (
     QueryCause,
 )
 from rbot_analyzers.report.base import Interval, Location
+from rbot_analyzers.report.change import SettingChange
 from rbot_analyzers.wording import clip, count, signed
 from rbot_reporter.blocks import (
     Block,
@@ -60,32 +61,33 @@ class AttributionView:
     def place(self, location: Location) -> Line:
         return self._linked(str(location), location)
 
+    def edit(self, location: Location) -> Line:
+        """What was removed has its line in the base, where the head has something else."""
+        return ["the removal of " * (location.side == "base"), self.place(location)]
+
     def name(self, share: AxisShare) -> Line:
         """Such as `chunker.size` 800 → 400, linked to its line."""
-        if share.kind == "corpus" and not share.settings:
-            return "the documents"
+        if share.kind == "corpus":
+            # Its documents may have changed too, so its settings are never named alone.
+            settings = listed(list(map(self._setting, share.settings)))
+            return [settings, " and the documents, as one"] if share.settings else "the documents"
         if not share.settings:
             return self._linked(share.axis, share.location)
-        if share.kind == "corpus" or {each.key for each in share.settings} == set(
-            share.axis.split(" + ")
-        ):
-            return listed(
-                [
-                    [
-                        self._linked(each.key, each.location),
-                        f" {clip(each.base or 'unset', 60)} → {clip(each.head or 'unset', 60)}",
-                    ]
-                    for each in share.settings
-                ],
-                "with",
-            )
-        types = [each for each in share.settings if each.key.endswith(".type")]
-        verbs = {"added" if each.base is None else "removed" for each in types}
-        verb = verbs.pop() if len(verbs) == 1 else "replaced"
-        table = next((each.key.removesuffix(".type") for each in types), share.axis)
-        others = len(share.axis.split(" + ")) - 1
-        more = f", with {count(others, 'edit')} that it needs" if others else ""
-        return [self._linked(table, share.location), f" {verb}{more}"]
+        settings_by_key = {each.key: each for each in share.settings}
+        first, *others = (self._part(name, settings_by_key) for name in share.axis.split(" + "))
+        return [first, " with ", listed(others)] if others else first
+
+    def _part(self, name: str, settings: Mapping[str, SettingChange]) -> Line:
+        """A key, or a table that came or went."""
+        if name in settings:
+            return self._setting(settings[name])
+        if (kind := settings.get(f"{name}.type")) is None:
+            return Code(clip(name, 120))
+        return [self._linked(name, kind.location), " added" if kind.base is None else " removed"]
+
+    def _setting(self, setting: SettingChange) -> Line:
+        values = f" {clip(setting.base or 'unset', 60)} → {clip(setting.head or 'unset', 60)}"
+        return [self._linked(setting.key, setting.location), values]
 
     def document(self, document: BlamedDocument) -> Line:
         location = document.location

@@ -8,6 +8,7 @@ from functools import partial
 
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.attribution import AttributionSection, AxisShare, Revert
+from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.change import InputChanges
 from rbot_analyzers.wording import clip, count, signed, some
 from rbot_reporter.attribution import AttributionView, listed
@@ -16,6 +17,8 @@ from rbot_reporter.links import Links
 from rbot_reporter.sections.inputs import changes_line
 
 _ROWS = 10
+_KINDS = ("setting", "file", "corpus")
+"""A long list is cut short, and documents are the many."""
 _VISIBLE = 0.0005
 """The least that does not round to nothing."""
 _MAJOR = 0.2
@@ -47,7 +50,11 @@ def attribution_blocks(
     if cause := _measured_cause(view, changes):
         yield Paragraph(cause)
     if section.revert is not None and section.revert.locations:
-        yield Paragraph(["Revert: ", joined(list(map(view.place, section.revert.locations)), ", ")])
+        places: list[Line] = [
+            [view.place(each), " of the base" * (each.side == "base")]
+            for each in section.revert.locations
+        ]
+        yield Paragraph(["Revert: ", joined(places, ", ")])
     yield from view.blocks(rows)
     yield from view.queries(rows)
 
@@ -101,15 +108,22 @@ def _named(view: AttributionView, named: Sequence[AxisShare]) -> Line:
 
 
 def _name(view: AttributionView, share: AxisShare) -> Line:
-    revert = view.section.revert
-    if share.documents and not share.settings:
+    if share.documents:
         others = len({each.doc for each in share.documents}) - 1
         more = f", with {count(others, 'more document')} to blame" if others else ""
-        return [view.document(share.documents[0]), more]
+        within: Line = [view.name(share), ": "] if share.settings else ""
+        return [within, view.document(share.documents[0]), more]
     # Only the search for the revert tells which of a file's edits it was.
-    if share.kind == "file" and share.location and revert and share.axis in revert.axes:
-        return view.place(share.location)
+    revert = view.section.revert
+    if revert is not None and len(places := _edits(share, revert)) == 1:
+        return view.edit(places[0])
     return view.name(share)
+
+
+def _edits(share: AxisShare, revert: Revert) -> list[Location]:
+    """Where the revert changes a file axis."""
+    path = share.axis.removeprefix("./")
+    return [each for each in revert.locations if share.kind == "file" and each.path == path]
 
 
 def _rest(
@@ -153,31 +167,27 @@ def _documents(changes: InputChanges | None) -> str:
 
 def _reverted(view: AttributionView, revert: Revert, named: Sequence[AxisShare]) -> Line:
     shares = [share for share in view.section.axes if share.axis in revert.axes]
+    # "That" and "those" may stand only for what the cause has spelled out in full.
+    spelled = all(s.kind == "setting" or len(_edits(s, revert)) == 1 for s in shares)
     what: Line
-    if set(revert.axes) != {share.axis for share in named}:
-        what = listed([_part(view, share, revert) for share in shares])
-    elif revert.lines == 1:
-        what = "that line"
-    elif revert.lines and len(revert.locations) == 1:
-        what = f"the {revert.lines:,} lines there"
-    elif revert.lines and len(revert.locations) > len(shares) and shares[0].kind == "file":
-        what = ["the edits at ", listed(list(map(view.place, revert.locations)))]
-    elif len(shares) == 1 and shares[0].kind == "corpus":
-        what = _part(view, shares[0], revert)
+    if not spelled or set(revert.axes) != {share.axis for share in named}:
+        ordered = sorted(shares, key=lambda share: _KINDS.index(share.kind))
+        what = listed([part for share in ordered for part in _parts(view, share, revert)])
+    elif len(shares) > 1:
+        what = "those"
+    elif revert.lines is None or [each.side for each in revert.locations] != ["head"]:
+        what = "that"
     else:
-        what = "that" if len(shares) == 1 else "those"
+        what = "that line" if revert.lines == 1 else f"the {revert.lines:,} lines there"
     return ["With ", what, " reverted, ", prose(_outcome(revert))]
 
 
-def _part(view: AttributionView, share: AxisShare, revert: Revert) -> Line:
-    if share.kind == "corpus":
-        if not revert.documents:
-            return "the change to the corpus"
-        return listed([Code(clip(doc, 80)) for doc in revert.documents])
-    if share.kind == "file":
-        places = [each for each in revert.locations if each.path == share.axis.removeprefix("./")]
-        return listed(list(map(view.place, places))) or Code(clip(share.axis, 80))
-    return Code(clip(share.axis, 80))
+def _parts(view: AttributionView, share: AxisShare, revert: Revert) -> list[Line]:
+    if share.kind != "corpus":
+        return list(map(view.edit, _edits(share, revert))) or [Code(clip(share.axis, 80))]
+    if revert.documents:
+        return [Code(clip(doc, 80)) for doc in revert.documents]
+    return ["the whole change to the corpus"]
 
 
 def _outcome(revert: Revert) -> str:

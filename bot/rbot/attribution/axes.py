@@ -40,7 +40,9 @@ class Change:
 
     def __init__(self, base: Base, comparison: Comparison) -> None:
         self.base, self._comparison = base, comparison
-        self.mixer = SettingMixer(base.project.file, base.head.file)
+        # A limit on time moves results only by making queries fail.
+        failed = any(result.error for _, result in comparison.results)
+        self.mixer = SettingMixer(base.project.file, base.head.file, timeouts=failed)
         self._specs = self.mixer.base.pipeline, self.mixer.head.pipeline
         self._dependencies = changed_dependencies(base)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rbot.attribution.axes import Change
 from rbot.attribution.recorded import Recording, with_recordings
+from rbot.attribution.settings import TIMEOUTS
 from rbot.config.file import ConfigFile
 from rbot.config.keys import Key
 from rbot.project import Project
@@ -19,8 +20,6 @@ from rbot_retrieval import globs
 from rbot_retrieval.documents import Corpus
 from rbot_retrieval.parts import Part
 from rbot_retrieval.workspace import Replay, Workspace
-
-_TIMEOUTS = ("timeout", "startup_timeout")
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,7 +142,7 @@ def _hurried(file: ConfigFile, seconds: float) -> ConfigFile:
     edits = {
         (*table, name): seconds
         for table, part in parts.items()
-        for name in _TIMEOUTS
+        for name in TIMEOUTS
         if part is not None and part.traits.user_code and getattr(part, name, 0) > seconds
     }
     return file.with_edits(edits) if edits else file

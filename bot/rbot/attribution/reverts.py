@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from math import inf
 from typing import NamedTuple
 
 from rbot.attribution.axes import Change
@@ -27,6 +28,7 @@ from rbot_analyzers.gates.unjudged import unjudged_gates
 from rbot_analyzers.report.attribution import AttributionSection, AxisShare, Revert
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.gates import Acceptance, Gate
+from rbot_analyzers.summaries.metrics import context_change
 
 REPLAYED_SECTIONS = ("labels", "exposure")
 """The sections of a check whose gates a revert has to pass, beside those on the two runs."""
@@ -34,6 +36,8 @@ REPLAYED_SECTIONS = ("labels", "exposure")
 _MAX_LOCATIONS = 20
 # Narrowing an edit that needs all of its lines would take two replays for each.
 _MAX_NARROWING = 24
+_MAX_SINGLY = 12
+"""The most axes, or edits, that are each given a replay of their own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +56,7 @@ class _Narrowed(NamedTuple):
     undo: Undo
     locations: Sequence[Location]
     lines: int | None = None
+    edits: Sequence[tuple[EditedFile, Edit]] = ()
 
 
 class RevertSearch:
@@ -66,13 +71,7 @@ class RevertSearch:
         self, section: AttributionSection, delta: Callable[[Comparison], float]
     ) -> tuple[Revert, dict[str, Location]] | None:
         """The revert, and the line that it found in each file. May raise `OutOfTimeError`."""
-        held = {each.axis for each in self._change.shares if each.tier == "not_replayable"}
-        ranked = sorted(
-            (share for share in section.axes if share.axis not in held),
-            key=lambda share: section.unexplained if share.delta is None else share.delta,
-        )
-        few = len(ranked) <= MAX_EXACT
-        suspects = [share.axis for share in ranked if few or not share.no_effect]
+        ranked, suspects = self._suspects(section)
         others = [share.axis for share in ranked if share.axis not in suspects]
         names = smallest(suspects, others, lambda axes: self._passes(Undo(frozenset(axes))))
         if names is None:
@@ -81,6 +80,7 @@ class RevertSearch:
         for share in (share for share in ranked if share.axis in names):
             parts[share.axis] = self._narrowed(undo, share)
             undo = parts[share.axis].undo
+        undo, parts = self._one_edit(undo, parts) or (undo, parts)
         sizes = [part.lines for part in parts.values()]
         places = dict.fromkeys(place for part in parts.values() for place in part.locations)
         failing, unverified = self._remaining(undo) or (), self._unverified()
@@ -96,6 +96,54 @@ class RevertSearch:
         )
         files = (name for name in parts if self._change.axes[name].kind == "file")
         return revert, {name: parts[name].locations[0] for name in files}
+
+    def _suspects(self, section: AttributionSection) -> tuple[list[AxisShare], list[str]]:
+        """The axes that can be reverted, the likeliest first, and the names of those to try."""
+        held = {each.axis for each in self._change.shares if each.tier == "not_replayable"}
+        ranked = sorted(
+            (share for share in section.axes if share.axis not in held),
+            key=lambda share: section.unexplained if share.delta is None else share.delta,
+        )
+        rules = {r.text for r in self._review.policy.rules if str(r.metric) == section.metric}
+        if rules.isdisjoint(self._failing(self._review.gates)) and len(ranked) <= _MAX_SINGLY:
+            # The shares are of something other than what fails. Near a gate's limit, reverting
+            # a trifle passes too, and it must not be taken for the cause.
+            ranked.sort(key=lambda share: self._distance_without(share.axis))
+            return ranked, [share.axis for share in ranked]
+        few = len(ranked) <= MAX_EXACT
+        return ranked, [share.axis for share in ranked if few or not share.no_effect]
+
+    def _distance_without(self, axis: str) -> float:
+        """How far the results stay from the base's, in what they hold and in how much."""
+        try:
+            mix = self._replays.compare(Undo(frozenset([axis])))
+        except BrokenMixError:
+            return inf
+        lost = 1 - mix.diff.movement.text_kept if mix.diff else 0
+        size = context_change(mix)
+        if size is None or not size.base or not size.head:
+            return lost
+        return lost + abs(size.head - size.base) / max(size.head, size.base)
+
+    def _one_edit(
+        self, undo: Undo, parts: dict[str, _Narrowed]
+    ) -> tuple[Undo, dict[str, _Narrowed]] | None:
+        """The same revert with a single edit in place of all its files, if one is enough.
+
+        Dropping edits in turn cannot spare those that only run together, such as a renaming's.
+        """
+        files = {name for name in parts if self._change.axes[name].kind == "file"}
+        edits = [(name, *each) for name, part in parts.items() for each in part.edits]
+        if len(edits) < 2 and len(files) < 2:
+            return None
+        rest = {name: part for name, part in parts.items() if name not in files}
+        with suppress(OutOfTimeError):
+            for name, file, edit in edits[:_MAX_SINGLY]:
+                contents = ((file.path, file.reverting([edit])),)
+                one = replace(undo, axes=undo.axes - files, contents=contents)
+                if self._passes(one):
+                    return one, {name: _Narrowed(one, [file.location(edit)], edit.lines), **rest}
+        return None
 
     def _narrowed(self, undo: Undo, share: AxisShare) -> _Narrowed:
         """The same revert with no more of this axis than it needs."""
@@ -131,7 +179,8 @@ class RevertSearch:
 
         edits = shrink(file.edits, suffice)
         places = [file.location(edit) for edit in edits]
-        return _Narrowed(undoing(edits), places, sum(edit.lines for edit in edits))
+        lines = sum(edit.lines for edit in edits)
+        return _Narrowed(undoing(edits), places, lines, [(file, edit) for edit in edits])
 
     def _passes(self, undo: Undo) -> bool:
         return self._remaining(undo) is not None

@@ -15,13 +15,15 @@ from rbot_retrieval.errors import RbotError
 Group = tuple[Key, ...]
 
 CORPUS_KEYS: Group = (("corpus",), ("exclude",))
+TIMEOUTS = ("timeout", "startup_timeout")
 _MAX_EXHAUSTIVE = 7
 
 
 class SettingMixer:
     """Makes configs that are the head's, with some keys as the base has them."""
 
-    def __init__(self, base: ConfigFile, head: ConfigFile) -> None:
+    def __init__(self, base: ConfigFile, head: ConfigFile, *, timeouts: bool = False) -> None:
+        """With `timeouts`, a changed limit on time counts as a changed setting."""
         self.head = ConfigFile(head.name, _with_stages(head.values), head.text)
         values = _renamed(_with_stages(base.values), self.head.values)
         self.base = ConfigFile(base.name, values, base.text)
@@ -29,6 +31,9 @@ class SettingMixer:
         self.old, self.new = flatten(self.base.values), flatten(self.head.values)
         old, new = pipeline_settings(self.base), pipeline_settings(self.head)
         self.changed = [key for key in {**new, **old} if old.get(key) != new.get(key)]
+        if timeouts:
+            limits = (key for key in self._differing(("stages",)) if key[2] in TIMEOUTS)
+            self.changed += [key for key in limits if key not in self.changed]
 
     def reverting(self, keys: Iterable[Key]) -> ConfigFile:
         return self.head.with_edits({key: self.old.get(key) for key in keys})

@@ -13,7 +13,14 @@ from rbot_reporter.links import Links
 from rbot_site.single import single_page
 from support.pages import broken_links
 from support.repository import Repository
-from support.site_scenes import AWKWARD, AWKWARD_IDS, HYBRID, REPOSITORY_URL, Recorder
+from support.site_scenes import (
+    AWKWARD,
+    AWKWARD_IDS,
+    HYBRID,
+    REPOSITORY_URL,
+    Recorder,
+    awkward_repository,
+)
 
 pytestmark = pytest.mark.slow
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -192,6 +199,27 @@ def test_awkward_ids_and_texts_work_in_the_single_file(awkward, reader, tmp_path
     assert Path(download.value.path()).read_text("utf-8").startswith("change,unit,id")
     assert page.evaluate("window.hit") is None
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_the_pages_of_a_real_scheduled_run_pass_too(reader, tmp_path):
+    repository = awkward_repository(tmp_path / "repository").baseline()
+    repository.write_records("log.jsonl", repository.records("queries.jsonl"))
+    assert repository.rbot("traces", "import", "log.jsonl").code == 0
+    recorder = Recorder(tmp_path / "history")
+    done = repository.rbot("scheduled", "--output", tmp_path / "out", "--history", recorder.folder)
+    assert done.code == 0, done.err
+    files = {path.stem: path.read_text("utf-8") for path in (tmp_path / "out").glob("*.json")}
+    recorder.add("scheduled", files.pop("report"), **files)
+    site = tmp_path / "site"
+    assert (
+        repository.rbot("site", "build", "--history", recorder.folder, "--output", site).code == 0
+    )
+    tab = reader(site, viewport=PHONE)
+    page = tab.open("index.html")
+    for title in ("Advisor", "Forge", "Traffic"):
+        page.get_by_role("navigation").get_by_role("link", name=title).click()
+        expect(page).to_have_title(re.compile(f"^{title}"))
+        assert tab.serious_findings() == [] and page.evaluate("window.hit") is None
 
 
 def test_the_demo_prints_the_path_of_a_site_that_opens(reader, tmp_path):

@@ -8,9 +8,8 @@ import requests
 
 from rbot.github.client import Client
 from rbot.github.options import Options
+from rbot.site.folder import MARKER
 from rbot_retrieval.errors import RbotError
-
-SITE_MARKER = "rbot-site.json"
 
 
 def page_url(client: Client, site_url: str | None, page: str) -> str | None:
@@ -55,7 +54,7 @@ def obstacle_to_site(client: Client, options: Options) -> str | None:
 
 
 def _is_rbots(top: str) -> bool:
-    reply = _get(f"{top}/{SITE_MARKER}")
+    reply = _get(f"{top}/{MARKER}")
     # A sign-in page, or a site that answers every path with its front page, also gives 200.
     with suppress(ValueError):
         if reply is not None and reply.status_code == 200:

@@ -36,7 +36,7 @@ def churn(hits: Sequence[Hit], inputs: Sequence[Sequence[Hit]], k: int) -> float
     if depth < _FEWEST_FOR_CHURN or not any(inputs):
         return None
     before = {identity(hit) for given in inputs for hit in given[:depth]}
-    if identity(Hit()) in {*before, *map(identity, hits[:depth])}:
+    if _COUNTED in before or identity(hits[0]) == _COUNTED:
         # Results that were only counted cannot be told apart.
         return None
     return sum(identity(hit) not in before for hit in hits[:depth]) / depth
@@ -58,9 +58,12 @@ def low_scores(
     lower, upper = np.percentile(sign * scores, [25, 75])
     # Where most scores are equal, the rest are not outliers for differing at all.
     spread = max(upper - lower, 0.1 * abs(lower))
-    return np.less(sign * scores, lower - 1.5 * spread)
+    return np.less(sign * scores, float(lower - 1.5 * spread))
 
 
 def identity(hit: Hit) -> Hashable:
     """Equal for the same passage at two stages of one trace."""
     return hit.id or (hit.doc, hit.start, hit.digest or hit.text)
+
+
+_COUNTED = identity(Hit())

@@ -75,7 +75,8 @@ class Assembly:
     def _add(self, span: Record, resource: Record) -> None:
         context = span.get("context") or span
         trace_id, key = str(_get(context, "trace_id")), str(_get(context, "span_id"))
-        trace = self._open[trace_id] = self._open.pop(trace_id, None) or _Open()
+        trace = self._open.pop(trace_id) if trace_id in self._open else _Open()
+        self._open[trace_id] = trace
         trace.parents[key] = _get(span, "parent_span_id") or span.get("parent_id") or None
         attributes = _attributes(span.get("attributes"))
         for source, name in _SEGMENTS.items():

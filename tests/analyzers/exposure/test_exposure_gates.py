@@ -1,6 +1,7 @@
 import random
 from dataclasses import replace
 from importlib.resources import files
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,7 @@ from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.suite import read_suite
 from rbot_retrieval.lock import CorpusPrint
-from rbot_retrieval.queries import Label
+from rbot_retrieval.queries import Label, Suite
 from rbot_retrieval.runs import Hit, Result, Run
 from rbot_retrieval.workspace import Workspace
 from support.exposure import audited, chunks_of, gates_of, searched, side_of, verdicts
@@ -208,6 +209,10 @@ def test_random_results_improve_exposure_and_fail_on_quality(handbook):
     assert verdicts(gates_of(base, head)) == {"pass"}
     gates = retrieval_gates(Comparison(base, head), Policy.of(GateSettings(), 10))
     assert "recall@10:-0.02" in [gate.rule for gate in gates if gate.verdict == "fail"]
+    bare = Suite(replace(query, labels=()) for query in suite)
+    unlabelled = Comparison(replace(base, suite=bare), replace(head, suite=bare))
+    gates = retrieval_gates(unlabelled, Policy.of(GateSettings(), 10))
+    assert [gate.rule for gate in gates if gate.verdict == "fail"] == ["replaced"]
 
 
 @pytest.mark.slow
@@ -220,3 +225,11 @@ def test_on_scifact_growth_and_rechunks_pass_and_hubs_fail(data):
     hubs = [Document(f"hub{n}", " ".join(texts[n::6] * 3)) for n in range(6)]
     gate = gates_of(whole, searched(documents + hubs, suite))["hubs"]
     assert (gate.verdict, gate.ids) == ("fail", tuple(hub.id for hub in hubs))
+
+
+@pytest.mark.slow
+def test_no_rechunk_however_extreme_fails_on_exposure(handbook):
+    documents, suite, _ = handbook
+    sides = [searched(documents, suite, size) for size in (None, 60, 200, 800, 3000)]
+    for base, head in permutations(sides, 2):
+        assert "fail" not in verdicts(gates_of(base, head))

@@ -159,7 +159,9 @@ def establish(base: Base, lock: BaseLock, head: Side) -> Baseline:
     try:
         if lock.lost_its_documents:
             obstacle = "git does not track its documents, and they differ from the lock's"
-        repeat = None if lock.lost_its_documents else _repeat_of(head, base)
+        # Without a corpus, `watch` may well leave out the documents that the user's code loads.
+        doubtful = project.spec.traits.user_code and locked is not None and _differ(locked, head)
+        repeat = None if lock.lost_its_documents or doubtful else _repeat_of(head, base)
         run = repeat or _rerun(base, lock, obstacle)
     except NoBaselineError as error:
         if locked is None:

@@ -173,3 +173,13 @@ def test_a_crash_in_a_repeat_fails(shaky):
 
 def test_a_steady_pipeline_has_no_noise(handbook):
     assert "none in 2 runs" in handbook.rbot("check", "--repeat", "2").out
+
+
+@slow
+def test_an_edit_to_documents_that_watch_leaves_out_is_not_store_drift(repository):
+    write_scored(repository, "hits = [hit for hit in hits if open(f'docs/{hit[0]}').read()]")
+    repository.write("rbot.toml", repository.read("rbot.toml").replace('corpus = "docs"', ""))
+    repository.baseline()
+    for number in range(QUERIES):
+        repository.write(f"docs/d{number:02}.md", "")
+    assert "recall@6:-0.02" in failed(repository.check())

@@ -16,6 +16,7 @@ from rbot_retrieval.documents import Corpus
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.suite import read_suite, write_queries
+from rbot_retrieval.locating.names import Names
 from rbot_retrieval.queries import Suite
 from rbot_retrieval.workspace import Workspace
 
@@ -178,9 +179,21 @@ def _remarks(named: Named, python: Code, suite: Suite, corpus: Corpus | None) ->
             f"The labels name {some(sorted(docs))}, and the corpus has {some(ids)}. "
             f"Correct `corpus` in {CONFIG}."
         )
+    if corpus and not docs and (column := _column_of_documents(suite, corpus)):
+        remarks.append(
+            f"The queries' {code(column)} names documents, and is not read. "
+            "To make those the labels' documents, call it `doc`."
+        )
     if not named.retriever and (python.retrievers or python.frameworks):
         remarks.append(unreviewed(python))
     return remarks
+
+
+def _column_of_documents(suite: Suite, corpus: Corpus) -> str | None:
+    """A name such as `source` may as well say where a question came from, so it is no label."""
+    names = Names(corpus)
+    cells = (cell for q in suite for each in (q, *q.labels) for cell in each.extra.items())
+    return next((k for k, value in cells if isinstance(value, str) and names.document(value)), None)
 
 
 def unreviewed(python: Code) -> str:

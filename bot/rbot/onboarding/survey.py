@@ -115,12 +115,13 @@ def with_labels(folder: Path, queries: str, files: Sequence[str]) -> FoundSuite:
 def find_corpora(
     folder: Path, files: Sequence[str], found: FoundSuite | None, *, only_labelled: bool = False
 ) -> list[tuple[str, ...]]:
-    """Values for `corpus`, the likeliest first. The documents that labels name decide."""
+    """Values for `corpus`, the likeliest first. The documents that labels point at decide."""
     own = {found.queries, *found.labels} if found else set()
     named = {label.doc for q in (found.suite if found else ()) for label in q.labels if label.doc}
     pages = [name for name in files if suffix_of(name) in DOCUMENT_SUFFIXES and name not in own]
     sizes = Counter(_home(name) for name in pages if _is_content(name))
     matches = Counter(top for name in pages for top, below in _splits(name) if below in named)
+    matches.update(map(_home, _quoted(folder, pages, found)))
     for name in filter(_may_be_documents, files):
         if name not in own and (ids := _document_ids(folder, name)):
             sizes[name], matches[name] = len(ids), len(ids & named)
@@ -134,6 +135,17 @@ def find_corpora(
         _sources(source, pages, own, named)
         for source in sorted({*+matches, *(() if only_labelled else sizes)}, key=likelihood)
     ]
+
+
+def _quoted(folder: Path, pages: Sequence[str], found: FoundSuite | None) -> Iterator[str]:
+    """The pages that hold a quote whose label names no document."""
+    labels = (label for query in (found.suite if found else ()) for label in query.labels)
+    quotes = [" ".join(each.quote.split()) for each in labels if each.quote and not each.doc]
+    for name in pages if quotes else ():
+        with suppress(OSError):
+            text = " ".join((folder / name).read_text("utf-8", "replace").split())
+            if any(quote in text for quote in quotes[:_MOST_TRIED]):
+                yield name
 
 
 def _sources(source: str, pages: Sequence[str], own: set[str], named: set[str]) -> tuple[str, ...]:

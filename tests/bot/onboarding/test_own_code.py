@@ -66,3 +66,16 @@ def test_a_factory_without_its_brackets_says_so(folder):
     bare = {"src/desk/rag.py": FACTORY.replace("verbose=False", "")}
     folder.write(help_desk.project() | PACKAGE | bare | stage("get_retriever", []))
     assert "is a factory" in " ".join(folder.rbot("doctor", code=1).split())
+
+
+@pytest.mark.slow
+def test_quotes_lead_to_the_corpus_and_an_unread_column_of_paths_is_named(folder):
+    page = "The refund window is\nthirty days.\n"
+    rows = "question,source,quote\nrefund,help/a.md,window is thirty days\n"
+    search = "def search(query, k):\n    return ['a.md']\n"
+    folder.write(
+        {"help/a.md": page, "docs/b.md": "Other.", "questions.csv": rows, "app.py": search}
+    )
+    told = folder.rbot("init", "--no-workflows", "--retriever", "app.py:search")
+    assert tomllib.loads(folder.read("rbot.toml"))["corpus"] == "help"
+    assert "source names documents" in told.replace("`", "")

@@ -9,6 +9,7 @@ from rbot_retrieval.workspace import Workspace
 
 _MAX_LENGTH = 600
 _MIN_SECRET_LENGTH = 6
+_LONGEST_END = 64
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|API_?KEY|(^|_)(KEY|PASS|PAT|AUTH|DSN)$")
 _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
 # For secrets that rbot's environment lacks, as when the user's code loads a .env file.
@@ -31,7 +32,7 @@ _CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x1f\x7f-\x9f\u2028\u2029\u
 def redact(text: str, workspace: Workspace) -> str:
     """The text as one short line, with paths in the project made relative and others cut."""
     for secret in _secrets():
-        text = text.replace(secret, "***")
+        text = _without_ends(text.replace(secret, "***"), secret)
     text = _CONTROL.sub(" ", text[: 8 * _MAX_LENGTH])
     text = _CREDENTIAL.sub(r"\1***", _URL_PASSWORD.sub("://***@", text))
     for root in (workspace.root.resolve(), workspace.root, workspace.original_root):
@@ -39,6 +40,15 @@ def redact(text: str, workspace: Workspace) -> str:
             text = text.replace(f"{root}{os.sep}", "")
     text = " ".join(_FOLDERS.sub("…/", text).split())
     return text if len(text) <= _MAX_LENGTH else f"{text[:_MAX_LENGTH]}…"
+
+
+def _without_ends(text: str, secret: str) -> str:
+    """pydantic and reprlib cut the middle out of a long value, and leave both of its ends."""
+    if "..." in text:
+        for length in range(min(len(secret), _LONGEST_END), _MIN_SECRET_LENGTH - 1, -1):
+            text = text.replace(f"{secret[:length]}...", "***...")
+            text = text.replace(f"...{secret[-length:]}", "...***")
+    return text
 
 
 def _secrets() -> list[str]:

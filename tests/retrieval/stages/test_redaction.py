@@ -25,6 +25,7 @@ from rbot_retrieval.workspace import Workspace
             "KeyError: 'page_content' in hf_hub_download",
             "KeyError: 'page_content' in hf_hub_download",
         ),
+        ("input_value='a made-up...e-up-key'", "input_value='a ***...***'"),
         ("no /srv/shop/app/index.bin", "no app/index.bin"),
         ("no '/home/someone/models/m.onnx'", "no '…/m.onnx'"),
         ("one\n::error::two \x1b[31mred", "one ::error::two red"),

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from rbot_analyzers.report.queries import DiffSummary, Movement
 from rbot_analyzers.scoring.sides import Side
-from rbot_analyzers.ties import is_near
+from rbot_analyzers.stability.ties import is_near
 from rbot_retrieval.quotes import squeeze
 from rbot_retrieval.runs import Hit
 

@@ -15,7 +15,7 @@ from rbot_analyzers.report.queries import DiffSummary, HitView, Movement
 from rbot_analyzers.scoring.metrics import Metric
 from rbot_analyzers.scoring.scores import Pair, PairScorer, Scorer
 from rbot_analyzers.scoring.sides import Assessment, Side
-from rbot_analyzers.settling import settle
+from rbot_analyzers.stability.settling import settle
 from rbot_analyzers.summaries.metrics import difference, level
 from rbot_retrieval.lock import Lock, LockedQuery
 from rbot_retrieval.queries import Query, Suite

@@ -8,8 +8,8 @@ from functools import partial
 
 from rbot.project import Project
 from rbot_analyzers.scoring.sides import Side
-from rbot_analyzers.settling import Hits, settle
-from rbot_analyzers.ties import same_scores
+from rbot_analyzers.stability.settling import Hits, settle
+from rbot_analyzers.stability.ties import same_scores
 from rbot_retrieval.lock import Fingerprints, Lock, LockedQuery
 from rbot_retrieval.pipeline.node import StandIn
 from rbot_retrieval.queries import Query, Suite

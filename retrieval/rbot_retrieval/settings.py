@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from pydantic import BaseModel, ConfigDict
+from collections.abc import Callable
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+from rbot_retrieval.errors import RbotError
 
 
 class Settings(BaseModel):
@@ -14,3 +18,16 @@ class Settings(BaseModel):
         allow_inf_nan=False,
         defer_build=True,
     )
+
+
+def parsed_by(parse: Callable[[str], object]) -> AfterValidator:
+    """Holds a text to a parser, whose error and fix are then reported at the text's key."""
+
+    def check(text: str) -> str:
+        try:
+            parse(text)
+        except RbotError as error:
+            raise ValueError(str(error)) from None
+        return text
+
+    return AfterValidator(check)

@@ -4,7 +4,7 @@ from rbot.config.file import parse_config
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates import retrieval_gates
 from rbot_analyzers.gates.policy import Policy
-from rbot_analyzers.noise import Repeats
+from rbot_analyzers.stability.noise import Repeats
 from rbot_retrieval.queries import Label
 from support.sides import side
 

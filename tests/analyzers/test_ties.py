@@ -1,7 +1,7 @@
 import pytest
 
 from rbot_analyzers.scoring.sides import Side
-from rbot_analyzers.settling import settle
+from rbot_analyzers.stability.settling import settle
 from rbot_retrieval.lock import CorpusPrint
 from rbot_retrieval.queries import Query, Suite
 from rbot_retrieval.runs import Hit, Result, Run

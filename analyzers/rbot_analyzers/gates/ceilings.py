@@ -43,14 +43,14 @@ def context_gates(comparison: Comparison, policy: Policy) -> list[Gate]:
     if head is None:
         return [_text_gone(rule) for rule in rules if base is not None and base.mean > 0]
     before = base.mean if base is not None and base.mean > 0 else None
-    title = f"Results grew to {figure(head.mean)} characters a query"
+    title = f"Results grew to {head.mean:,.0f} characters a query"
     gates = (
         ceiling_gate(
             rule,
             "The mean number of characters returned",
             before,
             head.mean,
-            title=title if before is None else f"{title}, from {figure(before)}",
+            title=title if before is None else f"{title}, from {before:,.0f}",
             fix="More text raises recall for free and costs tokens. Return fewer or smaller hits.",
         )
         for rule in rules

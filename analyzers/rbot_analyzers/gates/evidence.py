@@ -81,6 +81,7 @@ def _nothing_scored(comparison: Comparison) -> Gate | None:
         for label, evidence in zip(assessment.labels, assessment.evidence, strict=True)
     ]
     named = list(dict.fromkeys(label.doc or label.chunk_id or "a quote" for label, _ in labels))
+    title = "Nothing could be scored"
     if not returned:
         reason = "No query returned any hit."
         fix = "Check that the retriever's index is built, and that it returns its hits."
@@ -99,13 +100,22 @@ def _nothing_scored(comparison: Comparison) -> Gate | None:
             f"{some(list(dict.fromkeys(returned)))}; the labels name {some(named)}."
         )
         fix = "Use the same ids on both sides. To match quotes, return each hit's `text`."
+        if _is_located(comparison):
+            title = "No query finds its answer"
+            fix = "See why with `rbot explain QUERY`."
     else:
         return None
     return Gate(
         rule="scored",
         verdict="fail",
         reason=reason,
-        title="Nothing could be scored",
+        title=title,
         fix=fix,
         acceptable=False,
     )
+
+
+def _is_located(comparison: Comparison) -> bool:
+    """Whether every hit has its place in the corpus, so that ids cannot be the trouble."""
+    hits = (hit for _, result in comparison.results for hit in result.hits)
+    return comparison.head.corpus is not None and all(hit.start is not None for hit in hits)

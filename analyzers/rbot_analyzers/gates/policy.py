@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from rbot_analyzers.gates.rules import Rule, parse_rule
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.settings import Settings
+from rbot_retrieval.settings import Settings, parsed_by
 
 EXPOSURE_RULES = ("coverage:-0.05", "gini:max:+0.05", "hubs:max:+0.05")
 
@@ -20,7 +20,7 @@ def default_rules(k: int) -> tuple[str, ...]:
 class GateSettings(Settings):
     """The config's `[gates]` table."""
 
-    rules: tuple[str, ...] | None = None
+    rules: tuple[Annotated[str, parsed_by(parse_rule)], ...] | None = None
     """By default `recall@K:-0.02`, `ndcg@K:-0.02` and `context:max:+50%`, at the configured `k`."""
     strict: bool = False
     """Whether an inconclusive verdict blocks too."""
@@ -30,16 +30,6 @@ class GateSettings(Settings):
     """The share of queries that may raise or time out. They score 0."""
     max_pin_drop: int = Field(default=2, ge=0)
     """How many ranks a pinned label may fall."""
-
-    @field_validator("rules")
-    @classmethod
-    def _parse(cls, rules: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        try:
-            for rule in rules or ():
-                parse_rule(rule)
-        except RbotError as error:
-            raise ValueError(str(error)) from None
-        return rules
 
 
 @dataclass(frozen=True, slots=True)

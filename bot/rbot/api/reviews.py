@@ -15,7 +15,7 @@ from rbot_analyzers.gates.rules import parse_rule
 from rbot_analyzers.gates.unjudged import unjudged_gates
 from rbot_analyzers.report.change import Version
 from rbot_analyzers.scoring.sides import Side
-from rbot_analyzers.settling import settle
+from rbot_analyzers.stability.settling import settle
 from rbot_analyzers.summaries.metrics import context_change, metric_changes, strata, unmeasured
 from rbot_analyzers.summaries.queries import query_reports, suite_summary
 from rbot_analyzers.wording import some

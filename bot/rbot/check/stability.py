@@ -10,9 +10,9 @@ from rbot.check.review import Review
 from rbot.project import Project
 from rbot.ties import settled
 from rbot_analyzers.comparison import Comparison
-from rbot_analyzers.noise import Repeats
 from rbot_analyzers.report.stability import StoreDrift
 from rbot_analyzers.scoring.sides import Side
+from rbot_analyzers.stability.noise import Repeats
 from rbot_analyzers.summaries.metrics import metric_changes
 from rbot_retrieval.errors import RbotError
 

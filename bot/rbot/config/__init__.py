@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator, Field, InstanceOf, field_validator
+from pydantic import Field, InstanceOf
 
 from rbot.config.advisor import AdvisorSettings
 from rbot.config.attribution import AttributionSettings
@@ -12,20 +12,13 @@ from rbot.config.bench import BenchSettings
 from rbot.config.exposure import ExposureSettings
 from rbot.config.forge import ForgeSettings, ModelSettings
 from rbot.config.traces import TracesSettings
+from rbot.config.values import MetricName, Path, Paths
 from rbot_analyzers.gates.policy import GateSettings
-from rbot_analyzers.scoring.metrics import parse_metric
 from rbot_retrieval.chunking.base import ChunkerSpec
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.settings import Settings
 from rbot_retrieval.stages.base import StageSpec
 
 MAX_K = 10_000
-
-Path = Annotated[str, Field(min_length=1, pattern="^[^\0]*$")]
-Paths = Annotated[
-    tuple[Path, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-]
-"""One path, or a list of them."""
 
 
 class LockSettings(Settings):
@@ -63,7 +56,7 @@ class Config(Settings):
     """More queries for the exposure audit: a query log, a queries file or a folder of traces."""
     k: int = Field(default=10, ge=1, le=MAX_K, strict=True)
     """How many hits the pipeline returns."""
-    metrics: tuple[str, ...] | None = None
+    metrics: tuple[MetricName, ...] | None = None
     """By default `recall@K`, `ndcg@K` and `mrr@K`, and with a chunker also `recall@4000c`."""
     min_grade: float = Field(default=1, gt=0)
     """The lowest grade that makes a label positive."""
@@ -82,13 +75,3 @@ class Config(Settings):
     """A language model for Forge and for judging. Without it, none is ever asked."""
     traces: TracesSettings = Field(default_factory=TracesSettings)
     advisor: AdvisorSettings = Field(default_factory=AdvisorSettings)
-
-    @field_validator("metrics")
-    @classmethod
-    def _parse(cls, metrics: tuple[str, ...] | None) -> tuple[str, ...] | None:
-        try:
-            for metric in metrics or ():
-                parse_metric(metric)
-        except RbotError as error:
-            raise ValueError(str(error)) from None
-        return metrics

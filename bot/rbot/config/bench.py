@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from rbot_analyzers.scoring.metrics import parse_metric
-from rbot_retrieval.errors import RbotError
+from rbot.config.values import MetricName
 from rbot_retrieval.settings import Settings
 
 Builtin = Literal["bm25", "dense", "hybrid"]
@@ -38,7 +37,7 @@ class BenchSettings(Settings):
         description="By name, a list of steps. A step is a table of keys to set, with those to "
         "take out listed in `remove`. The pipeline is run after each step.",
     )
-    metric: str | None = Field(
+    metric: MetricName | None = Field(
         default=None, description="What pipelines are compared by. By default `ndcg@K`."
     )
     sample: int | None = Field(
@@ -54,11 +53,3 @@ class BenchSettings(Settings):
         strict=True,
         description="How many of each pipeline's generated answers the `[model]` judges.",
     )
-
-    @field_validator("metric")
-    @classmethod
-    def _parse(cls, metric: str | None) -> str | None:
-        try:
-            return None if metric is None else str(parse_metric(metric))
-        except RbotError as error:
-            raise ValueError(str(error)) from None

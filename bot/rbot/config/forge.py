@@ -6,8 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from rbot_analyzers.scoring.metrics import parse_metric
-from rbot_retrieval.errors import RbotError
+from rbot.config.values import MetricName
 from rbot_retrieval.settings import Settings
 from rbot_retrieval.web import holds_secret
 
@@ -40,7 +39,7 @@ class ForgeSettings(Settings):
     shapes: tuple[ShapeName, ...] | None = Field(
         default=None, min_length=1, description="The shapes to build. By default all."
     )
-    metric: str | None = Field(
+    metric: MetricName | None = Field(
         default=None, description="What is reported. By default the first of `metrics`."
     )
     max_giveaway: float = Field(
@@ -57,14 +56,6 @@ class ForgeSettings(Settings):
         strict=True,
         description="How many questions `[model]` is asked to write, for each of its shapes.",
     )
-
-    @field_validator("metric")
-    @classmethod
-    def _parse(cls, metric: str | None) -> str | None:
-        try:
-            return None if metric is None else str(parse_metric(metric))
-        except RbotError as error:
-            raise ValueError(str(error)) from None
 
 
 class ModelSettings(Settings):

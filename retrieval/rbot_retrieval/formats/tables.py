@@ -15,6 +15,7 @@ from rbot_retrieval.formats.text import is_fence
 
 SEPARATORS = "\t,;|"
 _BLANKS = " "
+_FREE_TEXT = ("text", "query", "question")
 _RULE = re.compile(r":?-{2,}:?")
 _HEADER_WITHIN = 30
 """How many lines of titles and notes may stand above the header."""
@@ -52,7 +53,13 @@ def read_table(text: str, name: str, header: Header) -> Iterator[tuple[int, dict
     if twice := next((n for n in names if n and names.count(n) > 1), None):
         problem = f"two columns are called `{columns[names.index(twice)]}`."
         raise RbotError(problem, path=name, line=header.line, fix="Rename or remove one.")
-    for number, cells in read_rows(text, name, header.separator, skip=header.line):
+    for number, cells in _rows(text, name, header.separator, header.line):
+        if _is_comment(cells):
+            if names[0] in _FREE_TEXT and len(cells) == len(columns) > 1 and all(cells):
+                problem = "the row starts with `#`, so it may be a comment or a query."
+                fix = "Delete it if it is a comment. If not, put another column first."
+                raise RbotError(problem, path=name, line=number, fix=fix)
+            continue
         if header.separator == "\t":
             cells = _realigned(cells, len(columns))
         if any(cells[len(columns) :]):
@@ -69,6 +76,10 @@ def read_table(text: str, name: str, header: Header) -> Iterator[tuple[int, dict
 
 def read_rows(text: str, name: str, separator: str, skip: int = 0) -> list[tuple[int, list[str]]]:
     """The trimmed cells of each row after line `skip`. Blank rows and comments are left out."""
+    return [row for row in _rows(text, name, separator, skip) if not _is_comment(row[1])]
+
+
+def _rows(text: str, name: str, separator: str, skip: int) -> list[tuple[int, list[str]]]:
     body = "".join(text.split("\n", skip)[skip:])
     if conflict := re.search(r"^<{7} ", body, re.MULTILINE):
         line = skip + 1 + body.count("\n", 0, conflict.start())
@@ -76,7 +87,7 @@ def read_rows(text: str, name: str, separator: str, skip: int = 0) -> list[tuple
     rows = []
     for number, cells in _split(body, name, separator, skip):
         cells = [cell.strip().strip("\ufeff\x1a") for cell in cells]
-        if any(cells) and not (_is_comment(cells) or is_fence(cells[0]) or _is_rule(cells)):
+        if any(cells) and not (is_fence(cells[0]) or _is_rule(cells)):
             rows.append((number, cells))
     return rows
 

@@ -62,3 +62,10 @@ def test_stray_quotes_in_tsv_swallow_no_rows(tmp_path, rows, texts):
 def test_markup_is_not_taken_for_one_query_a_line(tmp_path, name, text, kind):
     with pytest.raises(RbotError, match=f"is {kind}"):
         read(read_queries, tmp_path, name, text)
+
+
+def test_a_question_that_starts_like_a_comment_is_not_dropped_in_silence(tmp_path):
+    path = tmp_path / "q.csv"
+    path.write_text("question,doc\n# a note\nRefunds?,a.md\n# of seats in a plan?,b.md\n")
+    with pytest.raises(RbotError, match=r"q.csv:4: .*a comment or a query"):
+        read_queries(path, "q.csv")

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 
 from rbot_analyzers.scoring.sides import Side
-from rbot_analyzers.ties import MAX_TIED, Ties, same_scores
+from rbot_analyzers.stability.ties import MAX_TIED, Ties, same_scores
 from rbot_retrieval.queries import Query
 from rbot_retrieval.runs import Hit, Result
 

@@ -5,9 +5,9 @@ In every sentence, backticks mark code. Queries are named by id.
 
 from __future__ import annotations
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, model_validator
 
 from rbot_analyzers.report.base import Model, Private
 from rbot_analyzers.report.change import SettingChange
@@ -175,6 +175,16 @@ class Advice(Model):
     broken: dict[str, str] = {}
     """By part of the scheduled job, why it broke down."""
     notes: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _runs_exist(self) -> Self:
+        named = [at for trend in self.trends for at in trend.runs]
+        named += [at for each in self.shifts for at in (each.start, each.end, *each.suspects)]
+        if not all(0 <= at < len(self.runs) for at in named):
+            raise ValueError("a trend or a shift names a run that is not in `runs`")
+        if any(len(trend.runs) != len(trend.values) for trend in self.trends):
+            raise ValueError("a trend's runs and values differ in number")
+        return self
 
     @property
     def standing(self) -> int:

@@ -20,7 +20,9 @@ def advise_project(
 ) -> Advice:
     """The working tree may be on any branch, so it is no point in the trends."""
     past, notes = past_of(project, history), []
-    if past is None:
+    if past is None and history is not None:
+        notes.append("The history has no runs of this project, so there are no trends.")
+    elif past is None:
         notes.append(
             f"There is no history, so there are no trends. The Action keeps one on the branch "
             f"`{DATA_BRANCH}`: fetch it, or name a folder with `--history`."

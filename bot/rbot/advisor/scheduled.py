@@ -93,7 +93,7 @@ class _Job:
             told = redact(told, self._project.workspace)
             self._project.warn(f"The {part} part broke down: {told}")
             # An error may quote a query, a passage or a trace.
-            hidden = self._project.config.report.text == "hide" or not isinstance(error, RbotError)
+            hidden = text_policy(self._project) != "show" or not isinstance(error, RbotError)
             self.broken[part] = "The job's log has the error." if hidden else told
             return None
 

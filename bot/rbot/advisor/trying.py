@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from rbot.advisor.patches import describe
+from rbot.check.privacy import text_policy
 from rbot.project import Project
 from rbot_analyzers.advisor.findings import Recommendation
 from rbot_analyzers.advisor.fixes import Edits
@@ -87,6 +88,10 @@ class _Replays:
                 _ = side.assessments
         except RbotError as error:
             problem = redact(error.problem, project.workspace)
+            # An error may quote a query or a passage.
+            if text_policy(project) != "show":
+                project.warn(f"A trial could not be run: {problem}")
+                problem = "The log has the error."
             raise RbotError(f"it could not be run. {problem}") from None
         finally:
             self._done += bool(edits)

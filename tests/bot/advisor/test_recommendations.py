@@ -14,6 +14,7 @@ from rbot_analyzers.advisor.fixes import Fix
 from rbot_analyzers.advisor.rules import RULES, Proposal
 from rbot_analyzers.advisor.trials import Trials
 from rbot_analyzers.report.misses import CAUSES
+from rbot_retrieval.errors import RbotError
 from rbot_retrieval.runs import Result, Run
 from support.repository import Repository
 from support.word_shop import APP, word_shop
@@ -119,6 +120,32 @@ def test_a_gain_that_raising_k_would_give_too_is_called_more_context(desks):
 def test_what_was_not_tried_says_why(desks, advise, queries, more, options, reason):
     advice = advise(desks(SMALL + more, queries), *options)["by_id"]["chunk-size"]
     assert (advice["status"], advice["trial"]) == ("untested", None) and reason in advice["result"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("text", ["show", "hide"])
+def test_a_trials_error_is_quoted_only_where_text_is_shown(desks, advise, monkeypatch, text):
+    def refuse(project, edits):
+        raise RbotError("Cannot cut 'desk00 team'.")
+
+    monkeypatch.setattr("rbot.project.Project.variant", refuse)
+    advice = advise(desks(f'{SMALL}[report]\ntext = "{text}"\n', 40))["by_id"]["chunk-size"]
+    assert advice["status"] == "untested" and ("desk00" in advice["result"]) == (text == "show")
+
+
+@pytest.mark.slow
+def test_a_gain_from_removing_a_stage_holds_on_the_handbook(tmp_path, advise):
+    repository = Repository.handbook(tmp_path / "handbook")
+    repository.write(
+        "rbot.toml",
+        'corpus = "docs"\nqueries = "queries.jsonl"\nk = 2\n[chunker]\ntype = "markdown"\n'
+        '[advisor]\nmute = ["chunk-size", "depth", "bm25"]\n[stages.words]\ntype = "bm25"\n'
+        '[stages.wider]\ntype = "expand"\ninputs = ["words"]\nneighbors = 2\n',
+    )
+    first = advise(repository)["recommendations"][0]
+    assert (first["id"], first["status"]) == ("remove-stage:wider", "holds")
+    apply(repository, first["trial"]["diff"])
+    assert "wider" not in repository.read("rbot.toml")
 
 
 def test_a_muted_finding_is_left_out(desks, advise):

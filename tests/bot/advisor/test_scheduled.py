@@ -128,6 +128,26 @@ def test_the_first_format_is_still_read_and_a_newer_one_asks_for_an_upgrade():
         stored('{"schema": 2}')
 
 
+def test_advice_that_names_a_run_it_lacks_is_refused():
+    advice = json.loads(FIXTURE.read_bytes())
+    with pytest.raises(RbotError, match="not in `runs`"):
+        stored(json.dumps(advice | {"runs": advice["runs"][:1]}))
+
+
+def test_an_empty_history_is_not_asked_for_again(desks, history, advise):
+    notes = advise(desks(CHUNKS, 3), "--history", history)["notes"]
+    assert "The history has no runs of this project, so there are no trends." in notes
+
+
+@pytest.mark.slow
+def test_no_error_is_quoted_while_the_corpus_is_private(desks, job):
+    repository = desks(CHUNKS + '[traces]\npath = "absent"\n', 3)
+    repository.write(".gitignore", "docs.jsonl\n")
+    repository.git("rm", "-q", "--cached", "docs.jsonl")
+    broken = json.loads(job(repository.baseline())["advice.json"])["broken"]
+    assert broken == {"traffic": "The job's log has the error."}
+
+
 def test_the_issue_fits_its_limit_in_whole_blocks():
     body = issue_body(stored(FIXTURE.read_bytes()), limit=1500)
     assert len(body.encode()) <= 1500 and "does not fit" in body and "Step down" in body

@@ -69,7 +69,7 @@ def test_the_same_data_gives_the_same_bytes_in_another_process(here, history):
 
 def test_one_report_is_the_front_page_and_needs_no_script_to_be_read(here, awkward):
     page = Page.at(build(here, "report.json") / "index.html")
-    assert "Retrieval got worse: recall@1 1.000 → 0.000" in page.text
+    assert page.text.startswith(awkward["gates"][0]["title"])
     assert all(gate["reason"].replace("`", "") in page.text for gate in awkward["gates"])
     assert {"id": "q=d%231", "class": "view"} in page.all("div")
     assert page.all("ins") and page.all("del")

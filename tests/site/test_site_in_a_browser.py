@@ -36,11 +36,11 @@ def evidence(tmp_path_factory, data, findings):
     """The site of a history on the public evidence set, and its pull request's report."""
     top = tmp_path_factory.mktemp("evidence")
     config = 'name = "evidence"\n[chunker]\ntype = "recursive"\nsize = 800\n'
-    repository = Repository.evidence(top / "repository", data, config)
+    repository = Repository.evidence(top / "repository", data, config + HYBRID)
     recorder = Recorder(top / "history")
-    recorder.add("scheduled", repository.check(), **findings)
-    repository.write("rbot.toml", repository.read("rbot.toml") + HYBRID)
-    recorder.merge(repository, "Fuse two arms")
+    unchanged = repository.check()
+    recorder.add("runs", unchanged, "Put search under review")
+    recorder.add("scheduled", unchanged, **findings)
     repository.replace("rbot.toml", "800", "300")
     recorder.propose(repository, "Use smaller chunks", 5)
     done = repository.rbot("site", "build", "--history", recorder.folder, "--output", top / "sub")

@@ -8,6 +8,8 @@ import requests
 
 from rbot.site.serving import open_server
 
+FRONT = ".rbot/site/index.html"
+
 
 @pytest.fixture
 def served(here):
@@ -21,7 +23,7 @@ def served(here):
 @pytest.mark.slow
 def test_only_the_site_is_served_and_only_under_a_local_name(here, served):
     assert served.startswith("http://127.0.0.1:")
-    assert "Retrieval got worse" in requests.get(served, timeout=10).text
+    assert requests.get(served, timeout=10).content == (here.root / FRONT).read_bytes()
     here.write(".rbot/site/.env", "private")
     (here.root / ".rbot/site/out.json").symlink_to(here.root / "report.json")
     for path in ("p/none/pr/1/index.html", "data/", ".env", "out.json", "%2e%2e/.gitignore", "%00"):

@@ -69,12 +69,6 @@ class Recorder:
         )
         return entry
 
-    def merge(self, repository, title):
-        """Commit the working tree on main, with its lock, and store its review."""
-        repository.rbot("snapshot")
-        repository.commit(title)
-        return self.add("runs", repository.check("--base", "HEAD~1"), title)
-
     def propose(self, repository, title, number):
         """Store the working tree's review as a pull request's, and go back to main."""
         repository.git("checkout", "-q", "-b", f"change-{number}")

@@ -76,5 +76,6 @@ def _report_files(
     if (report := project.read(listed)) is None:
         yield listed.path, render("thinned.html", frame=frame, entry=listed.entry)
     else:
-        yield listed.path, ReportPage(report, frame, parts, listed.entry, lineages).html()
+        page = ReportPage(report, frame, parts, listed.entry, lineages)
+        yield listed.path, project.drawn(listed.path, page.html, listed.entry)
         yield from parts.files()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -32,31 +32,38 @@ _MOST_TRENDS = 40
 def pages(project: ProjectSite) -> Iterator[tuple[str, str]]:
     page = partial(_page, project)
     if advised := project.advice:
-        yield page("Advisor", advised, **_advisor(project, advised.findings))
+        yield page("Advisor", advised, partial(_advisor, project))
     if found := project.forge:
-        yield page("Forge", found, **_forge(project, found.findings))
+        yield page("Forge", found, partial(_forge, project))
     if traffic := project.traffic:
-        yield page("Traffic", traffic, **_traffic(traffic.findings))
+        yield page("Traffic", traffic, _traffic)
     if bench := project.bench:
-        yield page("Bench", bench, **_bench(bench.findings))
+        yield page("Bench", bench, _bench)
 
 
 def traffic_headline(report: TrafficReport) -> Line:
     return _heading(traffic_blocks(report))
 
 
-def _page(project: ProjectSite, title: str, found: Found[Any], **values: object) -> tuple[str, str]:
+def _page(
+    project: ProjectSite, title: str, found: Found[Any], values: Callable[[Any], dict[str, object]]
+) -> tuple[str, str]:
     name = f"{title.lower()}.html"
-    frame = project.frame(project.path(name))
-    return project.path(name), render(
-        name,
-        frame=frame,
-        current=title,
-        entry=found.entry,
-        report=found.findings,
-        report_url=found.entry and frame.url(project.page_of(found.entry)),
-        **values,
-    )
+    path = project.path(name)
+
+    def draw() -> str:
+        frame = project.frame(path)
+        return render(
+            name,
+            frame=frame,
+            current=title,
+            entry=found.entry,
+            report=found.findings,
+            report_url=found.entry and frame.url(project.page_of(found.entry)),
+            **values(found.findings),
+        )
+
+    return path, project.drawn(path, draw)
 
 
 def advice_headline(report: Advice) -> str:
@@ -80,7 +87,9 @@ def _advisor(project: ProjectSite, report: Advice) -> dict[str, object]:
 def _forge(project: ProjectSite, report: ForgeReport) -> dict[str, object]:
     compared = any(shape.delta is not None for shape in report.shapes)
     estimates = [
-        Estimate(shape.delta, shape.delta_ci) if compared else Estimate(shape.score, shape.ci)
+        Estimate(shape.delta, shape.delta_ci, doubtful=not shape.weak)
+        if compared
+        else Estimate(shape.score, shape.ci)
         for shape in report.shapes
     ]
     samples = [

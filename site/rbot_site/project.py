@@ -15,7 +15,7 @@ from rbot_analyzers.report import Report
 from rbot_analyzers.report.base import Model
 from rbot_analyzers.traffic.findings import TrafficReport
 from rbot_retrieval.errors import RbotError
-from rbot_site.rendering import Frame, MenuItem
+from rbot_site.rendering import Frame, MenuItem, render
 
 M = TypeVar("M", bound=Model)
 HOME = "index.html"
@@ -130,6 +130,19 @@ class ProjectSite:
         except RbotError as error:
             self.warn(str(error))
             return None
+
+    def drawn(self, path: str, draw: Callable[[], str], entry: Entry | None = None) -> str:
+        """A file may be valid and still contradict itself. That costs only its own page.
+
+        In its place go the figures of `entry`, if there is one.
+        """
+        try:
+            return draw()
+        except (LookupError, ArithmeticError, ValueError) as error:
+            self.warn(f"{path} could not be drawn from its data: {error!r}.")
+        return render(
+            "thinned.html" if entry else "undrawn.html", frame=self.frame(path), entry=entry
+        )
 
     @cached_property
     def advice(self) -> Found[Advice] | None:

@@ -106,6 +106,14 @@ def test_a_thinned_or_damaged_report_keeps_a_page_with_its_figures(here, history
     assert broken_links(site) == []
 
 
+def test_findings_that_contradict_themselves_cost_only_their_own_page(here, findings):
+    here.write("bench.json", json.dumps({**json.loads(findings["bench"]), "metric": "absent@1"}))
+    done = here.rbot("site", "build", "report.json", "--bench", "bench.json", "--output", "site")
+    assert done.code == 0 and "bench.html could not be drawn" in done.err
+    assert "could not be drawn" in Page.at(here.root / "site" / PROJECT / "bench.html").text
+    assert broken_links(here.root / "site") == []
+
+
 def test_the_first_format_of_the_history_and_an_empty_one_build(here):
     site = build(here, "--history", FORMATS / "history-1")
     (project,) = read_history(FORMATS / "history-1").projects

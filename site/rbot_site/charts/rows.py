@@ -21,6 +21,8 @@ class Estimate:
     value: float | None
     ci: Interval | None = None
     tolerance: float | None = None
+    doubtful: bool = False
+    """Whether a corrected test calls it chance, whatever its interval."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +94,7 @@ def _interval(axis: Axis, estimate: Estimate, changes: bool) -> Iterable[Markup]
     if estimate.value is None:
         return
     low, high = estimate.ci or (estimate.value, estimate.value)
-    clear = estimate.ci is not None and not low <= 0 <= high
+    clear = estimate.ci is not None and not low <= 0 <= high and not estimate.doubtful
     kind = "head" if not changes else "base" if not clear else "bad" if high < 0 else "good"
     yield Markup(
         '<line class="whisker {0}" x1="{1:g}%" x2="{2:g}%" y1="50%" y2="50%"/>'

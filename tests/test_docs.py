@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
 import click
@@ -59,6 +60,8 @@ def test_commands_run_on_the_bundled_example(page, tmp_path):
     repository = Repository.handbook(tmp_path)
     repository.git("checkout", "-q", "-b", "change")
     repository.replace("rbot.toml", "800", "600")
+    shutil.copy(ROOT / "tests/fixtures/formats/traces-1.jsonl", tmp_path / "traces.jsonl")
+    repository.write("searches.csv", "query\nrefund window\n")
     for words in commands(page, "sh"):
         done = repository.rbot(*words)
         assert done.code in (0, 1), (words, done.err)

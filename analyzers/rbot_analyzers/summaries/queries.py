@@ -134,10 +134,13 @@ def suite_summary(
 ) -> SuiteSummary:
     outcomes = [query.outcome for query in queries]
     scored, suite = len(comparison.scorer.scored), comparison.head.suite
+    # A query whose answer this change removed has no label left, and still counts as a loss.
+    counted = {each.query.id for each in comparison.scorer.scored}
+    counted.update(query.id for query in queries if query.base is not None)
     return SuiteSummary(
         queries=len(suite),
         compared=sum(query.base is not None for query in queries) if comparison.base else scored,
-        unlabelled=len(suite) - scored,
+        unlabelled=sum(query.id not in counted for query in suite),
         errors=outcomes.count("error"),
         worse=outcomes.count("worse"),
         better=outcomes.count("better"),

@@ -28,6 +28,7 @@ def test_removing_an_answer_fails_and_names_the_line_until_it_is_accepted(tmp_pa
         {"path": "docs/billing.md", "line": 1, "side": "base"}
     ]
     assert report["metrics"]["recall@10"]["from_labels"] == -0.5
+    assert report["suite"]["unlabelled"] == 0
     comment = repository.rbot("check", "--format", "md").out
     assert "−0.500 comes from answers that are gone and 0.000 from retrieval" in comment
     assert repository.rbot("labels", "check").code == 1

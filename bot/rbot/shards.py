@@ -128,7 +128,7 @@ def _inputs(project: Project) -> dict[str, str]:
         **{f"./{name}": value for name, value in prints.files.items()},
     }
     git = project.git
-    if project.spec.traits.reads_anything and git is not None and (head := git.commit("HEAD")):
+    if project.reads_anything and git is not None and (head := git.commit("HEAD")):
         # Code without `watch` may read any tracked file. The lock is what a merge writes.
         lock = from_top(project.file.lock_name, project.working.folder)
         outside = ("--", ":/", f":(top,exclude){lock}")

@@ -10,6 +10,7 @@ import yaml
 from support.github_tools import REPOSITORY, program
 from support.repository import Repository, failed
 from support.retrievers import change_search, harm
+from support.scored_app import write_scored
 
 MANUAL = (REPOSITORY / "docs" / "scale.md").read_text(encoding="utf-8")
 (WORKFLOW,) = re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)
@@ -169,3 +170,11 @@ def test_the_manuals_workflow_passes_the_linters_and_its_shards_merge(handbook, 
         assert handbook.rbot(*words[1:]).code == 0
     done = handbook.rbot("check", "--shards", tmp_path / "temp", "--locked", "--format", "json")
     assert json.loads(done.out)["verdict"] == "pass"
+
+
+@pytest.mark.slow
+def test_a_misspelt_watch_does_not_vouch_for_a_shard(tmp_path):
+    repository = write_scored(Repository(tmp_path), "pass", stage='watch = ["sorce/**"]')
+    run_shards(repository, 1)
+    repository.write(".gitignore", "")
+    assert "uncommitted changes" in repository.rbot("merge", FOLDER).err

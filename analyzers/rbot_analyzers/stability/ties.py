@@ -60,7 +60,7 @@ class Ties:
         if not self.telling or not scores or not _is_sorted(scores):
             return []
         scale = _scale(scores)
-        cuts = [at for at in range(1, len(scores)) if not is_near(*scores[at - 1 : at + 1], scale)]
+        cuts = [at for at, (a, b) in enumerate(pairwise(scores), 1) if not is_near(a, b, scale)]
         spans = (range(*ends) for ends in pairwise([0, *cuts, len(scores)]))
         return [
             span

@@ -138,7 +138,7 @@ class ProjectSite:
         """
         try:
             return draw()
-        except (LookupError, ArithmeticError, ValueError) as error:
+        except (LookupError, ArithmeticError, ValueError, TypeError) as error:
             self.warn(f"{path} could not be drawn from its data: {error!r}.")
         return render(
             "thinned.html" if entry else "undrawn.html", frame=self.frame(path), entry=entry

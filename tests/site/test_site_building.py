@@ -114,6 +114,16 @@ def test_findings_that_contradict_themselves_cost_only_their_own_page(here, find
     assert broken_links(here.root / "site") == []
 
 
+@pytest.mark.slow
+def test_a_pull_requests_report_that_contradicts_itself_stops_no_build(here, history):
+    path = next(history.folder.glob("*/pulls/7/report.json"))
+    report = json.loads(path.read_bytes())
+    report["metrics"][report["metric"]] |= {"worse": 1, "better": None}
+    path.write_text(json.dumps(report))
+    done = here.rbot("site", "build", "--history", history.folder)
+    assert done.code == 0 and "pr/7/index.html could not be drawn" in done.err
+
+
 def test_the_first_format_of_the_history_and_an_empty_one_build(here):
     site = build(here, "--history", FORMATS / "history-1")
     (project,) = read_history(FORMATS / "history-1").projects

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import compileall
 import shutil
 import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 from measure import best_of, data_folder, process, report
@@ -22,6 +24,9 @@ def commit(root: Path) -> None:
 
 
 def main() -> None:
+    # An install compiles its modules. An editable one does not, and Python may be told not to.
+    for package in ("rbot", "rbot_reporter", "rbot_analyzers", "rbot_retrieval"):
+        compileall.compile_dir(Path(find_spec(package).origin).parent, quiet=1)
     rbot_help, click = best_of(
         process([RBOT, "--help"]), process([sys.executable, "-c", "import click"]), repeats=15
     )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support.interpreters import interpreter
 from support.repository import Repository
 
 pytestmark = pytest.mark.slow
@@ -20,18 +21,6 @@ def run(*command, **options):
     done = subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
-
-
-def interpreter(version):
-    """This Python, one on the PATH, or one that pyenv holds."""
-    if version == "{}.{}".format(*sys.version_info):
-        return sys.executable
-    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
-    found = [*pyenv.glob(f"versions/{version}.*/bin/python"), shutil.which(f"python{version}")]
-    for path in filter(None, found):
-        if subprocess.run([path, "-V"], capture_output=True, check=False).returncode == 0:
-            return path
-    pytest.skip(f"Python {version} is not installed")
 
 
 @pytest.fixture(scope="module")

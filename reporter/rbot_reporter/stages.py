@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from rbot_analyzers.diagnosis.findings import Ablation
 from rbot_analyzers.report.misses import CAUSES, CauseCount
 from rbot_analyzers.report.pipeline import Effect, PipelineSection, StageView
 from rbot_analyzers.statistics import ALPHA
@@ -21,6 +21,9 @@ from rbot_reporter.blocks import (
     joined,
     prose,
 )
+
+if TYPE_CHECKING:
+    from rbot_analyzers.diagnosis.findings import Ablation
 
 _MAX_ROWS = 20
 _MAX_NAME = 60

@@ -51,7 +51,7 @@ class BlockIndex:
         keys = self._keys(codes[self._windows[: probes * block]])
         firsts = self._entries.searchsorted(keys)
         counts = (self._entries.searchsorted(keys | _LOW, "right") - firsts).reshape(probes, block)
-        for shift in counts.all(axis=0).nonzero()[0].tolist():
+        for shift in np.nonzero(counts.all(axis=0))[0].tolist():
             at = shift + block * int(counts[:, shift].argmin())
             for entry in self._entries[firsts[at] : firsts[at] + counts.flat[at]].tolist():
                 number = entry & 0xFFFFFFFF

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -24,6 +25,11 @@ class Found(NamedTuple):
     """How many of that hit's characters have to be read."""
 
 
+@lru_cache(maxsize=1024)
+def _first_found(touch: Touch) -> Found:
+    return Found(touch.rank, touch.at + 1)
+
+
 class Evidence(NamedTuple):
     """What one query's hits hold of one label."""
 
@@ -40,7 +46,7 @@ class Evidence(NamedTuple):
         if not self.touches:
             return None
         if self.split or self.size == 1:
-            return Found(self.touches[0].rank, self.touches[0].at + 1)
+            return _first_found(self.touches[0])
         covered, missing = bytearray(self.size), (self.size + 1) // 2
         for rank, start, end, at, _ in self.touches:
             fresh = covered.count(0, start, end)

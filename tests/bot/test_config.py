@@ -48,6 +48,13 @@ def test_a_wrong_config_names_the_line_and_the_fix(text, line, words):
     assert [word for word in words if word not in str(caught.value)] == []
 
 
+def test_a_key_pasted_in_place_of_its_variable_is_not_echoed():
+    with pytest.raises(RbotError) as caught:
+        _ = parse_config(TOP + '[model]\nname = "m"\napi_key_env = "sk-live-123"\n', "c").config
+    assert "api_key_env" in str(caught.value)
+    assert "sk-live" not in str(caught.value)
+
+
 def test_pyproject_holds_the_same_config_and_its_lines():
     text = f'[project]\nname = "x"\n\n[tool.rbot]\n{TOP}chunker = {{ type = "fixed", size = 9 }}\n'
     file = parse_config(text, "pyproject.toml")

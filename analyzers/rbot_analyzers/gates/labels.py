@@ -40,7 +40,8 @@ def _orphan_gate(orphans: Sequence[LabelFinding]) -> Gate:
     if not orphans:
         return Gate(rule="labels", verdict="pass", reason="This change orphans no label.")
     places = list(dict.fromkeys(label.removed_at for label in orphans if label.removed_at))
-    where = places or list(dict.fromkeys(label.doc or label.chunk_id for label in orphans))
+    names = dict.fromkeys(label.doc or label.chunk_id for label in orphans)
+    where: list[object] = [*(places or names)]
     edited = all(label.reason == "edited" for label in orphans)
     labels, happened = count(len(orphans), "label"), "was edited at" if edited else "is gone from"
     return Gate(

@@ -134,9 +134,9 @@ def floor_ruling(
     value, floor = level(whole.values), rule.amount - NEGLIGIBLE
     below = f"{subject} is {figure(value)}, below the floor of {rule.amount:g}"
     size = rule.amount - value
-    if level(whole.high) < floor and lower(paired and paired.kind):
+    if level(whole.high) < floor and lower(paired.kind if paired else None):
         return Ruling("fail", f"{below}.", size, below, _SEE_QUERIES)
-    if level(whole.low) < floor and lower(paired and paired.harsh):
+    if level(whole.low) < floor and lower(paired.harsh if paired else None):
         reason = f"Split labels leave open whether {subject} is below {rule.amount:g}."
         return Ruling("inconclusive", reason, size, reason[:-1], _NARROW)
     if value < floor:

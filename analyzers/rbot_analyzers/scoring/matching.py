@@ -53,7 +53,9 @@ def _ranks_by_name(
         return ranks
     seen = set()
     for rank, hit in enumerate(hits, 1):
-        if (hit.doc in wanted or hit.id in wanted) and (identity := _identity(hit)) not in seen:
+        if hit.doc not in wanted and (hit.id is None or hit.id not in wanted):
+            continue
+        if (identity := _identity(hit)) not in seen:
             seen.add(identity)
             if hit.doc in wanted:
                 ranks[hit.doc] += (rank,)

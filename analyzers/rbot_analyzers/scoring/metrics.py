@@ -48,17 +48,6 @@ class Tally:
         return self.ranks[: bisect_right(self.ranks, k)]
 
 
-def _spread(ranks: Sequence[int], k: int) -> list[int]:
-    """Give each found label a rank of its own, as far as the cutoff."""
-    spread, last = [], 0
-    for rank in ranks:
-        last = rank if rank > last else last + 1
-        if last > k:
-            break
-        spread.append(last)
-    return spread
-
-
 def recall(tally: Tally, k: int) -> float:
     return bisect_right(tally.ranks, k) / tally.positives
 
@@ -83,9 +72,12 @@ def mrr(tally: Tally, k: int) -> float:
 
 
 def average_precision(tally: Tally, k: int) -> float:
-    total = 0.0
-    for found, rank in enumerate(_spread(tally.ranks, k), 1):
-        total += found / rank
+    """Labels that are found in one hit take successive ranks, here and in nDCG."""
+    total, place = 0.0, 0
+    for found, rank in enumerate(tally.ranks, 1):
+        place = rank if rank > place else place + 1
+        if place <= k:
+            total += found / place
     return total / tally.positives
 
 
@@ -93,9 +85,10 @@ def _ndcg(tally: Tally, k: int, gain: Callable[[float], float]) -> float:
     """As in trec_eval, every grade above 0 has a gain, whatever `min_grade` is."""
     if not tally.found or tally.found[0][0] > k:
         return 0.0
-    found = [(rank, -minus) for rank, minus, _ in tally.found if minus < 0 and rank <= k]
-    ranks = _spread([rank for rank, _ in found], k)
-    gained = sum([gain(grade) / log2(at + 1) for at, (_, grade) in zip(ranks, found, strict=False)])
+    gained, place = 0.0, 0
+    for rank, minus, _ in tally.found:
+        if minus < 0 and (place := max(rank, place + 1)) <= k:
+            gained += gain(-minus) / log2(place + 1)
     best = sorted([label.grade for label in tally.evidence if label.grade > 0], reverse=True)
     return gained / sum([gain(grade) / log2(at) for at, grade in enumerate(best[:k], 2)])
 

@@ -91,7 +91,8 @@ class Scorer:
             for label in assessment.evidence:
                 found.append(label.found if label.touches else None)
                 split |= label.split
-            if (tally := self.tally(assessment, found)).positives:
+            tally = Tally(assessment.result.hits, assessment.evidence, found, min_grade)
+            if tally.positives:
                 if split:
                     self.split.append(len(self.scored))
                 self.scored.append(assessment)

@@ -60,7 +60,8 @@ class Ties:
         if not self.telling or not scores or not _is_sorted(scores):
             return []
         scale = _scale(scores)
-        cuts = [at for at, (a, b) in enumerate(pairwise(scores), 1) if not is_near(a, b, scale)]
+        near = [is_near(a, b, scale) for a, b in pairwise(scores)]
+        cuts = [at for at, tied in enumerate(near, 1) if not tied]
         spans = (range(*ends) for ends in pairwise([0, *cuts, len(scores)]))
         return [
             span

@@ -66,7 +66,8 @@ class Details:
         base, label, anchor = self._comparison.base, new.labels[index], new.anchors[index]
         location = Location.of(self._comparison.head.anchors.place(anchor))
         if anchor.status == "orphaned":
-            location = old and base and Location.of(base.anchors.place(old.anchors[index]), "base")
+            stood = base.anchors.place(old.anchors[index]) if old and base else None
+            location = Location.of(stood, "base")
         text = anchor.text or label.quote
         return LabelView(
             kind=label.kind,

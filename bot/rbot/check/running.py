@@ -11,7 +11,6 @@ from rbot.check.report import Options, build_report
 from rbot.check.review import open_review
 from rbot.config.file import NoConfigError
 from rbot.project import open_project
-from rbot.shards import merge_shards
 from rbot.snapshot import faults_of, lock_of, lock_on_disk, write_lock
 from rbot_analyzers.gates.acceptance import to_accept
 from rbot_analyzers.report import Report
@@ -34,6 +33,8 @@ def run_check(
         return removal.report
     with project, ExitStack() as stack:
         if options.shards:
+            from rbot.shards import merge_shards
+
             merge_shards(project, options.shards)
         reuse = options.cache and not options.shards
         review = stack.enter_context(open_review(project, options.base, reuse=reuse))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -90,6 +91,8 @@ def main() -> None:
     # A run makes millions of small objects that live to its end. Looking for cycles among them
     # every few hundred, and again on the way out, is wasted time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # rbot needs no plugin of pydantic's, and the search for them reads every installed package.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     try:
         cli(prog_name="rbot")
     finally:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
@@ -26,6 +27,7 @@ _PLAIN_WORDS = {
     "dict_type": "should be a table",
     "string_pattern_mismatch": "is not in the right form",
 }
+_MAY_HOLD_A_SECRET = re.compile(r"_env$|\.headers\b|\.(url|dsn)$")
 M = TypeVar("M", bound=BaseModel)
 P = TypeVar("P", bound=Part)
 
@@ -93,6 +95,8 @@ def _explained(
         return SettingError(key, f"{subject}: {problem.rstrip('.')}.", fix or None)
     problem = _PLAIN_WORDS.get(error["type"]) or "should" + error["msg"].partition("should")[2]
     problem = f"is wrong: {error['msg']}" if problem == "should" else problem
+    if _MAY_HOLD_A_SECRET.search(dotted(key)):
+        return SettingError(key, f"{subject} {problem}.", "Secrets come only from the environment.")
     return SettingError(key, f"{subject} {problem}, and is {str(error['input'])[:80]!r}.")
 
 

@@ -192,7 +192,8 @@ def _remarks(named: Named, python: Code, suite: Suite, corpus: Corpus | None) ->
 def _column_of_documents(suite: Suite, corpus: Corpus) -> str | None:
     """A name such as `source` may as well say where a question came from, so it is no label."""
     names = Names(corpus)
-    rows = [query.extra for query in suite] + [each.extra for q in suite for each in q.labels]
+    rows = [query.extra for query in suite]
+    rows += [label.extra for query in suite for label in query.labels]
     cells = (cell for row in rows for cell in row.items())
     return next((k for k, value in cells if isinstance(value, str) and names.document(value)), None)
 

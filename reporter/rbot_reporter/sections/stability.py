@@ -21,8 +21,9 @@ def noise_section(report: Report, links: Links) -> Section | None:
     rows: list[list[Line]] = [
         ["unstable queries", *(f"{side.unstable:,}" for side in sides.values())],
         ["overlap between runs (RBO)", *(figure(side.rbo) for side in sides.values())],
-        *([name, *(_spread(side, name) for side in sides.values())] for name in head.metrics),
     ]
+    for name in head.metrics:
+        rows.append([name, *(_spread(side, name) for side in sides.values())])
     if noise.explains_change:
         told = "The two sides differ no more than the base does from itself."
     elif noise.base is None and report.base is not None:

@@ -45,6 +45,8 @@ class Program:
 
     def environment(self) -> dict[str, str]:
         variables = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
+        # rbot sets this for itself.
+        variables.pop("PYDANTIC_DISABLE_PLUGINS", None)
         # Otherwise the order of a set would differ between runs, and read as a change.
         variables["PYTHONHASHSEED"] = "0"
         variables["PWD"] = str(self.workspace.root.resolve())

@@ -22,6 +22,7 @@ from rbot_retrieval.stages.user_code import Command, PythonCode
 from rbot_retrieval.worker import guest
 from rbot_retrieval.worker.programs import interpreter
 from rbot_retrieval.workspace import Replay, Workspace
+from support import interpreters
 from support.pipelines import docs, run_pipeline, write
 
 
@@ -245,11 +246,12 @@ def test_the_worker_is_written_for_an_old_python_and_imports_nothing_of_rbots():
                 assert name.split(".")[0] in sys.stdlib_module_names, file
 
 
-@pytest.mark.skipif(not shutil.which("python3.8"), reason="needs python3.8 on the PATH")
 def test_the_worker_runs_on_python_3_8(tmp_path):
     write(tmp_path, {"app.py": ASYNC})
     replay = Workspace(tmp_path, replay=Replay(tmp_path, tmp_path.parent))
-    run = run_pipeline(stage("app.py:search", ', python = "python3.8"'), replay)
+    run = run_pipeline(
+        stage("app.py:search", f", python = '{interpreters.interpreter('3.8')}'"), replay
+    )
     assert docs(run["red"]) == ["a"]
 
 

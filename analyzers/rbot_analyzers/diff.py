@@ -28,6 +28,8 @@ class Differ:
         self._unmoved = Movement()
 
     def movement(self, old: Sequence[Hit], new: Sequence[Hit]) -> Movement:
+        if old is new and all(hit.digest and hit.score is None for hit in old):
+            return self._unmoved
         old, new = old[: self.k], new[: self.k]
         before, after = self.ranks(old, self.base), self.ranks(new, self.head)
         common = [(rank, after[key]) for key, rank in before.items() if key in after]

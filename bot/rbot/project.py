@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -15,6 +14,7 @@ from rbot.config.keys import Key
 from rbot.github.event import refuse_privileged
 from rbot.overwrites import input_at
 from rbot.trees import Tree, WorkingTree, from_top, state_folder
+from rbot.watching import matching_files, passes_a_link, text_file_digest
 from rbot_analyzers.drift.anchors import Anchors
 from rbot_analyzers.drift.recorded import Recorded
 from rbot_analyzers.gates.policy import Policy
@@ -215,27 +215,15 @@ class Project:
         return Fingerprints(
             self.config.k,
             {name: digest_of(part.identity()) for name, part in parts.items()},
-            {name: _file_digest(self.workspace.path(name)) for name in self.read_files},
+            {name: text_file_digest(self.workspace.path(name)) for name in self.read_files},
             None if self.corpus is None else CorpusPrint.of(self.corpus),
         )
 
     @cached_property
     def read_files(self) -> tuple[str, ...]:
-        """The files that the chunker and the stages say that they read.
-
-        Files that git ignores differ between machines, so they count only where a pattern
-        matches nothing else, as for a built index.
-        """
-        reads = self.spec.traits.reads
-        self.tree.provide(reads)
-        excluded = [pattern for pattern in reads if pattern.startswith("!")]
-        names: set[str] = set()
-        for pattern in (pattern for pattern in reads if pattern not in excluded):
-            found = globs.expand(self.root, [pattern, *excluded]) or globs.expand(
-                self.workspace.original_root, [pattern, *excluded] * self._leaves_tree(pattern)
-            )
-            names.update([name for name in found if name in (self.tree.known or ())] or found)
-        return tuple(sorted(name for name in names if not self.is_own_file(name)))
+        """The files that the chunker and the stages say that they read."""
+        names = matching_files(self.spec.traits.reads, self.tree, self.working)
+        return tuple(name for name in names if not self.is_own_file(name))
 
     @cached_property
     def reads_anything(self) -> bool:
@@ -248,11 +236,7 @@ class Project:
         if idle := [pattern for pattern in patterns if not globs.expand(self.root, [pattern])]:
             self.warn(f"No file matches {some(idle)} in `watch`, so any file is taken to matter.")
             return True
-        # Patterns do not follow links to folders, although the code will.
-        prefixes = {globs.fixed_prefix(pattern) for pattern in patterns}
-        return any(
-            path.is_dir() for each in prefixes for _, path in globs.walk(self.root / each, each)
-        )
+        return passes_a_link(patterns, self.root)
 
     @property
     def has_whole_fingerprints(self) -> bool:
@@ -270,9 +254,6 @@ class Project:
     def is_own_file(self, path: str) -> bool:
         """Whether rbot writes it. Such a file is no input, however wide `watch` is."""
         return path == self.file.lock_name or path.startswith(f"{ACCEPTED_FOLDER}/")
-
-    def _leaves_tree(self, pattern: str) -> bool:
-        return from_top(globs.tidy(pattern), self.working.folder).startswith("..")
 
     def _cut(self) -> Chunks:
         if self.corpus is None:
@@ -314,15 +295,3 @@ def project_info(file: ConfigFile, folder: str) -> ProjectInfo:
     path = folder if file.name in (CONFIG, PYPROJECT) else from_top(file.name, folder)
     name = file.config.name or ("retrieval" if path == "." else path.removesuffix(".toml"))
     return ProjectInfo(name=name, folder=folder, config=file.name)
-
-
-def _file_digest(path: Path) -> str:
-    """Line ends are read as `\\n`, since git may write either kind."""
-    total, held = hashlib.sha256(), b""
-    with path.open("rb") as stream:
-        while block := stream.read(2**20):
-            block = held + block
-            held = b"\r" if block.endswith(b"\r") else b""
-            total.update(block[: len(block) - len(held)].replace(b"\r\n", b"\n"))
-    total.update(held)
-    return total.hexdigest()[:12]

@@ -56,6 +56,12 @@ def review_blocks(report: Report, links: Links = NO_LINKS, *, verbose: bool = Fa
     return [*first_screen(report, links), *sections, *footer(report, links)]
 
 
+def quiet_line(report: Report) -> str | None:
+    """All that a terminal needs, where nothing changed and there is nothing to note or do."""
+    blocks = review_blocks(report) if _is_quiet(report) and not report.project.option else []
+    return f"{headline(report)}. {_still(report)}" if len(blocks) == 1 else None
+
+
 def _is_quiet(report: Report) -> bool:
     return report.verdict == "pass" and not report.changed
 

@@ -21,7 +21,7 @@ from rbot.cli.options import (
 )
 from rbot.cli.output import emit, is_published, progress_bars, say, untrusted_output, warn, write
 from rbot_analyzers.report import Report
-from rbot_reporter.comment import render_comment, review_blocks
+from rbot_reporter.comment import quiet_line, render_comment, review_blocks
 from rbot_reporter.sections.queries import MAX_QUERIES
 
 
@@ -82,6 +82,9 @@ def print_report(report: Report, form: str, output: Path | None, *, verbose: boo
         from rbot_reporter.junit import to_junit
 
         write(to_junit(report), output)
+    elif form == "term" and not (verbose or output) and (line := quiet_line(report)):
+        # The commonest result is spared loading the terminal library.
+        click.echo(f"{click.style('PASS:', fg='green', bold=True)} {line}")
     else:
         blocks = review_blocks(report, verbose=verbose) if form == "term" else ()
         emit(form, report, blocks, output, verbose=verbose)

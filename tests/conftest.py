@@ -28,7 +28,7 @@ def data():
 def outside_ci(monkeypatch):
     """Keep a runner's event and a developer's git settings out of the tests."""
     for name in list(os.environ):
-        if name.startswith(("GITHUB_", "GIT_")):
+        if name == "CI" or name.startswith(("GITHUB_", "GIT_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")

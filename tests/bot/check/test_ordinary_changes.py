@@ -158,8 +158,7 @@ def test_hidden_text_is_in_no_output(handbook, form):
     assert [text for text in [*texts, REWORDED] if text[:25] in out] == []
 
 
-def test_passages_that_git_ignores_stay_out_of_published_output(handbook, monkeypatch):
-    monkeypatch.delenv("CI", raising=False)
+def test_passages_that_git_ignores_stay_out_of_published_output(handbook):
     handbook.git("rm", "-rq", "--cached", "docs")
     handbook.write(".gitignore", "docs/\n")
     handbook.commit()

@@ -10,6 +10,7 @@ import pytest
 REPOSITORY = Path(__file__).resolve().parents[2]
 TOOLS = REPOSITORY / ".tools"
 DESCRIPTION = TOOLS / "api.github.com.json"
+IN_CI = os.environ.get("CI") == "true"
 
 
 def require_description():
@@ -24,6 +25,6 @@ def program(name):
 
 def _missing(what):
     reason = f"{what} is missing: run .ci/tools, and install the dev extra"
-    if os.environ.get("CI") == "true":
+    if IN_CI:
         pytest.fail(reason)
     pytest.skip(reason)

@@ -67,7 +67,6 @@ def test_a_log_on_a_runner_shows_no_passage_that_git_ignores(handbook, monkeypat
     handbook.commit()
     handbook.replace("docs/billing/plans.md", "runs for 21 days", "lasts for 22 days")
     monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
-    monkeypatch.delenv("CI", raising=False)
     private = handbook.rbot(*command.split(), "--full").out
     monkeypatch.setenv("CI", "true")
     assert len(handbook.rbot(*command.split(), "--full").out.split()) < len(private.split())

@@ -84,6 +84,7 @@ def test_a_reviewer_follows_the_comment_then_filters_sorts_and_goes_back(
     page.keyboard.press("j")
     expect(page.locator("#query .facts > code")).to_have_text(by_value[1])
     page.go_back()
+    expect(page.locator("#query .facts > code")).to_have_text(by_value[0])
     page.go_back()
     expect(page.locator(f"{ROWS} a").first).to_be_focused()
     page.reload()

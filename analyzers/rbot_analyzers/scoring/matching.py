@@ -20,17 +20,20 @@ def match(
     labels: Sequence[Label], anchors: Sequence[Anchor], hits: Sequence[Hit], corpus: Corpus | None
 ) -> tuple[Evidence, ...]:
     """The evidence for each of a query's labels. A repeated hit keeps its rank, without credit."""
-    names = [
-        None if anchor.text is not None else label.chunk_id if anchor.chunk else anchor.doc
-        for label, anchor in zip(labels, anchors, strict=True)
-    ]
-    ranks = _ranks_by_name(names, hits, by_id=corpus is None)
+    ranks: dict[str | None, tuple[int, ...]] = {}
+    for at, anchor in enumerate(anchors):
+        if anchor.text is None and (name := labels[at].chunk_id if anchor.chunk else anchor.doc):
+            ranks[name] = ()
+    if ranks:
+        _fill_ranks(ranks, hits, corpus is None)
     evidence = []
-    for label, anchor, name in zip(labels, anchors, names, strict=True):
+    for at, anchor in enumerate(anchors):
+        label = labels[at]
         if anchor.status == "orphaned":
             evidence.append(Evidence(label.grade, orphaned=True))
         elif anchor.text is None:
-            evidence.append(_held_whole(label.grade, ranks[name]))
+            name = label.chunk_id if anchor.chunk else anchor.doc
+            evidence.append(_held_whole(label.grade, ranks.get(name, ())))
         else:
             evidence.append(_text_evidence(label, anchor, anchor.text, hits, corpus))
     return tuple(evidence)
@@ -42,26 +45,18 @@ def _held_whole(grade: float, ranks: tuple[int, ...]) -> Evidence:
     return Evidence(grade, 1, tuple(Touch(rank, 0, 1, 0, True) for rank in ranks))
 
 
-def _ranks_by_name(
-    names: Sequence[str | None], hits: Sequence[Hit], *, by_id: bool
-) -> dict[str | None, tuple[int, ...]]:
-    """The ranks of the hits from each named document, or with each named id."""
-    ranks: dict[str | None, tuple[int, ...]] = dict.fromkeys(names, ())
-    wanted = set(names)
-    wanted.discard(None)
-    if not wanted:
-        return ranks
+def _fill_ranks(ranks: dict[str | None, tuple[int, ...]], hits: Sequence[Hit], by_id: bool) -> None:
+    """Give each name the ranks of the hits from that document, or with that id."""
     seen = set()
     for rank, hit in enumerate(hits, 1):
-        if hit.doc not in wanted and (hit.id is None or hit.id not in wanted):
+        if hit.doc not in ranks and (hit.id is None or hit.id not in ranks):
             continue
         if (identity := _identity(hit)) not in seen:
             seen.add(identity)
-            if hit.doc in wanted:
+            if hit.doc in ranks:
                 ranks[hit.doc] += (rank,)
-            if hit.id in wanted and (by_id or hit.doc is None) and hit.id != hit.doc:
+            if hit.id in ranks and (by_id or hit.doc is None) and hit.id != hit.doc:
                 ranks[hit.id] += (rank,)
-    return ranks
 
 
 def _identity(hit: Hit) -> tuple[object, ...]:

@@ -29,20 +29,22 @@ class Tally:
         min_grade: float,
     ) -> None:
         self.hits, self.evidence, self.min_grade = hits, evidence, min_grade
-        self.positives = 0
-        self.found: list[tuple[int, float, int]] = []
-        """Rank, minus the grade, and offset: so by rank, with the best grade first."""
-        self.ranks: list[int] = []
-        """Where the positive labels were found, in order."""
-        for label, at in zip(evidence, found, strict=True):
-            positive = label.grade >= min_grade
-            self.positives += positive
+        places, ranks, positives = [], [], 0
+        for index, at in enumerate(found):
+            grade = evidence[index].grade
             if at is not None:
-                self.found.append((at.rank, -label.grade, at.offset))
-                if positive:
-                    self.ranks.append(at.rank)
-        self.found.sort()
-        self.ranks.sort()
+                places.append((at.rank, -grade, at.offset))
+            if grade >= min_grade:
+                positives += 1
+                if at is not None:
+                    ranks.append(at.rank)
+        places.sort()
+        ranks.sort()
+        self.positives = positives
+        self.found: list[tuple[int, float, int]] = places
+        """Rank, minus the grade, and offset: so by rank, with the best grade first."""
+        self.ranks: list[int] = ranks
+        """Where the positive labels were found, in order."""
 
     def positive_ranks(self, k: int) -> list[int]:
         return self.ranks[: bisect_right(self.ranks, k)]

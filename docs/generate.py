@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 from pydantic import BaseModel
@@ -19,6 +19,7 @@ from pydantic import BaseModel
 from rbot.cli import COMMANDS, cli
 from rbot.config import Config
 from rbot.config.keys import toml_value
+from rbot.config.validation import models_in
 from rbot_analyzers.report import Report
 from rbot_retrieval.chunking import CHUNKERS
 from rbot_retrieval.stages import STAGES
@@ -49,15 +50,8 @@ def tables(model: type[BaseModel] = Config, name: str = "") -> Iterator[Any]:
             for kind in registry.targets:
                 yield from tables(registry[kind], f"{heading} ({kind})")
         else:
-            for inner in models(field.annotation):
+            for inner in models_in(field.annotation):
                 yield from tables(inner, f"{name}.{key}".lstrip("."))
-
-
-def models(annotation: Any) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from models(argument)
 
 
 def descriptions(model: type[BaseModel]) -> dict[str, str]:
@@ -104,7 +98,7 @@ def table_lines(name: str, model: type[BaseModel]) -> Iterator[str]:
     heading = re.sub(r"(\S+)( \(.*\))?(.*)", r"`[\1\3]`\2", name, count=1) or "The top level"
     yield from (f"### {heading}", "", "| Key | Default | Meaning |", "|---|---|---|")
     for key, field in model.model_fields.items():
-        is_table = model is Config and next(models(field.annotation), None)
+        is_table = model is Config and next(models_in(field.annotation), None)
         if key != "type" and key not in shared and not is_table:
             default = field.get_default(call_default_factory=True)
             plain = default not in (None, (), {}) and not isinstance(default, BaseModel)
@@ -146,7 +140,7 @@ def report_schema() -> str:
 def nested(model: type[BaseModel]) -> Iterator[Any]:
     yield model.__name__, model
     for field in model.model_fields.values():
-        for inner in models(field.annotation):
+        for inner in models_in(field.annotation):
             yield from nested(inner)
 
 

@@ -14,6 +14,7 @@ import yaml
 import rbot
 import rbot.recorder
 from rbot.acceptances import parse_acceptance
+from rbot.config.validation import models_in
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.parsing import parse_report
 from rbot_reporter.comment import render_comment
@@ -50,7 +51,7 @@ def interface():
 def json_keys(model, path):
     for key, field in model.model_fields.items():
         yield f"{path}.{field.alias or key}"
-        for inner in GENERATE["models"](field.annotation):
+        for inner in models_in(field.annotation):
             yield from json_keys(inner, f"{path}.{key}")
 
 

@@ -55,8 +55,9 @@ def lock_of(project: Project, side: Side, old: Lock | None = None) -> Lock:
 
 def lock_on_disk(project: Project) -> Lock | None:
     """None if it is absent or cannot be read."""
+    path = project.lock_path
     try:
-        return read_lock(project.lock_path) if project.lock_path.is_file() else None
+        return read_lock(path, project.file.lock_name) if path.is_file() else None
     except RbotError:
         return None
 

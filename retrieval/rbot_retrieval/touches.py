@@ -59,6 +59,12 @@ class Evidence(NamedTuple):
             missing -= fresh
         return None
 
+    @property
+    def rank(self) -> int | None:
+        """The rank at which the label is found."""
+        found = self.found
+        return None if found is None else found.rank
+
     def found_at(self, position: int) -> Found | None:
         """Where the label's character at `position` is first returned."""
         for rank, start, end, at, _ in self.touches:

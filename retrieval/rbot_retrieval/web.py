@@ -95,6 +95,13 @@ def holds_secret(address: str) -> bool:
     return _WRITTEN_SECRET.search(VARIABLE.sub("\0", address)) is not None
 
 
+def without_secret(address: str | None) -> str | None:
+    """A config's address as it is. Raises `ValueError` if a secret is written in it."""
+    if address and holds_secret(address):
+        raise ValueError("holds a secret. Put it in the environment, and write `${NAME}` here")
+    return address
+
+
 def retrying(
     attempt: Callable[[], Any], retries: int, sleep: Callable[[float], None] = time.sleep
 ) -> Any:

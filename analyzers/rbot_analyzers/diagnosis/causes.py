@@ -126,7 +126,7 @@ class Diagnoser:
         deep = self._holds(held, deeper.hits if deeper else ())
         for at in missed:
             trail = Trail(links, {name: each[at] for name, each in seen.items()}, self._k, depths)
-            yield self._miss(_Case(held, at, trail, _rank(deep[at])))
+            yield self._miss(_Case(held, at, trail, deep[at].rank))
 
     def _miss(self, case: _Case) -> Miss:
         why = (
@@ -221,7 +221,7 @@ class Diagnoser:
 
     def _diverted(self, case: _Case) -> _Why | None:
         for name, lane, run in self._bypasses:
-            rank = _rank(self._holds(case.held, run[case.held.query.id].hits)[case.label])
+            rank = self._holds(case.held, run[case.held.query.id].hits)[case.label].rank
             if rank and lane is None:
                 told = f"Without the rewrite by {code(name)}, it is found at rank {rank}."
                 return _Why("transform", told, name)
@@ -328,8 +328,3 @@ class Diagnoser:
 def main_cause(misses: Sequence[Miss]) -> Cause | None:
     """The most common cause and, of equals, the first label's."""
     return Counter(miss.cause for miss in misses).most_common(1)[0][0] if misses else None
-
-
-def _rank(evidence: Evidence) -> int | None:
-    found = evidence.found
-    return None if found is None else found.rank

@@ -13,7 +13,6 @@ from rbot_analyzers.scoring.sides import Assessment, Side
 from rbot_retrieval.digests import digest
 from rbot_retrieval.documents import Place
 from rbot_retrieval.runs import Hit, Result
-from rbot_retrieval.touches import Evidence
 
 MAX_HITS = 20
 MAX_LABELS = 20
@@ -76,8 +75,8 @@ class Details:
             grade=label.grade,
             pin=label.pin,
             status=anchor.status,
-            base_rank=old and _rank(old.evidence[index]),
-            head_rank=_rank(new.evidence[index]),
+            base_rank=old and old.evidence[index].rank,
+            head_rank=new.evidence[index].rank,
             location=location,
             miss=miss,
         )
@@ -138,15 +137,10 @@ class Details:
             yield StageStep(
                 stage=record.name,
                 candidates=len(record.hits),
-                ranks=tuple(map(_rank, held.evidence)),
+                ranks=tuple(label.rank for label in held.evidence),
                 lane=record.lane,
                 query=record.query,
             )
-
-
-def _rank(evidence: Evidence) -> int | None:
-    found = evidence.found
-    return None if found is None else found.rank
 
 
 def _marks(assessment: Assessment, shown: list[int], rank: int, hit: Hit) -> Iterator[Mark]:

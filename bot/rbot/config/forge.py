@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from rbot.config.values import MetricName
 from rbot_retrieval.settings import Settings
-from rbot_retrieval.web import holds_secret
+from rbot_retrieval.web import without_secret
 
 ShapeName = Literal[
     "typos",
@@ -111,12 +111,7 @@ class ModelSettings(Settings):
         "throttling.",
     )
 
-    @field_validator("endpoint")
-    @classmethod
-    def _holds_no_secret(cls, address: str | None) -> str | None:
-        if address and holds_secret(address):
-            raise ValueError("holds a secret. Put it in the environment, and write `${NAME}` here")
-        return address
+    _holds_no_secret = field_validator("endpoint")(without_secret)
 
     @model_validator(mode="after")
     def _has_both_prices(self) -> Self:

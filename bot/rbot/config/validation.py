@@ -116,18 +116,19 @@ def _near(model: type[BaseModel], key: Key) -> str:
     table = model
     for name in key[:-1]:
         if name in table.model_fields:
-            table = next(_models(table.model_fields[name].annotation), table)
+            table = next(models_in(table.model_fields[name].annotation), table)
     known = [field.alias or name for name, field in table.model_fields.items()]
     if table is not Config and key[-1] in Config.model_fields:
         return f"`{key[-1]}` belongs at the top, before the first table."
     return _did_you_mean(key[-1], known) or f"The keys there are {', '.join(sorted(known))}."
 
 
-def _models(annotation: Any) -> Iterator[type[BaseModel]]:
+def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    """The models that a field's type names, at any depth."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):
-        yield from _models(argument)
+        yield from models_in(argument)
 
 
 def _did_you_mean(word: str, known: Iterable[str]) -> str | None:

@@ -13,7 +13,7 @@ from rbot_retrieval.dense.onnx_models import Network, token_limit
 from rbot_retrieval.dense.torch_models import TorchModel
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.stages.base import StageSpec, UnavailableError
-from rbot_retrieval.web import Client, ServiceError, holds_secret
+from rbot_retrieval.web import Client, ServiceError, without_secret
 from rbot_retrieval.workspace import Workspace
 
 VARIABLE_NAME = r"^[A-Za-z_][A-Za-z0-9_]*$"
@@ -55,12 +55,7 @@ class ModelSpec(StageSpec):
     retries: int = Field(default=3, ge=0, le=10)
     """How often a request is repeated after a timeout, a server's error or throttling."""
 
-    @field_validator("endpoint", "url", check_fields=False)
-    @classmethod
-    def _holds_no_secret(cls, address: str | None) -> str | None:
-        if address and holds_secret(address):
-            raise ValueError("holds a secret. Put it in the environment, and write `${NAME}` here")
-        return address
+    _holds_no_secret = field_validator("endpoint", "url", check_fields=False)(without_secret)
 
     @model_validator(mode="after")
     def _one_way_to_run(self) -> Self:

@@ -18,7 +18,7 @@ from typing import Any
 
 SOURCE = Path(__file__).resolve().parent.parent
 PACKAGES = ("bot", "site", "reporter", "analyzers", "retrieval")
-FOR_PIPELINES = ("bm25s", "faiss", "PyStemmer", "rank-bm25", "scipy")
+FOR_PIPELINES = ("bm25s", "faiss", "PyStemmer", "rank-bm25", "scipy", "uv")
 
 
 def project() -> dict[str, Any]:

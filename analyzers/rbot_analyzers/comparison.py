@@ -14,7 +14,7 @@ from rbot_analyzers.scoring.metrics import Metric, context
 from rbot_analyzers.scoring.scores import Pair, Paired, PairScorer, Scorer, Scores
 from rbot_analyzers.scoring.sides import Assessment, Side
 from rbot_analyzers.suite_edits import SuiteEdits
-from rbot_retrieval.runs import Result
+from rbot_retrieval.runs import NO_SURPLUS, Result
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,11 +94,14 @@ class Comparison:
 
     @cached_property
     def context(self) -> tuple[Scores | None, Scores | None]:
-        """The characters returned for each query by the base and by the head, where known."""
-        if not self.pairs:
-            return None, _context(list(self.head.assessments.values()))
-        pairs = self.pairs.values()
-        return _context([pair.base for pair in pairs]), _context([pair.head for pair in pairs])
+        """The characters returned for each query by the base and by the head, where known.
+
+        Hits beyond `k` count, unless the lock that one side comes from does not record them.
+        """
+        base = [pair.base for pair in self.pairs.values()]
+        head = [pair.head for pair in self.pairs.values()] or list(self.head.assessments.values())
+        whole = all(each.result.surplus is not None for each in (*base, *head))
+        return _context(base, whole=whole), _context(head, whole=whole)
 
     @cached_property
     def differ(self) -> Differ | None:
@@ -109,7 +112,7 @@ class Comparison:
         if self.differ is None:
             return {}
         return {
-            query: self.differ.movement(pair.base.result.hits, pair.head.result.hits)
+            query: self.differ.between(pair.base.result, pair.head.result)
             for query, pair in self.pairs.items()
         }
 
@@ -149,9 +152,11 @@ def _base_without_the_orphaned(pair: Pair) -> Pair:
     return Pair(pair.base, pair.base._replace(evidence=evidence))
 
 
-def _context(assessments: list[Assessment]) -> Scores | None:
+def _context(assessments: list[Assessment], *, whole: bool) -> Scores | None:
     sizes = [context(assessment.result.hits) for assessment in assessments]
     if not sizes or None in sizes:
         return None
     values = np.array(sizes, dtype=np.float64)
+    if whole:
+        values += [(each.result.surplus or NO_SURPLUS).size for each in assessments]
     return Scores(tuple(assessment.query.id for assessment in assessments), values, values)

@@ -10,7 +10,7 @@ from rbot_analyzers.report.queries import DiffSummary, Movement
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.stability.ties import is_near
 from rbot_retrieval.quotes import squeeze
-from rbot_retrieval.runs import Hit
+from rbot_retrieval.runs import Hit, Result
 
 _RBO_PERSISTENCE = 0.9
 _SHINGLE = 16
@@ -26,6 +26,13 @@ class Differ:
         self.base, self.head = base, head
         self.k = min(base.run.k, head.run.k)
         self._unmoved = Movement()
+
+    def between(self, old: Result, new: Result) -> Movement:
+        """The movement of the hits, and whether what was returned beyond them changed in size."""
+        movement = self.movement(old.hits, new.hits)
+        if self.base.run.k == self.head.run.k and old.surplus_differs(new):
+            return movement.model_copy(update={"beyond_k": 1})
+        return movement
 
     def movement(self, old: Sequence[Hit], new: Sequence[Hit]) -> Movement:
         if old is new and all(hit.digest and hit.score is None for hit in old):
@@ -134,6 +141,7 @@ def summarize(movements: Collection[Movement], k: int) -> DiffSummary | None:
             added=sum(movement.added for movement in movements),
             removed=sum(movement.removed for movement in movements),
             moved=sum(movement.moved for movement in movements),
+            beyond_k=sum(movement.beyond_k for movement in movements),
             rescored=sum(rescored) if rescored else None,
             churn=fmean(movement.churn for movement in movements),
             jaccard=fmean(movement.jaccard for movement in movements),

@@ -98,7 +98,7 @@ def diff_locks(old: Lock, new: Lock) -> LockDiff:
     same = [q for q in both if old.queries[q].fingerprint == new.queries[q].fingerprint]
     new = _with_ties_as_in(old, new, same)
     differ = Differ(_side(old), _side(new))
-    movements = {q: differ.movement(old.queries[q].hits, new.queries[q].hits) for q in same}
+    movements = {q: differ.between(old.queries[q].result, new.queries[q].result) for q in same}
     moved = [q for q, movement in movements.items() if movement.changed or movement.rescored]
     moved.sort(key=lambda q: (movements[q].text_kept, movements[q].rbo, q))
     scorer = PairScorer((_pair(q, old.queries[q], new.queries[q]) for q in same), min_grade=1)

@@ -68,6 +68,17 @@ class Usage(NamedTuple):
     cost: float | None = None
 
 
+class Surplus(NamedTuple):
+    """What an app returned beyond `k`. No metric sees it, and it counts as context."""
+
+    hits: int = 0
+    size: int = 0
+    """In characters."""
+
+
+NO_SURPLUS = Surplus()
+
+
 @dataclass(frozen=True, slots=True)
 class StageRecord:
     """What one stage did for one query, in a run or in a production trace."""
@@ -83,6 +94,7 @@ class StageRecord:
     lane: str | None = None
     """The input that a router chose."""
     error: str | None = None
+    surplus: Surplus = NO_SURPLUS
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +112,12 @@ class Result:
     usage: Usage | None = None
     answer: str | None = None
     """The answer that the retriever generated, if it also does that."""
+    surplus: Surplus | None = NO_SURPLUS
+    """None for a result from a lock that does not record it."""
+
+    def surplus_differs(self, other: Result) -> bool:
+        """Whether the two are known to differ in how much they hold beyond `k`."""
+        return None not in (self.surplus, other.surplus) and self.surplus != other.surplus
 
 
 NO_RESULT = Result()

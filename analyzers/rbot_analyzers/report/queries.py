@@ -18,6 +18,8 @@ class Movement(Model):
     added: int = 0
     removed: int = 0
     moved: int = 0
+    beyond_k: int = 0
+    """For how many queries the hits beyond `k` changed in number or in size."""
     rescored: int | None = None
     """Only where both sides have scores."""
     churn: float = 0.0
@@ -28,7 +30,7 @@ class Movement(Model):
 
     @property
     def changed(self) -> bool:
-        return bool(self.added or self.removed or self.moved)
+        return bool(self.added or self.removed or self.moved or self.beyond_k)
 
 
 class DiffSummary(Model):

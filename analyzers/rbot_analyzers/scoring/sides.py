@@ -103,6 +103,7 @@ class Side:
                     if held.grade > 0 or held.touches
                 },
                 failed=result.error is not None,
+                surplus=result.surplus,
             )
             for query_id, (query, result, labels, _, evidence) in self.assessments.items()
         }

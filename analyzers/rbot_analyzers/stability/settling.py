@@ -33,7 +33,7 @@ def settle(side: Side, earlier: Side, *, same_pipeline: bool, ask: Ask | None = 
         return side
     settler = _Settler(side, earlier, same_pipeline, ask)
     results = {
-        query.id: replace(side.run[query.id], hits=hits)
+        query.id: _with_hits(side.run[query.id], hits)
         for query in side.suite
         if (old := earlier.suite.get(query.id)) is not None
         and (hits := settler.restored(query, earlier.run[query.id].hits)) is not None
@@ -42,6 +42,15 @@ def settle(side: Side, earlier: Side, *, same_pipeline: bool, ask: Ask | None = 
     if not results:
         return side
     return replace(side, run=replace(side.run, results={**side.run.results, **results}))
+
+
+def _with_hits(result: Result, hits: Hits) -> Result:
+    """A hit that a tie puts back past the cutoff is still part of what the app returned."""
+    surplus = result.surplus
+    if surplus is not None and surplus.hits:
+        displaced = sum(hit.size or 0 for hit in result.hits) - sum(hit.size or 0 for hit in hits)
+        surplus = surplus._replace(size=max(0, surplus.size + displaced))
+    return replace(result, hits=hits, surplus=surplus)
 
 
 def identity(hit: Hit, side: Side) -> tuple[Hashable, Hashable]:

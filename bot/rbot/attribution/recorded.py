@@ -47,9 +47,8 @@ class Recording(Stage):
         record = self._carried.get((query, text)) or self._records.get(query)
         if record is None:
             return Reply(error="was not asked this query at the head, so nothing is recorded")
-        return Reply(
-            record.hits, record.error, record.seconds, query=record.query, lane=record.lane
-        )
+        reply = Reply(record.hits, record.error, record.seconds, surplus=record.surplus)
+        return replace(reply, query=record.query, lane=record.lane)
 
 
 class Recorded(StageSpec):

@@ -54,7 +54,7 @@ def lock_state(project: Project, side: Side) -> tuple[Lock | None, LockState]:
         asked = {query.id: query.fingerprint for query in side.suite}
         same = asked == {query: entry.fingerprint for query, entry in lock.queries.items()}
     else:
-        same = lock.queries == lock_of(project, side, lock).queries
+        same = lock.records(lock_of(project, side, lock).queries)
     return lock, "current" if same else "stale"
 
 

@@ -88,9 +88,10 @@ def _sources(report: Report) -> Iterator[Line]:
 def movement_text(diff: DiffSummary, *, scores: bool = False) -> str:
     moved = diff.movement
     rescored = f", {moved.rescored:,} rescored" if scores and moved.rescored else ""
+    beyond = f" Beyond them, {count(moved.beyond_k, 'query')} got more or less text than before."
     return (
         f"In the top {diff.k}: {count(moved.added, 'hit')} added, {moved.removed:,} removed, "
         f"{moved.moved:,} moved{rescored}. Rank churn {moved.churn:.2f}, Jaccard "
         f"{moved.jaccard:.2f}, rank-biased overlap {moved.rbo:.2f}; "
-        f"{moved.text_kept:.0%} of the text stayed."
+        f"{moved.text_kept:.0%} of the text stayed.{beyond if moved.beyond_k else ''}"
     )

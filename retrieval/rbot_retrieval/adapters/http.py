@@ -109,9 +109,9 @@ class _Service(Backend):
             params=texts(spec.params),
             headers=texts(spec.headers),
         )
-        hits = spec.fields.hits(self._results(reply)[: request.k + 1])
+        hits = spec.fields.hits(self._results(reply))
         unfiltered = query.filters and not self._filters
-        return Reply(tuple(hits), warnings=(_UNFILTERED,) if unfiltered else ())
+        return Reply(tuple(hits), warnings=(_UNFILTERED,) if unfiltered else (), served=True)
 
     def close(self) -> None:
         self._client.close()

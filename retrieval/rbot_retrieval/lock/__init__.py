@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from rbot_retrieval.digests import digest, digest_of
 from rbot_retrieval.documents import Corpus
-from rbot_retrieval.runs import Hit, Result, Run
+from rbot_retrieval.runs import Hit, Result, Run, Surplus
 from rbot_retrieval.touches import Evidence
 
 MAX_LISTED_DOCUMENTS = 10_000
@@ -76,6 +76,13 @@ class LockedQuery:
     labels: Mapping[str, LockedLabel]
     """By `Label.key`: each label with a gain, and each other one that a hit touches."""
     failed: bool = False
+    surplus: Surplus | None = None
+    """None in a lock that does not record what was returned beyond `k`."""
+
+    @property
+    def result(self) -> Result:
+        error = "failed when the lock was written" if self.failed else None
+        return Result(self.hits, error, surplus=self.surplus)
 
     @property
     def located(self) -> bool:
@@ -89,13 +96,15 @@ class Lock:
     queries: Mapping[str, LockedQuery]
 
     def run(self) -> Run:
-        results = {
-            query_id: Result(
-                entry.hits, "failed when the lock was written" if entry.failed else None
-            )
-            for query_id, entry in self.queries.items()
-        }
-        return Run(self.inputs.k, results)
+        return Run(self.inputs.k, {query: entry.result for query, entry in self.queries.items()})
+
+    def records(self, entries: Mapping[str, LockedQuery]) -> bool:
+        """Whether these are the lock's entries, apart from a surplus that it does not record."""
+        return entries.keys() == self.queries.keys() and all(
+            own
+            == (replace(entries[query], surplus=None) if own.surplus is None else entries[query])
+            for query, own in self.queries.items()
+        )
 
 
 def locked_hits(hits: Iterable[Hit], corpus: Corpus | None, *, scores: bool) -> tuple[Hit, ...]:

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.lock import CorpusPrint, Fingerprints, Lock, LockedLabel, LockedQuery
-from rbot_retrieval.runs import Hit
+from rbot_retrieval.runs import NO_SURPLUS, Hit, Surplus
 from rbot_retrieval.touches import Evidence, Touch
 
 VERSION = 1
@@ -40,7 +40,9 @@ def lock_text(lock: Lock) -> str:
 def _lines(lock: Lock) -> Iterator[str]:
     inputs = lock.inputs
     yield _encode({"lock": VERSION, "about": _ABOUT})
-    yield _encode({"k": inputs.k})
+    # The mark tells a query with nothing beyond `k` from one whose surplus nobody counted.
+    counted = {entry.surplus is not None for entry in lock.queries.values()} == {True}
+    yield _encode({"k": inputs.k, **({"surplus": True} if counted else {})})
     tables = {"part": inputs.parts, "file": inputs.files}
     if inputs.corpus is not None:
         tables["bucket" if inputs.corpus.bucketed else "doc"] = inputs.corpus.hashes
@@ -51,6 +53,7 @@ def _lines(lock: Lock) -> Iterator[str]:
         entry = lock.queries[query_id]
         record = {
             "failed": entry.failed,
+            "surplus": entry.surplus != NO_SURPLUS and entry.surplus,
             "labels": [_label_record(key, entry.labels[key]) for key in sorted(entry.labels)],
         }
         kept = {key: value for key, value in record.items() if value}
@@ -107,6 +110,7 @@ def refuse_newer(path: Path) -> None:
 def parse_lock(content: bytes, name: str) -> Lock:
     """The last lock is remembered, since the base's and the head's are often the same."""
     k: int | None = None
+    usual_surplus: Surplus | None = None
     tables: dict[str, dict[str, str]] = {"part": {}, "file": {}, "doc": {}, "bucket": {}}
     queries: dict[str, LockedQuery] = {}
     for number, record in _records(content, name):
@@ -116,9 +120,10 @@ def parse_lock(content: bytes, name: str) -> Lock:
             elif "query" in record:
                 if record["query"] in queries:
                     raise ValueError(record)
-                queries[_typed(record["query"], str)] = _query(record)
+                queries[_typed(record["query"], str)] = _query(record, usual_surplus)
             elif "k" in record:
                 k = _typed(record["k"], int)
+                usual_surplus = NO_SURPLUS if record.get("surplus") else None
             else:
                 (kind,) = record.keys() - {"hash"}
                 tables[kind][_typed(record[kind], str)] = _typed(record["hash"], str)
@@ -164,7 +169,7 @@ def _damaged(name: str, line: int) -> RbotError:
     return RbotError("this line is damaged.", path=name, line=line, fix=_FIX)
 
 
-def _query(record: dict[str, Any]) -> LockedQuery:
+def _query(record: dict[str, Any], usual_surplus: Surplus | None) -> LockedQuery:
     hits = tuple(_hit(*hit) for hit in record["hits"])
     labels = {
         _typed(label["key"], str): LockedLabel(
@@ -172,7 +177,15 @@ def _query(record: dict[str, Any]) -> LockedQuery:
         )
         for label in record.get("labels", ())
     }
-    return LockedQuery(_typed(record["hash"], str), hits, labels, bool(record.get("failed")))
+    surplus = _surplus(*record["surplus"]) if "surplus" in record else usual_surplus
+    failed = bool(record.get("failed"))
+    return LockedQuery(_typed(record["hash"], str), hits, labels, failed, surplus)
+
+
+def _surplus(hits: Any, size: Any) -> Surplus:
+    if min(_finite(_typed(hits, int)), _finite(_typed(size, int))) < 0:
+        raise ValueError(hits, size)
+    return Surplus(hits, size)
 
 
 def _hit(doc: Any, start: Any, end: Any, text_hash: Any, more: Any = None) -> Hit:

@@ -17,7 +17,7 @@ from rbot_retrieval.pipeline.graph import PipelineSpec
 from rbot_retrieval.pipeline.node import Answer, Node, StandIn
 from rbot_retrieval.queries import Query
 from rbot_retrieval.redaction import redact
-from rbot_retrieval.runs import Hit, Result, Run, StageRecord, Usage
+from rbot_retrieval.runs import Hit, Result, Run, StageRecord, Surplus, Usage
 from rbot_retrieval.stages.base import Reply, Request, StageContext, UnavailableError
 from rbot_retrieval.workspace import Workspace
 
@@ -160,6 +160,7 @@ class _Walk:
             stages=tuple(r for name, step in steps.items() for r in self._records(name, step)),
             usage=_total([reply.usage for reply in replies if reply.usage is not None]),
             answer=next((reply.answer for reply in reversed(replies) if reply.answer), None),
+            surplus=last.surplus,
         )
 
     def warnings(self) -> tuple[str, ...]:
@@ -203,6 +204,9 @@ class _Walk:
             reply = replace(reply, hits=reply.hits[: request.k])
         elif reply.error is None:
             try:
+                # A `depth` says where the app's list is cut, and so does a stage that reads it.
+                if reply.served and name == self._output and not self._spec.stages[name].depth:
+                    reply = replace(reply, surplus=self._surplus(reply.hits[request.k :]))
                 reply, unknown = self._located(reply, request, notes)
             except UnavailableError as error:
                 reply = Reply(error=str(error))
@@ -212,6 +216,11 @@ class _Walk:
         for note in dict.fromkeys(notes):
             self._notes[name, note].append(query_id)
         self._steps[name][query_id] = _Step(reply, answer.cached, unknown)
+
+    def _surplus(self, hits: Sequence[Hit]) -> Surplus:
+        with_text = [hit for hit in hits if hit.text is not None]
+        others = self._locator.locate([hit for hit in hits if hit.text is None]).hits
+        return Surplus(len(hits), sum(hit.size or 0 for hit in (*with_text, *others)))
 
     def _located(
         self, reply: Reply, request: Request, notes: list[str]
@@ -247,6 +256,7 @@ class _Walk:
             reply.query,
             reply.lane,
             reply.error,
+            reply.surplus,
         )
         return [*inner, own]
 

@@ -14,7 +14,7 @@ from rbot_retrieval.documents import Corpus
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.parts import Part
 from rbot_retrieval.queries import Query
-from rbot_retrieval.runs import Hit, Role, StageRecord, Usage
+from rbot_retrieval.runs import NO_SURPLUS, Hit, Role, StageRecord, Surplus, Usage
 from rbot_retrieval.workspace import Workspace
 
 
@@ -51,6 +51,10 @@ class Reply:
     usage: Usage | None = None
     answer: str | None = None
     warnings: tuple[str, ...] = ()
+    served: bool = False
+    """Whether the app itself chose how many hits to give, so that those beyond `k` count too."""
+    surplus: Surplus = NO_SURPLUS
+    """What the pipeline cut from hits that were served."""
 
 
 @dataclass(frozen=True, slots=True)

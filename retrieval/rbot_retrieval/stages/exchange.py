@@ -75,7 +75,10 @@ class Exchange:
             answer=None if answer is None else well_formed(as_text(answer, "`answer`")),
         )
         if main == "hits":
-            return replace(reply, hits=self._hits(value))
+            hits = self._hits(value)
+            # The length of any other list follows from how many candidates rbot passed in.
+            chose = self._role == "reranker" and len(hits) < len(self._given)
+            return replace(reply, hits=hits, served=chose or self._role == "source")
         if not isinstance(value, str):
             raise wrong(f"the result of a {self._role}", f"the {main}, as a string", value)
         text = well_formed(value)
@@ -94,8 +97,7 @@ class Exchange:
                 return tuple(given[at]._replace(score=scores[at]) for at in order)
         if given and any(isinstance(item, float) for item in items):
             raise ValueError(f"gave {len(items)} scores for {len(given)} hits")
-        # One more than is wanted shows a tie at the cutoff.
-        hits = [parse_hit(item) for item in items[: self._request.k + 1]]
+        hits = [parse_hit(item) for item in items]
         by_handle: dict[str | None, list[Hit]] = {}
         for hit in given:
             by_handle.setdefault(_handle(hit), []).append(hit)

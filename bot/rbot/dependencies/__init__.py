@@ -1,0 +1,1 @@
+"""The Python packages that a change moves, and environments that hold either version of them."""

@@ -15,7 +15,7 @@ from rbot.trees import from_top
 from rbot_analyzers.advisor.fixes import Edits
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.change import SettingChange
-from rbot_retrieval.redaction import redact
+from rbot_retrieval.redaction import redact_setting
 
 _CONTEXT_LINES = 2
 
@@ -26,7 +26,7 @@ def describe(project: Project, edits: Edits) -> tuple[tuple[SettingChange, ...],
     old, new = flatten(file.values), flatten(file.with_edits(edits).values)
 
     def shown(value: Any) -> str | None:
-        return None if value is None else redact(toml_value(value), project.workspace)
+        return None if value is None else redact_setting(toml_value(value), project.workspace)
 
     settings = tuple(
         SettingChange(
@@ -74,5 +74,5 @@ def _lines(text: str) -> list[str]:
 
 def _published(line: str, project: Project) -> str:
     """A neighbouring line may hold a password, and the site may be public where git is not."""
-    safe = redact(line[1:], project.workspace)
+    safe = redact_setting(line[1:], project.workspace)
     return f"{line[0]}{safe}\n" if "***" in safe and "***" not in line else line

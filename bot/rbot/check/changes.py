@@ -17,7 +17,7 @@ from rbot_analyzers.report.change import InputChanges, SettingChange
 from rbot_analyzers.wording import code, some
 from rbot_retrieval import globs
 from rbot_retrieval.parts import OPERATIONAL_KEYS
-from rbot_retrieval.redaction import redact
+from rbot_retrieval.redaction import redact_setting
 
 MAX_LISTED = 200
 _PIPELINE_TABLES = ("k", "corpus", "exclude", "chunker", "stages")
@@ -64,7 +64,7 @@ def setting_change(base: Base, key: Key, old: Any, new: Any) -> SettingChange:
     """A key's two values, None where it is absent, with secrets left out."""
 
     def shown(value: Any) -> str | None:
-        return None if value is None else redact(toml_value(value), base.head.workspace)
+        return None if value is None else redact_setting(toml_value(value), base.head.workspace)
 
     return SettingChange(
         key=dotted(key),

@@ -46,6 +46,11 @@ class Hit(NamedTuple):
             return self.length
         return self.end - self.start
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether it came with a text that holds nothing to read."""
+        return self.text is not None and not self.text.strip()
+
     def text_in(self, corpus: Corpus | None) -> str | None:
         """Its text, given the corpus that it was retrieved from."""
         if self.text is not None or corpus is None or self.start is None:

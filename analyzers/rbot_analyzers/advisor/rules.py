@@ -180,6 +180,14 @@ RULES = (
         "Set `replay = true`, and have the retriever honour `k`, so that these misses get a cause.",
     ),
     Rule(
+        "fixed-k",
+        ("fixed_k",),
+        "Let rbot see below the fixed k of {stage}",
+        "Have it return as many hits as the `k` that it is given, or report its candidates as an "
+        "inner stage, so that these misses get a cause.",
+        by_stage=True,
+    ),
+    Rule(
         "wording",
         ("never_candidate",),
         "Close the gap in wording",

@@ -16,7 +16,7 @@ from rbot_analyzers.report.misses import Cause, CauseCount, Miss, Usurper
 from rbot_analyzers.scoring.sides import Assessment, Side
 from rbot_analyzers.wording import code, count, some
 from rbot_retrieval.filters import allows, parse_filters
-from rbot_retrieval.runs import Hit, Result, Role, Run
+from rbot_retrieval.runs import Hit, Result, Role, Run, StageRecord
 from rbot_retrieval.stages.expand import Expand
 from rbot_retrieval.touches import Evidence
 
@@ -30,6 +30,8 @@ _BY_ROLE: Mapping[Role, Cause] = {
     "expansion": "expansion",
     "router": "router",
 }
+_OWN_DEPTH = ("python", "command", "callable", "http", "run")
+"""The types of source that need not give as many hits as they are asked for."""
 # A built-in stage is known by its type, and user code by its name.
 _ARMS: Mapping[Cause, re.Pattern[str]] = {
     "lexical_only": re.compile("bm25|lexical|keyword|sparse|full.?text", re.IGNORECASE),
@@ -264,6 +266,8 @@ class Diagnoser:
         if why := self._below(case) or next(filter(None, parts), None):
             return why
         sources = list(trail.sources())
+        if why := next(filter(None, (self._fixed_k(case, name) for name in sources)), None):
+            return why
         stage = sources[0] if len(sources) == 1 else None
         deep = self._deep(case.held)
         lists = [result.hits, *(link.record.hits for link in trail.links.values())]
@@ -274,6 +278,28 @@ class Diagnoser:
         told = f"It is not among the {count(depth, 'candidate')}"
         told = told if depth else "There were no candidates"
         return _Why("never_candidate", f"{told}{f' of {some(sources)}' if sources else ''}.", stage)
+
+    def _fixed_k(self, case: _Case, source: str) -> _Why | None:
+        """A source that gave fewer hits than it was asked for, and never gives more than that."""
+        stage = self._spec.stages.get(source)
+        if stage is None or stage.type not in _OWN_DEPTH:
+            return None
+        given, asked = _returned(case.trail.links[source].record), self._depths[source]
+        if source == self._spec.output and self._deeper and (deep := self._deep(case.held)):
+            asked = self._spec.depth(source, self._deeper.k)
+            if _returned(deep.stages[-1]) > given:
+                return None
+        if not 0 < given < asked or given < self._most_returned[source]:
+            return None
+        told = f"{code(source)} gives {count(given, 'hit')} when it is asked for {asked}"
+        return _Why("fixed_k", f"{told}, so rbot cannot see what ranks below them.", source)
+
+    @cached_property
+    def _most_returned(self) -> Mapping[str, int]:
+        most: Counter[str] = Counter()
+        for record in (record for held in self._assessments for record in held.result.stages):
+            most[record.name] = max(most[record.name], _returned(record))
+        return most
 
     def _past_cutoff(self, case: _Case) -> int | None:
         return case.rank if case.rank and case.rank > self._k else None
@@ -323,6 +349,10 @@ class Diagnoser:
     def _link_readers(self) -> list[Expand]:
         own = [stage for stage in self._spec.stages.values() if isinstance(stage, Expand)]
         return [Expand(links="links", markdown_links=True), *own]
+
+
+def _returned(record: StageRecord) -> int:
+    return len(record.hits) + record.surplus.hits
 
 
 def main_cause(misses: Sequence[Miss]) -> Cause | None:

@@ -47,7 +47,7 @@ def context_gates(comparison: Comparison, policy: Policy) -> list[Gate]:
     gates = (
         ceiling_gate(
             rule,
-            "The mean number of characters returned",
+            f"The mean number of characters returned{_extent(comparison)}",
             before,
             head.mean,
             title=title if before is None else f"{title}, from {before:,.0f}",
@@ -56,6 +56,16 @@ def context_gates(comparison: Comparison, policy: Policy) -> list[Gate]:
         for rule in rules
     )
     return [gate for gate in gates if gate is not None]
+
+
+def _extent(comparison: Comparison) -> str:
+    """Which hits were counted, if the head returns more than `k`."""
+    if not any(result.surplus and result.surplus.hits for _, result in comparison.results):
+        return ""
+    first = f"the first {comparison.head.run.k} hits"
+    if any(pair.base.result.surplus is None for pair in comparison.pairs.values()):
+        return f" in {first} (the base's lock records no more; `rbot snapshot` adds the rest)"
+    return f", beyond {first} too,"
 
 
 def _text_gone(rule: Rule) -> Gate:

@@ -24,6 +24,7 @@ Cause = Literal[
     "below_k",
     "link_not_followed",
     "ranked_low",
+    "fixed_k",
     "never_candidate",
     "not_returned",
 ]
@@ -45,6 +46,7 @@ CAUSES: Mapping[Cause, str] = {
     "below_k": "Ranked just below k",
     "link_not_followed": "Behind a link that was not followed",
     "ranked_low": "Ranked far below k",
+    "fixed_k": "Not within the retriever's fixed k",
     "never_candidate": "Never a candidate",
     "not_returned": "Not returned, with nothing deeper on record",
 }

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rbot_retrieval.formats.fields import listing
-from rbot_retrieval.formats.hits import HIT, parse_hit
+from rbot_retrieval.formats.hits import HIT, empty_text_key, parse_hit
 from rbot_retrieval.runs import Hit
 from rbot_retrieval.settings import Settings
 from rbot_retrieval.web import ServiceError
@@ -35,7 +35,8 @@ class HitFields(Settings):
     def paths(self, record: Record) -> dict[str, str]:
         """The path of each part in this record. A part that is named as "" has none."""
         named = {part: path for part, path in self if path is not None}
-        return {part: path for part, path in (HIT.keys(record) | named).items() if path}
+        paths = {"text": empty_text_key(record), **HIT.keys(record), **named}
+        return {part: path for part, path in paths.items() if path}
 
     def hits(self, records: Sequence[Any]) -> list[Hit]:
         """A hit for each record. A named path that none of them has is taken for a mistake."""

@@ -10,7 +10,7 @@ from rbot_retrieval.chunks import Chunks
 from rbot_retrieval.documents import Corpus, Place
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.fields import as_mapping, located
-from rbot_retrieval.formats.hits import parse_hit
+from rbot_retrieval.formats.hits import parse_chunk
 from rbot_retrieval.formats.jsonlines import read_json
 from rbot_retrieval.formats.snapshot import is_snapshot, snapshot_hits
 from rbot_retrieval.locating import chunks_from_hits
@@ -40,7 +40,7 @@ class FileChunker(ChunkerSpec):
         for line, value in read_json(workspace.path(self.path), self.path):
             with located(Place(self.path, line)):
                 record = as_mapping(value, "a chunk")
-                for hit in snapshot_hits(record) if is_snapshot(record) else [parse_hit(record)]:
+                for hit in snapshot_hits(record) if is_snapshot(record) else [parse_chunk(record)]:
                     if hit.text is None and None in (hit.start, hit.end):
                         raise ValueError("a chunk needs its `text`, or its `start` and `end`")
                     yield hit

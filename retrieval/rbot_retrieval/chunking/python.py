@@ -10,7 +10,7 @@ from rbot_retrieval.chunks import Chunks
 from rbot_retrieval.documents import Corpus, Document
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.fields import wrong
-from rbot_retrieval.formats.hits import parse_hit
+from rbot_retrieval.formats.hits import parse_chunk
 from rbot_retrieval.locating import chunks_from_hits
 from rbot_retrieval.redaction import redact
 from rbot_retrieval.runs import Hit
@@ -80,7 +80,7 @@ def _chunks(outcome: Outcome, document: Document) -> Iterator[Hit]:
             record = item
         else:
             raise wrong("a chunk", "a text, a `(start, end)` pair or a mapping", item)
-        hit = parse_hit({**record, "doc": document.id})
+        hit = parse_chunk({**record, "doc": document.id})
         if hit.text is not None:
             yield hit
         elif hit.start is not None and hit.end is not None and hit.start <= hit.end:

@@ -30,7 +30,10 @@ HIT = Fields(
 
 
 def parse_hit(value: object) -> Hit:
-    """A hit from an id, an `(id, score)` pair or a mapping. Anything else is a `ValueError`."""
+    """A hit from an id, an `(id, score)` pair or a mapping. Anything else is a `ValueError`.
+
+    An empty text stays empty, since a hit without a text stands for all that its id names.
+    """
     if isinstance(value, str | int):
         return Hit(id=as_id(value, "a hit's id"))
     if isinstance(value, dict | Mapping):
@@ -44,8 +47,22 @@ def parse_hit(value: object) -> Hit:
     raise wrong("a hit", "an id, an (id, score) pair or a mapping", value)
 
 
+def parse_chunk(record: Mapping[str, Any]) -> Hit:
+    """A chunk is written as a hit is, but an empty text counts as none."""
+    hit = _from_mapping(record)
+    return hit if hit.text else hit._replace(text=None)
+
+
+def empty_text_key(record: Mapping[str, Any]) -> str | None:
+    """The key under which the record gives "" as its text."""
+    empty = (key for key, value in record.items() if isinstance(value, str) and not value)
+    return next((key for key in empty if HIT.field_of(key) == "text"), None)
+
+
 def _from_mapping(record: Mapping[str, Any]) -> Hit:
     known, _ = HIT.split(record)
+    if "text" not in known and empty_text_key(record):
+        known["text"] = ""
     if known.keys().isdisjoint(("id", "doc", "text")):
         found = listing([str(key) for key in record], 8)
         raise ValueError(f"a hit needs an `id`, a `doc` or a `text`; its fields are {found}")

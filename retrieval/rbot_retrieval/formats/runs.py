@@ -83,7 +83,9 @@ def _from_trec(path: Path, name: str) -> dict[str, tuple[Hit, ...]]:
 
 def _table_rows(text: str, name: str) -> Iterator[tuple[int, Mapping[str, Any]]]:
     if header := find_header(text, _ROW, "query"):
-        yield from read_table(text, name, header)
+        # A table leaves empty cells out, and an empty text is not the same as no text.
+        empty = {column: "" for column in header.columns if HIT.field_of(column) == "text"}
+        yield from ((line, empty | row) for line, row in read_table(text, name, header))
 
 
 def _from_records(records: Iterable[tuple[int, Any]], name: str) -> dict[str, tuple[Hit, ...]]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from rbot_retrieval.digests import digest
 from rbot_retrieval.documents import Document, Place
 from rbot_retrieval.formats.fields import as_mapping, as_number
-from rbot_retrieval.formats.hits import parse_hit
+from rbot_retrieval.formats.hits import parse_chunk
 from rbot_retrieval.formats.text import unix_lines
 from rbot_retrieval.runs import Hit
 
@@ -73,7 +73,7 @@ def snapshot_hits(snapshot: Mapping[str, Any]) -> list[Hit]:
     """A snapshot's chunks, each document's in order. Raises `ValueError`."""
     chunks = [as_mapping(chunk, "a chunk") for chunk in snapshot["chunks"]]
     chunks.sort(key=lambda chunk: as_number(chunk.get("ordinal") or 0, "`ordinal`"))
-    return [parse_hit(chunk) for chunk in chunks]
+    return [parse_chunk(chunk) for chunk in chunks]
 
 
 def snapshot_documents(snapshot: Mapping[str, Any], source: Place) -> Iterator[Document]:

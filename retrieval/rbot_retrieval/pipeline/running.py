@@ -16,12 +16,13 @@ from rbot_retrieval.locating import Locator
 from rbot_retrieval.pipeline.graph import PipelineSpec
 from rbot_retrieval.pipeline.node import Answer, Node, StandIn
 from rbot_retrieval.queries import Query
-from rbot_retrieval.redaction import redact
+from rbot_retrieval.redaction import name_redactor, redact
 from rbot_retrieval.runs import Hit, Result, Run, StageRecord, Surplus, Usage
 from rbot_retrieval.stages.base import Reply, Request, StageContext, UnavailableError
 from rbot_retrieval.workspace import Workspace
 
 _DUPLICATES = "returned the same hit more than once. It keeps its ranks and is credited once"
+_BLANK = "returned hits whose text is empty. They count as no hits"
 _UNLOCATED = (
     "returned hits that could not be placed in their documents. They match quotes only by "
     "their text"
@@ -81,6 +82,9 @@ class Pipeline:
         walk = _Walk(self.spec, self._nodes, self._locator, self._workspace, k, stand_ins or {})
         walk.visit(self.spec.output, asked)
         results = {query.id: walk.result(query.id) for query in asked}
+        traits = self.spec.traits
+        if (traits.user_code or traits.external) and (rename := name_redactor(self._workspace)):
+            results = {query: _with_names(result, rename) for query, result in results.items()}
         return Run(k, results, walk.warnings())
 
 
@@ -203,6 +207,9 @@ class _Walk:
         if answer.located:
             reply = replace(reply, hits=reply.hits[: request.k])
         elif reply.error is None:
+            if any(hit.is_blank for hit in reply.hits):
+                notes.append(_BLANK)
+                reply = replace(reply, hits=_readable(reply.hits))
             try:
                 # A `depth` says where the app's list is cut, and so does a stage that reads it.
                 if reply.served and name == self._output and not self._spec.stages[name].depth:
@@ -232,7 +239,8 @@ class _Walk:
         if _repeats(hits) and not any(map(_repeats, request.inputs)):
             notes.append(_DUPLICATES)
         inner = tuple(
-            replace(record, hits=self._locator.locate(record.hits).hits) for record in reply.inner
+            replace(record, hits=self._locator.locate(_readable(record.hits)).hits)
+            for record in reply.inner
         )
         return replace(reply, hits=hits, tied=_tied(reply, request.k), inner=inner), unknown
 
@@ -259,6 +267,24 @@ class _Walk:
             reply.surplus,
         )
         return [*inner, own]
+
+
+def _readable(hits: Sequence[Hit]) -> tuple[Hit, ...]:
+    return tuple(hit for hit in hits if not hit.is_blank)
+
+
+def _with_names(result: Result, rename: Callable[[str], str]) -> Result:
+    def renamed(hits: Sequence[Hit]) -> tuple[Hit, ...]:
+        return tuple(
+            h._replace(doc=h.doc and rename(h.doc), id=h.id and rename(h.id)) for h in hits
+        )
+
+    return replace(
+        result,
+        hits=renamed(result.hits),
+        unknown_ids=tuple(map(rename, result.unknown_ids)),
+        stages=tuple(replace(record, hits=renamed(record.hits)) for record in result.stages),
+    )
 
 
 def _repeats(hits: Sequence[Hit]) -> bool:

@@ -111,7 +111,7 @@ class Exchange:
     def _restored(self, hit: Hit, namesakes: list[Hit]) -> Hit:
         """The hit that it was given, if this is one. Code that cut its text made a new one."""
         for given in namesakes:
-            same_text = hit.text in (None, given.text_in(self._corpus))
+            same_text = hit.text in (None, given.text_in(self._corpus) or "")
             same_span = hit.start in (None, given.start) and hit.end in (None, given.end)
             if same_text and same_span and hit.doc in (None, given.doc):
                 # Several chunks may bear their document's id. Each is taken in turn.

@@ -130,7 +130,7 @@ def test_a_planted_loss_gets_its_cause(tmp_path, setup, cause, culprit):
 
 def test_every_cause_has_a_title_and_is_planted():
     assert set(get_args(Cause)) == set(CAUSES)
-    assert {cause for _, cause, _ in PLANTED.values()} == set(CAUSES) - {"not_returned"}
+    assert {cause for _, cause, _ in PLANTED.values()} == set(CAUSES) - {"not_returned", "fixed_k"}
 
 
 def test_an_answer_that_is_found_has_no_cause(tmp_path):

@@ -1,7 +1,8 @@
 """Runs real workflow files and the real action.yml against the stand-in GitHub.
 
 A `run` step gets what a runner would give it and what it declares, and nothing from the test's
-own environment. Each job starts in an empty folder. GitHub's own actions are imitated.
+own environment. Each job starts in an empty folder. GitHub's own actions, and
+setup-uv, are imitated.
 """
 
 import base64
@@ -16,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
+from uv import find_uv_bin
 
 from support.actions_expressions import holds, substitute
 from support.github_server import FULL_NAME, READ_ALL, git
@@ -60,7 +62,7 @@ class Actions:
 
     def __init__(self, github, folder, reuse_environment=True):
         self.github, self.folder, self.reuse_environment = github, folder, reuse_environment
-        self.runs, self.caches = {}, {}
+        self.runs, self.caches, self.secrets = {}, {}, {}
         self.action = ACTION if reuse_environment else _downloaded(folder / "rbot")
 
     def run(self, workflow_text, trigger, between_jobs=lambda run: None):
@@ -72,7 +74,9 @@ class Actions:
         needs = {}
         for name, spec in workflow["jobs"].items():
             needed = needs.get(spec.get("needs"), {"result": "success"})
-            context = {"github": self.context(run), "needs": needs, "secrets": {}, "vars": {}}
+            context = {"github": self.context(run), "needs": needs, "vars": {}}
+            context["secrets"] = {} if trigger.read_only else self.secrets
+            spec["env"] = workflow.get("env", {}) | spec.get("env", {})
             needs[name] = {"result": "skipped"}
             if not holds(spec.get("if", True), context, needed["result"] != "success"):
                 continue
@@ -116,6 +120,8 @@ class Job:
         self.workspace, self.temp = self.machine / "work", self.machine / "temp"
         self.failed, self.log, self.summary = False, "", ""
         self.outputs, self.steps, self.commands = {}, {}, []
+        self.path = [str(Path(PYTHON).parent), "/usr/local/bin", os.defpath]
+        self.installs = not actions.reuse_environment
 
     def execute(self):
         shutil.rmtree(self.machine, ignore_errors=True)
@@ -125,7 +131,8 @@ class Job:
         if self.actions.reuse_environment:
             self.stand_in_for_environments()
         context = {**self.context, "steps": self.steps}
-        self.failed = not self.run_steps(self.spec["steps"], context, self.spec.get("env", {}))
+        declared = {k: substitute(v, context) for k, v in self.spec["env"].items()}
+        self.failed = not self.run_steps(self.spec["steps"], context, declared)
         self.outputs = {k: substitute(v, context) for k, v in self.spec.get("outputs", {}).items()}
 
     def stand_in_for_environments(self):
@@ -149,7 +156,7 @@ class Job:
             environment, outputs = {**inherited, **declared}, {}
             if "run" in step:
                 assert "${{" not in step["run"], "an expression is pasted into a script"
-                worked = self.shell(step["run"], environment, outputs)
+                worked = self.shell(step, environment, outputs)
             else:
                 given = {k: substitute(v, context) for k, v in step.get("with", {}).items()}
                 worked = self.use(step["uses"].partition("@")[0], given, environment, outputs)
@@ -158,7 +165,7 @@ class Job:
             failed |= not worked and step.get("continue-on-error") is not True
         return not failed
 
-    def shell(self, script, declared, outputs):
+    def shell(self, step, declared, outputs):
         files = {name: self.temp / name for name in ("OUTPUT", "STEP_SUMMARY", "ENV", "PATH")}
         for path in files.values():
             path.write_text("")
@@ -170,13 +177,13 @@ class Job:
             "RUNNER_TEMP": str(self.temp),
             "CI": "true",
             "HOME": str(self.machine),
-            "PATH": os.pathsep.join([str(Path(PYTHON).parent), "/usr/local/bin", os.defpath]),
-            **({} if self.actions.reuse_environment else _how_pip_reaches_its_index()),
+            "PATH": os.pathsep.join(self.path),
+            **(_how_installers_reach_their_index() if self.installs else {}),
             **declared,
         }
         done = subprocess.run(
-            ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script],
-            cwd=self.workspace,
+            ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
+            cwd=self.workspace / step.get("working-directory", "."),
             env=environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -185,7 +192,9 @@ class Job:
         self.read_log(done.stdout)
         summary = files["STEP_SUMMARY"].read_bytes()
         assert len(summary) <= 1024 * 1024, "the runner drops a summary above 1 MiB"
-        assert not files["ENV"].read_text() and not files["PATH"].read_text()
+        added = files["PATH"].read_text().splitlines()
+        assert not files["ENV"].read_text() and not (added and "GITHUB_ACTION_PATH" in declared)
+        self.path[:0] = added
         self.summary += summary.decode()
         pattern = r"^([\w-]+)(?:=([^\n]*)|<<(\w+)\n(.*?)\n\3)$"
         for name, line, _, block in re.findall(pattern, files["OUTPUT"].read_text(), re.M | re.S):
@@ -210,8 +219,8 @@ class Job:
         assert resume is None, "workflow commands were left switched off"
 
     def use(self, name, given, environment, outputs):
-        if name.startswith("actions/"):
-            imitation = getattr(self, re.sub(r"\W", "_", name.removeprefix("actions/")))
+        if name.startswith(("actions/", "astral-sh/")):
+            imitation = getattr(self, re.sub(r"\W", "_", name.partition("/")[2]))
             return imitation(given, outputs) is not False
         assert name.endswith("/action"), name
         action = yaml.safe_load((ACTION / "action.yml").read_text())
@@ -237,6 +246,21 @@ class Job:
 
     def setup_python(self, given, outputs):
         outputs["python-path"] = PYTHON
+        if given.get("update-environment") != "false":
+            # The job may install into its Python, which must not be the machine's.
+            folder, self.installs = self.machine / "python", True
+            uv = [find_uv_bin(), "venv", "--quiet", "--no-project", "--python", PYTHON, folder]
+            subprocess.run(uv, check=True)
+            pip = f'#!/bin/sh\nexec "{sys.executable}" -m pip --python "{folder}" "$@"\n'
+            (folder / "bin" / "pip").write_text(pip)
+            (folder / "bin" / "pip").chmod(0o755)
+            self.path.insert(0, str(folder / "bin"))
+
+    def setup_uv(self, given, outputs):
+        folder, self.installs = self.machine / "uv", True
+        folder.mkdir()
+        (folder / "uv").symlink_to(find_uv_bin())
+        self.path.insert(0, str(folder))
 
     def cache_restore(self, given, outputs):
         prefix = given.get("restore-keys") or given["key"]
@@ -280,9 +304,10 @@ class Job:
         return Path(shutil.copytree(self.workspace / path, copy, symlinks=True))
 
 
-def _how_pip_reaches_its_index():
+def _how_installers_reach_their_index():
     """A runner's image is set up for that too."""
-    prefixes = ("PIP_", "SSL_CERT_", "REQUESTS_CA_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+    prefixes = ("PIP_", "UV_", "NPM_CONFIG_", "SSL_CERT_", "REQUESTS_CA_", "NODE_EXTRA_CA_")
+    prefixes += ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
     settings = {name: v for name, v in os.environ.items() if name.upper().startswith(prefixes)}
     homes = {"XDG_CONFIG_HOME": ".config", "XDG_CACHE_HOME": ".cache"}
     return settings | {k: os.environ.get(k, str(Path.home() / v)) for k, v in homes.items()}

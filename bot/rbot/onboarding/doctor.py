@@ -7,11 +7,11 @@ from pathlib import Path
 
 from rbot.check.locks import lock_state
 from rbot.config.file import find_config
+from rbot.onboarding.app import read_app
 from rbot.onboarding.audit import audit_workflows
 from rbot.onboarding.controls import control_findings
 from rbot.onboarding.draft import unreviewed
 from rbot.onboarding.findings import Checkup, Finding, Status, Subject
-from rbot.onboarding.frameworks import imported_files, read_code
 from rbot.onboarding.needs import extras_of
 from rbot.onboarding.survey import project_files
 from rbot.onboarding.uses import find_uses
@@ -115,19 +115,11 @@ def _own_code(project: Project) -> Iterator[Finding]:
         message = "rbot may not rerun your code, so it finds no causes and needs a current lock."
         yield _finding("retriever", "warning", message, "If it is safe, set `replay = true`.")
     if not (traits.user_code or traits.external or traits.reads):
-        python = read_code(project.root, project_files(project.root))
-        if python.retrievers or python.frameworks:
-            yield _finding("retriever", "warning", unreviewed(python))
-    if traits.user_code and not project.reads_anything and (unseen := _unwatched(project)):
-        message = f"Your code imports {some(unseen)}, and a change to that can go unreviewed."
-        yield _finding("retriever", "warning", message, "Add it to `watch`.")
-
-
-def _unwatched(project: Project) -> list[str]:
-    files, watched = project_files(project.root), project.read_files
-    sources = (name for name in watched if name.endswith(".py"))
-    imported = {each for name in sources for each in imported_files(project.root, name, files)}
-    return sorted(n for n in imported.difference(watched) if (project.root / n).stat().st_size)
+        app = read_app(project.root, project_files(project.root))
+        if app.retrievers or app.frameworks:
+            target = f" for {code(app.retrievers[0])}" if app.retrievers else ""
+            fix = f"Add a `python` stage{target} to the config."
+            yield _finding("retriever", "warning", unreviewed(app), fix)
 
 
 def _lock(project: Project, side: Side) -> Finding:

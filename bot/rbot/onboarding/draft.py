@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import shlex
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from rbot.onboarding.frameworks import Code, Splitter, read_code
+from rbot.onboarding.app import App, read_app
 from rbot.onboarding.rendering import render
 from rbot.onboarding.survey import FoundSuite, find_corpora, find_suites, project_files, with_labels
 from rbot_analyzers.wording import code, count, some
@@ -23,7 +25,6 @@ from rbot_retrieval.workspace import Workspace
 CONFIG = "rbot.toml"
 _STARTER_FILE = "eval/queries.jsonl"
 _STARTER_SIZE = 100
-_REQUIREMENTS = ("requirements.txt", "pyproject.toml", "uv.lock", "poetry.lock")
 _LONGEST_PASSAGE = 2000
 """Characters. Records that are mostly shorter are passages already, and are not cut."""
 
@@ -36,6 +37,9 @@ class Named:
     queries: str | None = None
     labels: tuple[str, ...] = ()
     retriever: str | None = None
+    build: tuple[str, ...] = ()
+    app: bool | None = None
+    """Whether to take the retriever and the ingest script that are found. None asks."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,12 +47,13 @@ class Draft:
     corpus: tuple[str, ...]
     queries: str
     labels: tuple[str, ...]
-    retriever: str | None
-    suggested: str | None
-    """A retriever that was found. It is run only once the user has chosen it."""
-    watch: tuple[str, ...]
-    """A first guess at what that retriever reads."""
-    splitter: Splitter | None
+    app: App
+    target: str | None
+    """The retriever that was named or found."""
+    build: tuple[str, ...]
+    runs_target: bool
+    runs_build: bool
+    """The user's code is run only by their choice. Until then its lines are comments."""
     is_chunked: bool
     starter: str | None
     """The text of a queries file that is yet to be written."""
@@ -64,12 +69,25 @@ class Draft:
         return {**starter, CONFIG: render(CONFIG, draft=self)}
 
 
-def draft_project(folder: Path, named: Named) -> Draft:
+def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> Draft:
     """Read every input that the config will name, so that nothing is written for a broken one."""
     files = project_files(folder)
     found, *other_suites = _suites(folder, files, named) or [None]
-    sources, *other_corpora = _corpora(folder, files, named, found) or [()]
-    if not sources and not (named.retriever and found):
+    app = read_app(folder, files, named.retriever)
+    target, build = named.retriever or next(iter(app.retrievers), None), named.build or app.build
+    if not target and (named.app or named.build):
+        fix = "Name a function that takes a query and returns hits: --retriever FILE.py:NAME."
+        raise RbotError("rbot found no retriever here.", fix=fix)
+    may_build = bool(named.build or (app.build and not app.server))
+    taken = bool(named.app or named.build)
+    if target and named.app is None and not taken and (may_build or not named.retriever):
+        first = f"`{shlex.join(build)}` in a copy of this folder, then " * may_build
+        taken = agrees(f"Review your own retriever? rbot would run {first}`{target}`.")
+    runs_target, runs_build = taken or bool(named.retriever), taken and may_build
+    # A retriever may search a store, and then a folder that no label names is not its corpus.
+    only_labelled = bool(runs_target and found and not build)
+    sources, *other_corpora = _corpora(folder, files, named, found, only_labelled) or [()]
+    if not sources and not (runs_target and found):
         raise RbotError(
             "rbot found no documents here: no Markdown, text, HTML or JSONL that git would add.",
             path=None if folder == Path.cwd() else os.path.relpath(folder),
@@ -77,8 +95,8 @@ def draft_project(folder: Path, named: Named) -> Draft:
         )
     corpus = read_corpus(sources, Workspace(folder)) if sources else None
     suite = found.suite if found else _starter(folder, corpus)
-    python = read_code(folder, files)
-    remarks = _remarks(named, python, suite, corpus)
+    remarks = _remarks(suite, corpus)
+    remarks += _app_remarks(app, named, runs_target=runs_target, runs_build=runs_build)
     if others := [other.queries for other in other_suites if other]:
         remarks.append(
             f"Other files hold queries too: {some(others)}. "
@@ -92,23 +110,16 @@ def draft_project(folder: Path, named: Named) -> Draft:
         corpus=sources,
         queries=found.queries if found else _STARTER_FILE,
         labels=found.labels if found else (),
-        retriever=named.retriever,
-        suggested=next(iter(python.retrievers), None),
-        watch=_watch(named.retriever or next(iter(python.retrievers), ""), files),
-        splitter=python.splitter,
-        is_chunked=not named.retriever and bool(python.splitter or _needs_chunks(corpus)),
+        app=app,
+        target=target,
+        build=build,
+        runs_target=runs_target,
+        runs_build=runs_build,
+        is_chunked=not runs_target and bool(app.splitter or _needs_chunks(corpus)),
         starter=None if found else write_queries(suite),
-        found=_found(sources, corpus, found, suite),
+        found=(*_found(sources, corpus, found, suite), *_app_found(app, target, build)),
         remarks=tuple(remarks),
     )
-
-
-def _watch(target: str, files: list[str]) -> tuple[str, ...]:
-    file = target.rpartition(":")[0]
-    if file not in files:
-        return "app/**", "requirements.txt"
-    top, inside, _ = file.partition("/")
-    return f"{top}/**" if inside else "*.py", *(name for name in _REQUIREMENTS if name in files)
 
 
 def _suites(folder: Path, files: list[str], named: Named) -> list[FoundSuite | None]:
@@ -125,12 +136,11 @@ def _suites(folder: Path, files: list[str], named: Named) -> list[FoundSuite | N
 
 
 def _corpora(
-    folder: Path, files: list[str], named: Named, found: FoundSuite | None
+    folder: Path, files: list[str], named: Named, found: FoundSuite | None, only_labelled: bool
 ) -> list[tuple[str, ...]]:
     if named.corpus:
         return [tuple(map(globs.tidy, named.corpus))]
-    # A retriever may search a store, and then a folder that no label names is not its corpus.
-    return find_corpora(folder, files, found, only_labelled=bool(named.retriever and found))
+    return find_corpora(folder, files, found, only_labelled=only_labelled)
 
 
 def _starter(folder: Path, corpus: Corpus | None) -> Suite:
@@ -170,7 +180,7 @@ def _found(
     return (*lines, f"{queries} in {code(found.queries)}, with {labels}{where}")
 
 
-def _remarks(named: Named, python: Code, suite: Suite, corpus: Corpus | None) -> list[str]:
+def _remarks(suite: Suite, corpus: Corpus | None) -> list[str]:
     remarks = [*suite.warnings, *(corpus.warnings if corpus else ())]
     docs = {label.doc for query in suite for label in query.labels if label.doc}
     if corpus and docs and not any(doc in corpus for doc in docs):
@@ -184,8 +194,6 @@ def _remarks(named: Named, python: Code, suite: Suite, corpus: Corpus | None) ->
             f"The queries' {code(column)} names documents, and is not read. "
             "To make those the labels' documents, call it `doc`."
         )
-    if not named.retriever and (python.retrievers or python.frameworks):
-        remarks.append(unreviewed(python))
     return remarks
 
 
@@ -198,11 +206,41 @@ def _column_of_documents(suite: Suite, corpus: Corpus) -> str | None:
     return next((k for k, value in cells if isinstance(value, str) and names.document(value)), None)
 
 
-def unreviewed(python: Code) -> str:
+def _app_found(app: App, target: str | None, build: Sequence[str]) -> Iterator[str]:
+    if target:
+        yield f"the retriever {code(target)}"
+    if build:
+        yield f"the index is made by {code(shlex.join(build))}"
+    if app.k:
+        yield f"k is {app.k.value} in {app.k.place}"
+
+
+def _app_remarks(app: App, named: Named, *, runs_target: bool, runs_build: bool) -> Iterator[str]:
+    if not runs_target and app.retrievers:
+        yield (
+            f"{unreviewed(app)} To review it, uncomment `[stages.app]` in {CONFIG}, then run "
+            "`rbot snapshot` and `rbot init --force`."
+        )
+    elif not runs_target and (app.frameworks or app.build):
+        yield (
+            f"{unreviewed(app)} rbot found no function that only searches. Move the search into "
+            f"one that takes a query and returns the hits, and name it as `target` in {CONFIG}."
+        )
+    if not named.retriever and app.stores.intersection(app.retrievers[:1]):
+        yield (
+            f"{code(app.retrievers[0])} is only your vector store, so a change to how you search "
+            "it goes unreviewed. A function that takes a query and returns hits is a better target."
+        )
+    if app.server and not named.build:
+        yield (
+            f"`build` is commented out: the ingest script opens a store at {app.server}, and would "
+            "write to it for every version. Put `RBOT_BUILD_ID` in its collection's name first."
+        )
+    elif runs_target and app.build and not runs_build:
+        yield f"If {code(shlex.join(app.build))} makes the index, uncomment `build` in {CONFIG}."
+
+
+def unreviewed(app: App) -> str:
     """Says that a project has retrieval code that no stage runs."""
-    kind = " and ".join(python.frameworks) or "own"
-    target = f" for {code(python.retrievers[0])}" if python.retrievers else ""
-    return (
-        f"No stage runs your {kind} code, so a change to it goes unreviewed. "
-        f"Add a `python` stage{target} to the config."
-    )
+    kind = " and ".join(app.frameworks) or "own"
+    return f"No stage runs your {kind} code, so a change to it goes unreviewed."

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,9 +15,10 @@ from rbot.git import Git
 from rbot.github.options import Identity, LockMode
 from rbot.onboarding import needs
 from rbot.onboarding.draft import Named, draft_project
+from rbot.onboarding.installs import install_steps
 from rbot.onboarding.source import UNNAMED, installed_action, is_pinned, parse_action
-from rbot.onboarding.uses import Use, find_uses
-from rbot.onboarding.workflows import FOLDER, Install, WorkflowSetup, render_workflows
+from rbot.onboarding.uses import FOLDER, Use, find_uses
+from rbot.onboarding.workflows import WorkflowSetup, render_workflows
 from rbot.project import open_project
 from rbot.snapshot import take_snapshot
 from rbot_analyzers.wording import code
@@ -61,7 +62,11 @@ class Setup:
 
 
 def initialize(
-    folders: Sequence[Path], named: Named, wishes: Wishes, progress: Progress = no_progress
+    folders: Sequence[Path],
+    named: Named,
+    wishes: Wishes,
+    agrees: Callable[[str], bool],
+    progress: Progress = no_progress,
 ) -> Setup:
     """Set up the project in each folder. Only a workflow is ever replaced, and only by force."""
     folders = list(dict.fromkeys(folder.resolve() for folder in folders))
@@ -75,7 +80,7 @@ def initialize(
         if existing := _config_in(folder):
             configs[existing], setup.files[existing] = _kept_config(existing, named), "same"
             continue
-        draft = draft_project(folder, named)
+        draft = draft_project(folder, named, agrees)
         texts |= {folder / name: text for name, text in draft.files().items()}
         configs[folder / CONFIG] = parse_config(texts[folder / CONFIG], CONFIG).config
         setup.found += [label + line for line in draft.found]
@@ -121,7 +126,7 @@ def _config_in(folder: Path) -> Path | None:
 
 
 def _kept_config(path: Path, named: Named) -> Config:
-    if named != Named():
+    if named not in (Named(), Named(app=False)):
         raise RbotError(
             "is there already, and `rbot init` never replaces a config.",
             path=_shown(path),
@@ -139,8 +144,8 @@ def _plan_workflows(
     modes = {use.mode for use in uses}
     configs = {**dict(_listed_configs(top, review)), **configs}
     paths = {path.relative_to(top).as_posix(): path for path in sorted(configs)}
-    python = {name: path.parent for name, path in paths.items() if needs.runs_python(configs[path])}
-    commands = {name: needs.install_command(folder, top) for name, folder in python.items()}
+    commands = {name: needs.commands_of(configs[path]) for name, path in paths.items()}
+    secrets = {name for path in configs for name in needs.secrets_of(configs[path], path.parent)}
     present = review.step.inputs.get("lock", "off") if review else "commit"
     locks: tuple[LockMode, ...] = get_args(LockMode)
     return WorkflowSetup(
@@ -149,8 +154,9 @@ def _plan_workflows(
         branch=_default_branch(git),
         lock=wishes.lock or next((mode for mode in locks if mode == present), "commit"),
         extras=tuple(sorted({e for config in configs.values() for e in needs.extras_of(config)})),
-        installs=tuple(Install(name, command) for name, command in commands.items() if command),
-        python=needs.python_version(next(iter(python.values())), top) if python else None,
+        steps=install_steps(top, commands),
+        secrets=tuple(sorted(secrets)),
+        present=tuple(uses),
         one_job=_chosen(wishes.one_job, "all" in modes),
         site=_chosen(wishes.site, not review or "site" in modes),
         schedule=_chosen(wishes.schedule, not review or "scheduled" in modes),
@@ -212,6 +218,11 @@ def _explain_workflows(setup: Setup, plan: WorkflowSetup, top: Path, configs: li
         )
     elif not is_pinned(plan.action):
         setup.remarks.append(f"{code(plan.action)} can move. A commit's full id cannot.")
+    if plan.secrets:
+        setup.remarks.append(
+            f"The pipeline is given {', '.join(map(code, plan.secrets))}. "
+            "Add each to the repository's secrets, for Actions and for Dependabot."
+        )
     if plan.lock == "commit":
         setup.remarks.append(
             "rbot will commit the refreshed lock to pull requests. The runs that follow such a "

@@ -1,14 +1,15 @@
-"""What a runner must install before it can run a project's pipeline."""
+"""What a runner must have before it can run a project's pipeline."""
 
 from __future__ import annotations
 
-import re
-import shlex
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from rbot.config import Config
+from rbot.git import Git
+from rbot.onboarding.modules import Modules
+from rbot.onboarding.survey import project_files
+from rbot.onboarding.variables import dotenv, named_variables, read_variables
 
 _STORES = ("qdrant", "pgvector", "chroma")
 
@@ -29,34 +30,18 @@ def _extras(config: Config) -> Iterator[str]:
             yield "sentence-transformers" if stage.backend == "sentence-transformers" else "onnx"
 
 
-def runs_python(config: Config) -> bool:
-    """Whether some part is the user's Python code."""
-    parts = filter(None, [config.chunker, *config.stages.values()])
-    return any(part.traits.user_code and part.type != "command" for part in parts)
+def commands_of(config: Config) -> list[tuple[str, ...]]:
+    """The command lines that run the user's code. A `target` counts as `python FILE`."""
+    parts = [part.model_dump() for part in (config.chunker, *config.stages.values()) if part]
+    commands = [("python", p["target"].rpartition(":")[0]) for p in parts if p.get("target")]
+    return commands + [tuple(p[key]) for p in parts for key in ("command", "build") if p.get(key)]
 
 
-def install_command(folder: Path, top: Path) -> str | None:
-    """Installs the nearest list of requirements, when run at the top of the repository."""
-    for place in _upwards(folder, top):
-        prefix = "" if place == top else f"{place.relative_to(top).as_posix()}/"
-        if (place / "requirements.txt").is_file():
-            return f"pip install -r {shlex.quote(f'{prefix}requirements.txt')}"
-        if re.search(r"^\[(project|tool\.poetry)]", _text(place / "pyproject.toml"), re.MULTILINE):
-            # Editable, or else a rerun of the base would import the pull request's code.
-            return f"pip install -e {shlex.quote(f'./{prefix}'.rstrip('/'))}"
-    return None
-
-
-def python_version(folder: Path, top: Path) -> str:
-    for place in _upwards(folder, top):
-        if pinned := re.match(r"\s*(3\.\d+)", _text(place / ".python-version")):
-            return pinned[1]
-    return f"{sys.version_info.major}.{sys.version_info.minor}"
-
-
-def _upwards(folder: Path, top: Path) -> list[Path]:
-    return [place for place in (folder, *folder.parents) if place.is_relative_to(top)]
-
-
-def _text(path: Path) -> str:
-    return path.read_text("utf-8", "replace") if path.is_file() else ""
+def secrets_of(config: Config, folder: Path) -> set[str]:
+    """The variables that the stages name, and those that their Python code visibly needs."""
+    modules = Modules(folder, project_files(folder))
+    words = (word for command in commands_of(config) for word in command[1:])
+    starts = [name for word in words for name in modules.named(word)]
+    # A secret that is not set arrives as an empty value, which would hide a committed one.
+    committed = dotenv(folder) if Git(folder).attempt("ls-files", ".env") else {}
+    return named_variables(config) | read_variables(modules, starts).difference(committed)

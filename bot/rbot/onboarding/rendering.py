@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 
+import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 _YAML_WORDS = {"true", "false", "yes", "no", "on", "off", "null", "y", "n"}
@@ -25,13 +26,20 @@ def render(name: str, **values: object) -> str:
         keep_trailing_newline=True,
         undefined=StrictUndefined,
     )
-    templates.filters.update(scalar=_yaml, toml=_toml, one_line=lambda text: " ".join(text.split()))
+    templates.filters["mapping"] = lambda table: yaml_block(dict(table))
+    templates.filters.update(
+        scalar=yaml_scalar, toml=_toml, one_line=lambda text: " ".join(text.split())
+    )
     return templates.get_template(f"{name}.j2").render(values)
 
 
-def _yaml(text: str) -> str:
+def yaml_scalar(text: str) -> str:
     is_plain = re.fullmatch(r"[A-Za-z][\w ./-]*(?<! )", text) and text.lower() not in _YAML_WORDS
     return text if is_plain else json.dumps(text, ensure_ascii=False)
+
+
+def yaml_block(value: object) -> str:
+    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=10_000).rstrip()
 
 
 def _toml(value: str | Sequence[str]) -> str:

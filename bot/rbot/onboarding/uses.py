@@ -5,16 +5,22 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
+from textwrap import dedent
 from typing import Any, get_args
 
 import yaml
 
 from rbot.github.options import Mode
-from rbot.onboarding.workflows import FOLDER
+from rbot.onboarding.rendering import yaml_block
 from rbot_retrieval.errors import RbotError
 
+FOLDER = ".github/workflows"
+
+_SETS_A_JOB_UP = ("environment", "container", "services", "env")
 _FROM_MATRIX = re.compile(r"\$\{\{\s*matrix\.([\w-]+)\s*}}")
 
 
@@ -23,6 +29,13 @@ class Step:
     uses: str
     """Empty for a step that runs a script."""
     inputs: Mapping[str, str]
+    keys: Mapping[str, Any]
+    text: str
+    """The step as it is written, with the comments above it and without its indent."""
+
+    @classmethod
+    def of(cls, text: str) -> Step:
+        return _step(_parsed(f"{text}\n")[0], text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +52,18 @@ class Use:
     triggers: Mapping[str, Mapping[str, Any]]
     permissions: Mapping[str, str] | None
     """By scope, or under `*` for all. None if the workflow leaves them to the repository."""
+    workflow_env: Mapping[str, str]
+    job_setup: Mapping[str, Any]
+    """The job's `env`, `services` and the like."""
+
+    @property
+    def env(self) -> Mapping[str, str]:
+        """The variables that the step is given, from all three levels."""
+        return {**self.workflow_env, **_table(self.job_setup.get("env")), **self.step_env}
+
+    @property
+    def step_env(self) -> Mapping[str, str]:
+        return _table(self.step.keys.get("env"))
 
     @property
     def mode(self) -> str:
@@ -59,7 +84,9 @@ def _uses(file: Path, path: str) -> Iterator[Use]:
     workflow = _load(file, path)
     for name, value in _table(workflow.get("jobs")).items():
         job = _table(value)
-        steps = [_step(_table(step)) for step in _list(job.get("steps"))]
+        written = _list(job.get("steps"))
+        texts = _texts(file, name) if written else []
+        steps = [_step(*pair) for pair in zip(written, texts, strict=False)]
         matrix = _table(_table(job.get("strategy")).get("matrix"))
         for index, step in enumerate(steps):
             if _is_rbot(step):
@@ -72,6 +99,8 @@ def _uses(file: Path, path: str) -> Iterator[Use]:
                     configs=_configs(step.inputs.get("config", ""), matrix),
                     triggers=_triggers(workflow.get("on")),
                     permissions=_permissions(job.get("permissions", workflow.get("permissions"))),
+                    workflow_env=_table(workflow.get("env")),
+                    job_setup={key: job[key] for key in _SETS_A_JOB_UP if key in job},
                 )
 
 
@@ -80,8 +109,7 @@ def _load(file: Path, path: str) -> Mapping[str, Any]:
     if b"rbot" not in content.lower():
         return {}
     try:
-        # This loader keeps every value a string, as Actions does with `on` and `off`.
-        return _table(yaml.load(content, Loader=yaml.BaseLoader))
+        return _table(_parsed(content))
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         raise RbotError(
@@ -92,19 +120,45 @@ def _load(file: Path, path: str) -> Mapping[str, Any]:
         ) from error
 
 
+def _parsed(text: str | bytes) -> Any:
+    # This loader keeps every value a string, as Actions does with `on` and `off`.
+    return yaml.load(text, Loader=yaml.BaseLoader)
+
+
+def _texts(file: Path, job: str) -> list[str]:
+    """The lines of each of a job's steps."""
+    text = file.read_text("utf-8", "replace")
+    node: Any = yaml.compose(text, Loader=yaml.BaseLoader)
+    lines = text.split("\n")
+    for key in ("jobs", job, "steps"):
+        node = {name.value: value for name, value in node.value}[key]
+    starts = [step.start_mark.line for step in node.value] if node.id == "sequence" else []
+    for index in range(len(starts)):
+        while starts[index] and lines[starts[index] - 1].lstrip().startswith("#"):
+            starts[index] -= 1
+    spans = pairwise([*starts, node.end_mark.line])
+    return [dedent("\n".join(lines[start:end])).rstrip() for start, end in spans]
+
+
 def _is_rbot(step: Step) -> bool:
     name = step.uses.partition("@")[0].lower()
     is_named = re.search(r"(?<![a-z])rbot", name) or step.inputs.get("mode") in get_args(Mode)
     return name.endswith("/action") and bool(is_named)
 
 
-def _step(step: Mapping[str, Any]) -> Step:
+def _step(value: object, text: str) -> Step:
+    """Lines that do not stand alone, as in a list in brackets, are written out afresh."""
+    step, stands_alone = _table(value), False
+    with suppress(yaml.YAMLError):
+        stands_alone = _parsed(f"{text}\n") == [step]
     written = {name: str(value) for name, value in _table(step.get("with")).items()}
     inputs = {
         name: value.lower() if value.lower() in ("true", "false") else value
         for name, value in written.items()
     }
-    return Step(str(step.get("uses", "")), inputs)
+    return Step(
+        str(step.get("uses", "")), inputs, step, text if stands_alone else yaml_block([step])
+    )
 
 
 def _configs(written: str, matrix: Mapping[str, Any]) -> tuple[str, ...] | None:

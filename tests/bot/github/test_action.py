@@ -2,8 +2,10 @@
 
 import json
 import re
+import subprocess
 
 import pytest
+from uv import find_uv_bin
 
 from rbot.history import read_history
 from support import help_desk
@@ -311,3 +313,25 @@ def test_the_action_installs_rbot_from_its_checkout_once(github, team, tmp_path)
     (environment / "from-the-cache").touch()
     job = actions.run(ONE_STEP % "", team.propose(help_desk.project())).job("review")
     assert not job.failed and list(job.temp.glob("*/from-the-cache")), job.log
+
+
+def test_an_app_runs_with_its_locked_packages_and_its_secret(team, actions):
+    app = (
+        "import os, six\n"
+        "assert six.__version__ == '1.15.0' and os.environ['DESK_KEY'] == 'open sesame'\n"
+        "def search(query): return [query.split()[0] + '.md']\n"
+    )
+    project = '[project]\nname = "desk"\nversion = "1"\nrequires-python = ">=3.11"\n'
+    stage = '[stages.app]\ntype = "python"\ntarget = "api/app.py:search"\nreplay = true\n'
+    files = {"api/app.py": app, "web/page.py": "", "rbot.toml": help_desk.config(more=stage)}
+    team.commit(
+        help_desk.project() | files | {"pyproject.toml": f'{project}dependencies = ["six"]'}
+    )
+    subprocess.run([find_uv_bin(), "lock", "-qP", "six==1.15.0"], cwd=team.clone, check=True)
+    rbot(team, "init", "--action", ACTION, "--lock", "off")
+    team.commit({})
+    team.push_head("main")
+    text = (team.clone / ".github/workflows/rbot.yml").read_text()
+    actions.secrets["DESK_KEY"] = "open sesame"
+    run = actions.run(text, team.propose({"api/app.py": f"{app}\n"}))
+    assert run.results == {"review": "success", "publish": "success"}, run.log

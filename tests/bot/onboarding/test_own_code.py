@@ -1,9 +1,9 @@
-import re
 import tomllib
 
 import pytest
 
-from rbot.onboarding.frameworks import imported_files, read_code
+from rbot.onboarding.app import read_app
+from rbot.onboarding.modules import Modules
 from support import help_desk
 
 FACTORY = """
@@ -25,15 +25,6 @@ def stage(target, watch):
     return {"rbot.toml": help_desk.config(more=table)}
 
 
-def test_a_factory_is_suggested_with_the_files_that_it_may_read(folder):
-    files = help_desk.project() | PACKAGE
-    del files["rbot.toml"]
-    folder.write(files)
-    assert "src/desk/rag.py:get_retriever()" in folder.rbot("init", "--no-workflows")
-    text = re.sub(r"^# (?=\[|\w+ = )", "", folder.read("rbot.toml"), flags=re.MULTILINE)
-    assert tomllib.loads(text)["stages"]["app"]["watch"] == ["src/**", "pyproject.toml"]
-
-
 def test_a_function_that_needs_arguments_is_no_factory(tmp_path):
     (tmp_path / "a.py").write_text(
         "import langchain\n"
@@ -41,24 +32,17 @@ def test_a_function_that_needs_arguments_is_no_factory(tmp_path):
         "def get_retriever(store): return store.as_retriever()\n"
         "def load(): return store\n"
     )
-    assert read_code(tmp_path, ["a.py"]).retrievers == ("a.py:build()",)
+    assert read_app(tmp_path, ["a.py"]).retrievers == ("a.py:build()",)
 
 
 def test_imports_lead_to_the_projects_own_files(tmp_path):
     (tmp_path / "src/a").mkdir(parents=True)
     (tmp_path / "src/a/m.py").write_text("import os, b.c\nfrom .d import e\nfrom .. import f\n")
     used = {"src/b/c.py", "src/a/d/__init__.py", "src/f.py"}
-    assert imported_files(tmp_path, "src/a/m.py", [*used, "tools/os.py", "src/e.py"]) == used
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("watch", "expected"),
-    [([], "imports src/desk/settings.py, and a change"), (["app/**"], "No file matches app/**")],
-)
-def test_doctor_names_a_watch_that_misses_the_code(folder, watch, expected):
-    folder.write(help_desk.project() | PACKAGE | stage("get_retriever()", watch))
-    assert expected in folder.rbot("doctor").replace("`", "")
+    assert (
+        Modules(tmp_path, [*used, "src/a/m.py", "tools/os.py", "src/e.py"]).imported("src/a/m.py")
+        == used
+    )
 
 
 @pytest.mark.slow

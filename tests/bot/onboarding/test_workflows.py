@@ -7,7 +7,8 @@ import pytest
 import yaml
 
 from rbot.github.options import Options
-from rbot.onboarding.workflows import Install, WorkflowSetup, render_workflows
+from rbot.onboarding.installs import install_steps
+from rbot.onboarding.workflows import WorkflowSetup, render_workflows
 from support.github_tools import REPOSITORY, program
 
 PINNED = f"acme/rbot/action@{'1' * 40}"
@@ -19,8 +20,8 @@ SETUPS = {
         ("rbot.toml", "a: b/rbot.toml"),
         branch="1.0",
         extras=("onnx", "qdrant"),
-        python="3.12",
-        installs=(Install("a: b/rbot.toml", "pip install -r 'a: b/requirements.txt'"),),
+        steps=install_steps(REPOSITORY, {"a: b/rbot.toml": [("python", "x.py")], "rbot.toml": []}),
+        secrets=("OPENAI_API_KEY",),
     ),
 }
 ACTION_TEXT = (REPOSITORY / "action" / "action.yml").read_text()

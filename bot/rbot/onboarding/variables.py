@@ -1,0 +1,99 @@
+"""The environment variables that a pipeline needs from a workflow."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from collections.abc import Iterator
+from io import StringIO
+from pathlib import Path
+
+from dotenv.parser import parse_stream
+
+from rbot.config import Config
+from rbot.onboarding.modules import Modules, bindings, calls
+from rbot_retrieval.web import VARIABLE
+
+_ORDINARY = re.compile(
+    r"(GITHUB|RUNNER|ACTIONS|RBOT|XDG|LC|LD|DYLD|SSH|GIT|CONDA|PIP|UV|TERM|PYTEST)(_.*)?|_.*"
+    r"|PYTHON.*|.*(PATH|_HOME|_CA_BUNDLE|_CA_CERTS|_PROXY)(?<!_PATH)|SSL_CERT_.*|.*COLOR.*"
+    r"|CI|HOME|USER(NAME|PROFILE)?|LOGNAME|HOSTNAME|SHELL|SHLVL|(OLD)?PWD|LANG(UAGE)?|TZ|TMPDIR"
+    r"|TE?MP|COLUMNS|LINES|EDITOR|PAGER|DISPLAY|VIRTUAL_ENV.*|(LOCAL)?APPDATA|SYSTEMROOT|GH_TOKEN",
+    re.IGNORECASE,
+)
+_SECRET = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+# Clients that look their key up themselves, by the name of their class.
+_CLIENTS = {
+    r"(Async|Chat)?OpenAI(Embeddings?|EmbeddingFunction)?": "OPENAI_API_KEY",
+    r"AzureOpenAIEmbeddings?": "AZURE_OPENAI_API_KEY",
+    r"Cohere(Embeddings?|Rerank)": "COHERE_API_KEY",
+    r"(GoogleGenerativeAI|GoogleGenAI|Gemini)Embeddings?": "GOOGLE_API_KEY",
+    r"MistralAIEmbeddings?": "MISTRAL_API_KEY",
+    r"Pinecone(VectorStore)?": "PINECONE_API_KEY",
+    r"Voyage(AI)?(Embeddings?|Rerank)": "VOYAGE_API_KEY",
+}
+
+
+def is_ordinary(name: str) -> bool:
+    """Whether a shell, a runner or rbot sets the variable, so that no workflow has to."""
+    return bool(_ORDINARY.fullmatch(name))
+
+
+def dotenv(folder: Path) -> dict[str, str]:
+    """The values in a folder's `.env`."""
+    path = folder / ".env"
+    text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
+    return {b.key: b.value for b in parse_stream(StringIO(text)) if b.key and b.value}
+
+
+def named_variables(config: Config) -> set[str]:
+    """The variables that the stages name, or that rbot reads for a hosted model."""
+    from rbot_retrieval.dense.models import ModelSpec
+
+    names = set()
+    for stage in config.stages.values():
+        settings = stage.model_dump(mode="json")
+        names |= set(VARIABLE.findall(json.dumps(settings)))
+        names |= {value for key, value in settings.items() if key.endswith("_env") and value}
+        if isinstance(stage, ModelSpec) and stage.hosted:
+            names |= set() if stage.endpoint or stage.endpoint_key_env else {stage.API[2]}
+    return {name for name in names if not is_ordinary(name)}
+
+
+def read_variables(modules: Modules, starts: list[str]) -> set[str]:
+    """The variables that these modules, or those that they import, cannot do without.
+
+    A setting with a default is left out: a secret that is not set arrives as an empty value,
+    which would replace that default.
+    """
+    names = (name for module in modules.reached(starts) for name in _needed(modules[module]))
+    return {name for name in names if name.isidentifier() and not is_ordinary(name)}
+
+
+def looked_up(node: ast.AST) -> tuple[str, ast.expr | None] | None:
+    """The variable that an expression such as `os.getenv("NAME", default)` reads."""
+    match node:
+        case ast.Subscript(table, ast.Constant(str(name)), ast.Load()):
+            return (name, None) if ast.unparse(table).endswith("environ") else None
+        case ast.Call(function, [ast.Constant(str(name)), *rest], keywords):
+            if ast.unparse(function).endswith(("getenv", "environ.get")):
+                return name, next(iter([*rest, *(each.value for each in keywords)]), None)
+    return None
+
+
+def _needed(module: ast.Module) -> Iterator[str]:
+    for name, default in filter(None, map(looked_up, ast.walk(module))):
+        if default is None or _SECRET.search(name):
+            yield name
+    for called, _ in calls(module):
+        for client, key in _CLIENTS.items():
+            yield from (key for part in called.split(".") if re.fullmatch(client, part))
+    for node in ast.walk(module):
+        if isinstance(node, ast.ClassDef) and "BaseSettings" in "".join(map(ast.dump, node.bases)):
+            prefix = getattr(dict(bindings(ast.walk(node))).get("env_prefix"), "value", "")
+            for field in node.body:
+                match field:
+                    case ast.AnnAssign(ast.Name(name), _, default):
+                        if default is None or _SECRET.search(name):
+                            yield f"{prefix}{name}".upper()

@@ -12,6 +12,8 @@ from rbot_retrieval.settings import Settings
 class Traits:
     reads: tuple[str, ...] = ()
     """Paths and globs of the project's files that it reads. The lock fingerprints them."""
+    index: tuple[str, ...] = ()
+    """The files and folders that hold an index which something else made."""
     reads_anything: bool = False
     """User code without `watch`: any file may matter, beyond those in `reads`."""
     user_code: bool = False
@@ -21,6 +23,8 @@ class Traits:
     """Whether it asks a store or a service, which can change while no file does."""
     store: bool = False
     """Whether that store holds its own copy of the documents, which git cannot roll back."""
+    builds: bool = False
+    """Whether a `build` command makes its index."""
 
 
 class Part(Settings):
@@ -30,6 +34,11 @@ class Part(Settings):
 
     @property
     def traits(self) -> Traits:
+        return self.own_traits
+
+    @property
+    def own_traits(self) -> Traits:
+        """The traits of its type, to which a `build` adds."""
         return Traits()
 
     def identity(self) -> dict[str, Any]:
@@ -45,6 +54,7 @@ class Part(Settings):
 OPERATIONAL_KEYS = {
     "timeout",
     "startup_timeout",
+    "build_timeout",
     "concurrency",
     "retries",
     "python",

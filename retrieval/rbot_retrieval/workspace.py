@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from rbot_retrieval.reads import ReadLog
 
 Progress = Callable[[str, int, int], None]
 """Told a task's name, how much of it is done and its total."""
@@ -32,6 +34,11 @@ class Workspace:
     """A folder that every version of the project shares, or None to cache nothing."""
     progress: Progress = no_progress
     replay: Replay | None = None
+    interpreters: Mapping[str, str] = field(default_factory=dict)
+    """For an interpreter that user code would run on, the one with this version's packages."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """Environment variables for user code, beside rbot's own."""
+    log: ReadLog = field(default_factory=ReadLog)
 
     def path(self, name: str) -> Path:
         """Where a path from the config leads. One that leaves a scratch tree leads to the real."""

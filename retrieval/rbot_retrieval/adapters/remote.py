@@ -60,8 +60,11 @@ class RemoteSpec(EmbeddingSpec, ABC):
         return _THIS_MACHINE.search(address) is not None
 
     @property
-    def traits(self) -> Traits:
-        traits = replace(super().traits, external=True, store=True)
+    def own_traits(self) -> Traits:
+        if self.build:
+            # Each version fills the store itself.
+            return super().own_traits
+        traits = replace(super().own_traits, external=True, store=True)
         # What is on this machine was most likely built from the working tree. Asking it for the
         # base's results would compare the change with itself.
         return replace(traits, replayable=False) if self.replay is None and self.local else traits

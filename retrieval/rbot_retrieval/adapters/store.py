@@ -7,6 +7,7 @@ import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar, cast
@@ -19,6 +20,7 @@ from rbot_retrieval.dense.models import VARIABLE_NAME
 from rbot_retrieval.dense.vectors import Vectors
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.filters import Condition, parse_filters
+from rbot_retrieval.parts import Traits
 from rbot_retrieval.runs import Hit
 from rbot_retrieval.stages.base import Reply, Request
 from rbot_retrieval.web import Secrets, ServiceError, retrying
@@ -67,6 +69,10 @@ class CollectionSpec(StoreSpec, ABC):
     @property
     def local(self) -> bool:
         return bool(self.path) or super().local
+
+    @property
+    def own_traits(self) -> Traits:
+        return replace(super().own_traits, index=(self.path,) if self.path else ())
 
 
 class Store(Backend):
@@ -164,7 +170,7 @@ class Store(Backend):
         if not (workspace.path(name) / marker).is_file():
             raise ServiceError(
                 f"`{name}` is not a {self.NAME} folder: it has no {marker}. "
-                "Build the store before rbot runs."
+                "Set the stage's `build` to the command that makes it."
             )
         scratch = tempfile.TemporaryDirectory(prefix="rbot-store-", ignore_cleanup_errors=True)
         target = Path(self._resources.enter_context(scratch)) / "store"

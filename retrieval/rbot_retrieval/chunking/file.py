@@ -27,7 +27,7 @@ class FileChunker(ChunkerSpec):
     """A JSONL file of chunks, each with `doc` and either `text` or `start` and `end`."""
 
     @property
-    def traits(self) -> Traits:
+    def own_traits(self) -> Traits:
         return Traits(reads=(self.path,))
 
     def cut(self, corpus: Corpus, workspace: Workspace) -> Chunks:

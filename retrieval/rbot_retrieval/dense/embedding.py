@@ -22,6 +22,7 @@ from rbot_retrieval.parts import Traits
 from rbot_retrieval.queries import Query
 from rbot_retrieval.stages.base import StageContext
 from rbot_retrieval.web import ServiceError
+from rbot_retrieval.stages.built import BuiltStage
 from rbot_retrieval.worker.settings import Target
 
 Kind = Literal["query", "passage"]
@@ -40,7 +41,7 @@ class Encoder:
     close: Callable[[], None] = lambda: None
 
 
-class EmbeddingSpec(ModelSpec, ABC):
+class EmbeddingSpec(ModelSpec, BuiltStage, ABC):
     """A stage that searches by vector: the `dense` stage and the stores."""
 
     API = ("openai", "https://api.openai.com/v1", "OPENAI_API_KEY")
@@ -58,9 +59,9 @@ class EmbeddingSpec(ModelSpec, ABC):
     query_vectors: str | None = None
     """A file of precomputed vectors by query id, in place of `model`."""
     python: str | None = None
-    """The interpreter for `embedder`. By default the active environment's."""
+    """The interpreter for `embedder` and `build`. By default the active environment's."""
     watch: tuple[str, ...] | None = None
-    """Globs for all that `embedder` reads. Without them, its vectors are not cached."""
+    """Globs for all that `embedder` and `build` read. Without them, no vectors are cached."""
     replay: bool | None = None
     """Whether it may be rerun on other versions of the tree. By default, unless it is your code."""
 
@@ -73,7 +74,7 @@ class EmbeddingSpec(ModelSpec, ABC):
         if not self.model or (self.model == HASHING and not self.hosted):
             unused = ("backend", "endpoint", "model_revision", "onnx", "max_tokens")
             self._refuse(unused, "that no model is run")
-        if not self.embedder:
+        if not self.embedder and not self.build:
             self._refuse(("python", "watch"), "that there is no `embedder`")
         if self.query_vectors:
             self._refuse(("query_prefix", "dimensions", "inputs"), "`query_vectors`")
@@ -85,7 +86,7 @@ class EmbeddingSpec(ModelSpec, ABC):
         return True
 
     @property
-    def traits(self) -> Traits:
+    def own_traits(self) -> Traits:
         files = [self.query_vectors] if self.query_vectors else []
         if self.embedder and ".py:" in self.embedder:
             files.append(self.embedder.rpartition(":")[0])

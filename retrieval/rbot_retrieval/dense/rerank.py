@@ -35,7 +35,7 @@ class Rerank(ModelSpec):
     """What runs it. By default the `endpoint`, else its ONNX file, else sentence-transformers."""
 
     @property
-    def traits(self) -> Traits:
+    def own_traits(self) -> Traits:
         return Traits(reads=self.model_folders, external=self.hosted)
 
     def cache_key(self, context: StageContext) -> object:

@@ -72,10 +72,10 @@ class Dense(EmbeddingSpec):
         return self
 
     @property
-    def traits(self) -> Traits:
-        traits = super().traits
-        files = filter(None, (self.vectors, self.index_file, self.index_ids))
-        return replace(traits, reads=(*traits.reads, *files))
+    def own_traits(self) -> Traits:
+        traits = super().own_traits
+        files = tuple(filter(None, (self.vectors, self.index_file, self.index_ids)))
+        return replace(traits, reads=(*traits.reads, *files), index=files)
 
     def cache_key(self, context: StageContext) -> object:
         from importlib.metadata import version

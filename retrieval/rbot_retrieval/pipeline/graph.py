@@ -57,11 +57,13 @@ class PipelineSpec:
         traits = [part.traits for part in parts]
         return Traits(
             reads=tuple(dict.fromkeys(path for each in traits for path in each.reads)),
+            index=tuple(path for each in traits for path in each.index),
             reads_anything=any(each.reads_anything for each in traits),
             user_code=any(each.user_code for each in traits),
             replayable=all(each.replayable for each in traits),
             external=any(each.external for each in traits),
             store=any(each.store for each in traits),
+            builds=any(each.builds for each in traits),
         )
 
     def rankings(self, name: str) -> tuple[str, ...]:

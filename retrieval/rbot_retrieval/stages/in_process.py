@@ -26,7 +26,7 @@ class InProcess(AnyRole):
     function: Any = Field(exclude=True, description="The function, or the framework's object.")
 
     @property
-    def traits(self) -> Traits:
+    def own_traits(self) -> Traits:
         return Traits(reads_anything=True, user_code=True, replayable=False)
 
     def open(self, context: StageContext) -> Stage:

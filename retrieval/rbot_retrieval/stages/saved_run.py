@@ -11,18 +11,19 @@ from rbot_retrieval.formats.fields import listing
 from rbot_retrieval.formats.runs import read_run
 from rbot_retrieval.parts import Traits
 from rbot_retrieval.runs import Hit
-from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext, StageSpec
+from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext
+from rbot_retrieval.stages.built import BuiltStage
 
 
-class SavedRun(StageSpec):
+class SavedRun(BuiltStage):
     """Results that were saved to a file, looked up by query id."""
 
     type: Literal["run"] = "run"
     path: str = Field(description="A run in TREC's format, or as JSON, JSONL or a table.")
 
     @property
-    def traits(self) -> Traits:
-        return Traits(reads=(self.path,))
+    def own_traits(self) -> Traits:
+        return Traits(reads=(self.path,), index=(self.path,))
 
     def cache_key(self, context: StageContext) -> object:
         return None

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import re
-import shlex
+
 from abc import ABC
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from rbot_retrieval.runs import Role
 from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext, StageSpec
+from rbot_retrieval.stages.built import BuiltStage, CommandLine, scripts_in
 from rbot_retrieval.stages.exchange import Exchange
 from rbot_retrieval.worker import Outcome, command_program
 from rbot_retrieval.worker.settings import UserCode, UserPython
 
-_SCRIPT = re.compile(r"\w[\w./-]*\.[A-Za-z]\w{0,4}|\./[\w./-]+")
+
 
 
 class Answerer(Protocol):
@@ -37,7 +37,7 @@ class AnyRole(StageSpec, ABC):
         return self.role
 
 
-class PythonCode(UserPython, AnyRole):
+class PythonCode(UserPython, AnyRole, BuiltStage):
     """A Python function or object, run by the project's own interpreter."""
 
     type: Literal["python"] = "python"
@@ -47,22 +47,16 @@ class PythonCode(UserPython, AnyRole):
         return UserStage(pool, self.role, context, self.concurrency)
 
 
-class Command(UserCode, AnyRole):
+class Command(UserCode, AnyRole, BuiltStage):
     """A program in any language that speaks JSON lines."""
 
     type: Literal["command"] = "command"
-    command: tuple[str, ...] = Field(
-        min_length=1, description="The program and its arguments. No shell is involved."
-    )
-
-    @field_validator("command", mode="before")
-    @classmethod
-    def _split(cls, command: object) -> object:
-        return shlex.split(command) if isinstance(command, str) else command
+    command: CommandLine
+    """The program and its arguments. No shell is involved."""
 
     @property
     def own_files(self) -> tuple[str, ...]:
-        return tuple(word.removeprefix("./") for word in self.command if _SCRIPT.fullmatch(word))
+        return scripts_in(self.command)
 
     def open(self, context: StageContext) -> Stage:
         pool = self.pool(command_program(self.command, context.workspace, self.options))

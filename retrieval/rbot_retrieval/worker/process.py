@@ -27,6 +27,7 @@ from rbot_retrieval.worker.guest.results import as_json
 from rbot_retrieval.worker.guest.serving import PROTOCOL
 from rbot_retrieval.worker.programs import Program
 from rbot_retrieval.worker.tether import Tether
+from rbot_retrieval.workspace import Workspace
 
 _GRACE_SECONDS = 2
 _MAX_PRINTED_LINE = 8192
@@ -209,16 +210,20 @@ class Process:
         text = line[:_MAX_PRINTED_LINE].decode("utf-8", "replace").strip()
         if text:
             self._printed.append(text)
-            if os.environ.get("RBOT_WORKER_OUTPUT"):
-                shown = redact(text, self._program.workspace)
-                # A runner would obey a line that looks like one of its commands.
-                print(f"| {shown.replace('##[', '## [')}", file=sys.stderr)
+            echo(text, self._program.workspace)
 
     def _reap(self) -> None:
         """A child that it left behind would hold its pipes open, and hide that it has ended."""
         self._tether.process.wait()
         self._tether.cut()
         self._outgoing.put(None)
+
+
+def echo(line: str, workspace: Workspace) -> None:
+    """Show a line that user code printed, if `RBOT_WORKER_OUTPUT` asks for that."""
+    if os.environ.get("RBOT_WORKER_OUTPUT"):
+        # A runner would obey a line that looks like one of its commands.
+        print(f"| {redact(line, workspace).replace('##[', '## [')}", file=sys.stderr)
 
 
 def _object_ending(line: bytes) -> dict[str, Any] | None:

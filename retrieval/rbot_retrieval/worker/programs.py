@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import sys
@@ -49,14 +50,24 @@ class Program:
         variables.pop("PYDANTIC_DISABLE_PLUGINS", None)
         # Otherwise the order of a set would differ between runs, and read as a change.
         variables["PYTHONHASHSEED"] = "0"
-        variables["PWD"] = str(self.workspace.root.resolve())
-        if (replay := self.workspace.replay) and variables.get("PYTHONPATH"):
+        root, replay = self.workspace.root.resolve(), self.workspace.replay
+        variables["PWD"] = str(root)
+        entries = list(filter(None, variables.get("PYTHONPATH", "").split(os.pathsep)))
+        if replay:
             moved = Tree(replay.scratch, replay.original).counterpart
-            entries = variables["PYTHONPATH"].split(os.pathsep)
-            variables["PYTHONPATH"] = os.pathsep.join(
-                (Path(entry).is_absolute() and moved(entry)) or entry for entry in entries
-            )
-        return variables
+            entries = [(Path(entry).is_absolute() and moved(entry)) or entry for entry in entries]
+            # In a git hook, these would lead git from the copy back to the user's repository.
+            for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"):
+                variables.pop(name, None)
+        variables["PYTHONPATH"] = os.pathsep.join([str(_SCRIPT.parent), *entries])
+        variables["RBOT_TREE"] = json.dumps(
+            {
+                "top": str(replay.scratch if replay else _repository(root)),
+                "original": replay and str(replay.original),
+                "log": str(self.workspace.log.path),
+            }
+        )
+        return {**variables, **self.workspace.variables}
 
 
 def python_program(
@@ -67,16 +78,13 @@ def python_program(
     options: Mapping[str, Any] | None = None,
 ) -> Program:
     """The user's interpreter, serving `file.py:name` or `module:name`."""
-    replay, root = workspace.replay, workspace.root.resolve()
     place, _, name = target.rpartition(":")
     outside = place.endswith(".py") and _is_outside(place, workspace)
     setup = {
         "target": f"{workspace.path(place)}:{name}" if outside else target,
         "job": job,
         "options": dict(options or {}),
-        "root": str(root),
-        "top": str(replay.scratch if replay else _repository(root)),
-        "original": replay and str(replay.original),
+        "root": str(workspace.root.resolve()),
     }
     return Program(target, (interpreter(python, workspace), str(_SCRIPT)), workspace, setup)
 
@@ -92,7 +100,7 @@ def command_program(
     if program is None:
         raise RbotError(
             f"The program `{command[0]}` was not found, or is not executable.",
-            fix="Install or build it, or correct `command`. Paths are relative to the config.",
+            fix="Install or build it, or correct its name. Paths are relative to the config.",
         )
     extra = {"options": dict(options)} if options else {}
     return Program(" ".join(command), (program, *command[1:]), workspace, extra=extra)
@@ -103,7 +111,7 @@ def interpreter(python: str | None, workspace: Workspace) -> str:
     root = workspace.original_root.absolute()
     for name in [python] if python else _default_interpreters(root):
         if found := _executable(name, root):
-            return found
+            return workspace.interpreters.get(found, found)
     raise RbotError(
         f"The interpreter `{python or 'python3'}` was not found.",
         fix='Set `python` to the one that has your dependencies, such as ".venv/bin/python".',

@@ -49,7 +49,7 @@ class UserCode(Part):
         return ()
 
     @property
-    def traits(self) -> Traits:
+    def own_traits(self) -> Traits:
         return Traits(
             reads=tuple(dict.fromkeys((*self.own_files, *(self.watch or ())))),
             reads_anything=self.watch is None,

@@ -30,7 +30,7 @@ _ARGUMENTS = {
 }
 _SPELLINGS = dict.fromkeys(("top_k", "topk", "top_n", "limit", "n_results"), "k")
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
-_STANDARD_LIBRARY = Path(inspect.__file__).resolve().parent
+STANDARD_LIBRARY = Path(inspect.__file__).resolve().parent
 _GUEST = Path(__file__).parent
 
 
@@ -102,8 +102,8 @@ def is_installed(path: Path) -> bool:
     """Whether a path belongs to an environment, which may well lie inside the project."""
     return (
         not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
-        or path == _STANDARD_LIBRARY
-        or _STANDARD_LIBRARY in path.parents
+        or path == STANDARD_LIBRARY
+        or STANDARD_LIBRARY in path.parents
     )
 
 

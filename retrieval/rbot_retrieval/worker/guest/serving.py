@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from .calling import Caller, TargetError, describe
-from .importing import Tree, load_target
+from .importing import load_target
+from .reads import ReadLog
 from .results import as_json
 
 PROTOCOL = 1
 
 
-def serve() -> None:
+def serve(log: ReadLog) -> None:
     """Load the target, say so, and answer requests until the input ends."""
     requests, replies = _take_streams()
     setup = json.loads(requests.readline())
@@ -24,11 +25,11 @@ def serve() -> None:
     sys.argv[:] = [setup["target"].rpartition(":")[0]]
 
     def send(message: dict[str, Any]) -> None:
+        log.note_open_files()
         replies.write(as_json(message).encode() + b"\n")
         replies.flush()
 
     try:
-        Tree(Path(setup["top"]), setup["original"] and Path(setup["original"])).guard_imports()
         target, options = load_target(setup["target"], root, setup["options"])
         caller = Caller(target, setup["job"], options)
     except BaseException as error:

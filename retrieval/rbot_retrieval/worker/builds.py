@@ -1,0 +1,93 @@
+"""Running a stage's `build` command."""
+
+from __future__ import annotations
+
+import errno
+import os
+import subprocess
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from math import ceil
+from pathlib import Path
+from typing import IO
+
+from rbot_retrieval.errors import RbotError
+from rbot_retrieval.redaction import redact_output
+from rbot_retrieval.stages.built import BuiltStage
+from rbot_retrieval.worker.process import echo
+from rbot_retrieval.worker.programs import Program, command_program, interpreter
+from rbot_retrieval.worker.tether import Tether
+from rbot_retrieval.workspace import Workspace
+
+_LAST_LINES = 20
+_MAX_LINE = 8192
+_SECONDS_BETWEEN_REPORTS = 0.5
+_NO_SPACE = os.strerror(errno.ENOSPC)
+
+
+class BuildError(RbotError):
+    """A build failed or ran out of time."""
+
+    def __init__(self, problem: str, output: str = "") -> None:
+        super().__init__(problem)
+        self.output = output
+        """The end of what it printed, without secrets."""
+
+
+def run_build(name: str, stage: BuiltStage, workspace: Workspace) -> None:
+    """Run the command in the workspace. Raises `BuildError`, or `OSError` if the disk is full."""
+    subject, printed = f"The build of stage `{name}`", deque[str](maxlen=_LAST_LINES)
+    try:
+        tether = Tether(_program(stage, workspace))
+    except (RbotError, OSError) as error:
+        raise BuildError(f"{subject} could not be started.", str(error)) from None
+    process, started = tether.process, time.monotonic()
+    listeners = [
+        threading.Thread(target=_listen, args=(stream, printed, workspace), daemon=True)
+        for stream in (process.stdout, process.stderr)
+    ]
+    task, limit, code = f"Building {name}, in seconds", ceil(stage.build_timeout), None
+    try:
+        for listener in listeners:
+            listener.start()
+        if process.stdin is not None:
+            process.stdin.close()
+        while code is None and (elapsed := time.monotonic() - started) < stage.build_timeout:
+            workspace.progress(task, int(elapsed), limit)
+            with suppress(subprocess.TimeoutExpired):
+                code = process.wait(_SECONDS_BETWEEN_REPORTS)
+    finally:
+        tether.cut()
+    workspace.progress(task, limit, limit)
+    if code == 0:
+        return
+    for listener in listeners:
+        listener.join(_SECONDS_BETWEEN_REPORTS)
+    output = redact_output("\n".join(list(printed)), workspace)
+    if _NO_SPACE in output:
+        raise OSError(errno.ENOSPC, _NO_SPACE, str(workspace.root))
+    if code is None:
+        raise BuildError(f"{subject} took over {stage.build_timeout:g} s (`build_timeout`).", output)
+    raise BuildError(f"{subject} exited with code {code}.", output)
+
+
+def _program(stage: BuiltStage, workspace: Workspace) -> Program:
+    first, *arguments = stage.build or ()
+    python = interpreter(stage.python, workspace)
+    # A shell script or a Makefile must find the same interpreter.
+    path = os.pathsep.join([str(Path(python).parent), os.environ.get("PATH", os.defpath)])
+    variables = {**workspace.variables, "PATH": path, "PYTHONUNBUFFERED": "1"}
+    program = python if first in ("python", "python3") else first
+    return command_program([program, *arguments], replace(workspace, variables=variables))
+
+
+def _listen(stream: IO[bytes], printed: deque[str], workspace: Workspace) -> None:
+    with suppress(OSError), stream:
+        while line := stream.readline(_MAX_LINE):
+            # A progress bar draws itself again after each carriage return.
+            if text := line.decode("utf-8", "replace").rstrip().rpartition("\r")[2]:
+                printed.append(text)
+                echo(text, workspace)

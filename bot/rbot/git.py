@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from rbot_retrieval.errors import RbotError
 
 _SYMLINK, _SUBMODULE = "120000", "160000"
+# Settings that describe the user's working tree, and would be wrong for another.
+_OFF_ELSEWHERE = ("core.sparseCheckout", "core.splitIndex", "core.fsmonitor", "submodule.recurse")
 
 
 class GitError(RbotError):
@@ -27,7 +30,7 @@ class Listing:
     submodules: frozenset[str]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Git:
     """One working tree."""
 
@@ -75,6 +78,41 @@ class Git:
         """The output of a command that is given `-z`."""
         return [os.fsdecode(path) for path in self.run(*arguments).split(b"\0") if path]
 
+    def write(
+        self,
+        top: Path,
+        index: Path,
+        *arguments: str,
+        paths: Iterable[str] = (),
+        objects: Path | None = None,
+    ) -> list[str]:
+        """Run a command on another folder with its own index, so that the user's filters apply.
+
+        A failure raises `OSError`: a full disk or a missing object is no fault of a version.
+        """
+        env = {
+            "GIT_DIR": str(self._own_folder),
+            "GIT_WORK_TREE": str(top),
+            "GIT_INDEX_FILE": str(index),
+            **({} if objects is None else {"GIT_OBJECT_DIRECTORY": str(objects)}),
+        }
+        options = [part for key in _OFF_ELSEWHERE for part in ("-c", f"{key}=false")]
+        names = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        try:
+            output = Git(top).run(*options, *arguments, stdin=names, env=env)
+        except GitError as error:
+            said = error.problem.partition("failed: ")[2]
+            raise OSError(f"A copy of the repository could not be written: {said}") from None
+        return [os.fsdecode(path) for path in output.split(b"\0") if path]
+
+    @cached_property
+    def _own_folder(self) -> Path:
+        return Path(self.text("rev-parse", "--absolute-git-dir"))
+
+    def own_path(self, name: str) -> Path:
+        """Where git keeps one of its own files."""
+        return (self.root / self.text("rev-parse", "--git-path", name)).resolve()
+
     def commit(self, ref: str) -> str | None:
         """The id of the commit that `ref` names, if it is here."""
         return self.attempt("rev-parse", "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}")
@@ -103,9 +141,9 @@ class Git:
         shallow = self.text("rev-parse", "--is-shallow-repository") == "true"
         return not shallow and (fetched is None or "refs/heads/*" in fetched)
 
-    def listing(self, commit: str) -> Listing:
+    def listing(self, commit: str | None) -> Listing:
         modes = {}
-        for entry in self.paths("ls-tree", "-r", "-z", "--full-tree", commit):
+        for entry in self.paths("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ():
             modes[entry.partition("\t")[2]] = entry[:6]
         return Listing(
             files=frozenset(path for path, mode in modes.items() if mode != _SUBMODULE),
@@ -122,6 +160,19 @@ class Git:
 
     def tracked_files(self) -> frozenset[str]:
         return frozenset(self.paths("ls-files", "-z", "--cached"))
+
+    def ignored_files(self) -> list[str]:
+        """The files that git ignores. A folder stands for all below it, if all of that is."""
+        options = "--others", "--ignored", "--exclude-standard", "--directory"
+        return [path.rstrip("/") for path in self.paths("ls-files", "-z", *options)]
+
+    def skipped_files(self) -> list[str]:
+        """The files that a sparse checkout leaves out."""
+        return [entry[2:] for entry in self.paths("ls-files", "-z", "-t") if entry[0] == "S"]
+
+    def mentions(self, word: str) -> bool:
+        """Whether any text file that git tracks or would add holds the word."""
+        return self.attempt("grep", "--untracked", "-qIF", "-e", word) is not None
 
     def changed_since(self, commit: str) -> frozenset[str]:
         """The files that differ between a commit and the working tree, untracked ones too."""

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from rbot.config.file import CONFIG, PYPROJECT, ConfigFile, find_config, read_config
 from rbot.config.keys import Key
+from rbot.copies import Copy
 from rbot.github.event import refuse_privileged
 from rbot.overwrites import input_at
-from rbot.trees import Tree, WorkingTree, from_top, state_folder
+from rbot.trees import ScratchTree, Tree, WorkingTree, from_top, scratch_tree, state_folder
 from rbot.watching import matching_files, passes_a_link, text_file_digest
 from rbot_analyzers.drift.anchors import Anchors
 from rbot_analyzers.drift.recorded import Recorded
@@ -34,10 +36,13 @@ from rbot_retrieval.parts import Part
 from rbot_retrieval.pipeline import Pipeline
 from rbot_retrieval.pipeline.node import StandIn
 from rbot_retrieval.queries import Query, Suite
+from rbot_retrieval.reads import ReadLog, Reads
 from rbot_retrieval.runs import Result, Run
-from rbot_retrieval.workspace import Progress, Workspace, no_progress
+from rbot_retrieval.stages.built import BUILD_ID, BuiltStage
+from rbot_retrieval.workspace import Progress, Replay, Workspace, no_progress
 
 if TYPE_CHECKING:
+    from rbot.builds import Build
     from rbot.git import Git
 
 ACCEPTED_FOLDER = "retrieval.accepted"
@@ -48,16 +53,28 @@ class Project:
     """Close it, or use it in a `with` block, to stop its workers and connections."""
 
     def __init__(
-        self, file: ConfigFile, workspace: Workspace, tree: Tree, working: WorkingTree
+        self,
+        file: ConfigFile,
+        workspace: Workspace,
+        tree: Tree,
+        working: WorkingTree,
+        copy: Copy | None = None,
     ) -> None:
         self.file, self.config, self.spec = file, file.config, file.pipeline
-        self.workspace = workspace
+        self.workspace = replace(workspace, log=ReadLog())
         self.tree = tree
         """Where this version's files are."""
         self.working = working
         """The user's files: the same as `tree`, unless this is another version."""
         self.answered: Mapping[tuple[str, str], Result] = {}
         """Results from shards, by query id and fingerprint. They stand in for a run."""
+        self.read_elsewhere = Reads()
+        """What the runs that made those shards were seen to read."""
+        self.build: Build | None = None
+        """What its `build` commands did, once they have run."""
+        self._copy, self._owns_copy = copy or Copy(working), copy is None
+        self._in_copy = self._is_built = False
+        self._failed_build: Run | None = None
         self._pipelines: dict[bool, Pipeline] = {}
         self._warnings: dict[str, None] = {}
         self._chunks: Chunks | None = None
@@ -68,6 +85,8 @@ class Project:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+        if self._owns_copy:
+            self._copy.close()
 
     def close(self) -> None:
         while self._pipelines:
@@ -114,7 +133,7 @@ class Project:
     def asks_a_store(self) -> bool:
         """Whether results can move while no file does."""
         traits = self.spec.traits
-        return traits.external or (traits.user_code and not self.config.corpus)
+        return traits.external or (traits.user_code and not (self.config.corpus or traits.builds))
 
     @cached_property
     def corpus(self) -> Corpus | None:
@@ -155,9 +174,24 @@ class Project:
         """Take the chunks of a version that is known to cut the same corpus in the same way."""
         self._cuts_like = other
 
+    def derive(
+        self,
+        file: ConfigFile | None = None,
+        tree: Tree | None = None,
+        workspace: Workspace | None = None,
+        *,
+        apart: bool = False,
+    ) -> Project:
+        """Another version. Versions take turns in one copy; one that is `apart` has its own."""
+        tree, workspace = tree or self.tree, workspace or self.workspace
+        if isinstance(tree, ScratchTree):
+            workspace = replace(workspace, root=tree.root, replay=Replay(tree.top, tree.git.root))
+        copy = None if apart else self._copy
+        return Project(file or self.file, workspace, tree, self.working, copy)
+
     def variant(self, edits: Mapping[Key, Any]) -> Project:
         """The same files under other settings. None removes a key. Bad ones raise `RbotError`."""
-        other = Project(self.file.with_edits(edits), self.workspace, self.tree, self.working)
+        other = self.derive(self.file.with_edits(edits))
         if (other.config.corpus, other.config.exclude) == (self.config.corpus, self.config.exclude):
             other.share_corpus(self)
         if other.suite_files == self.suite_files:
@@ -173,22 +207,56 @@ class Project:
             keys = [(query.id, query.fingerprint) for query in queries]
             if all(key in self.answered for key in keys):
                 return Run(self.config.k, {key[0]: self.answered[key] for key in keys})
-        run = self._pipeline(reuse).run(queries, k=k)
+        run = self._ask(queries, k, reuse)
         self.warn(*run.warnings)
+        if self.tree is self.working and self.spec.traits.user_code and not self._in_copy:
+            reads = self.reads
+            self.tree.provide([*reads.files, *reads.folders])
         return run
 
     def probe(self, queries: Sequence[Query], k: int, stand_ins: Mapping[str, StandIn]) -> Run:
         """Ask what would have been, of the stages that are already open. It leaves no warning."""
-        reuse = max(self._pipelines, default=True)
-        return self._pipeline(reuse).run(queries, k=k, stand_ins=stand_ins)
+        return self._ask(queries, k, max(self._pipelines, default=True), stand_ins)
 
-    def _pipeline(self, reuse: bool) -> Pipeline:
-        if reuse not in self._pipelines:
-            self._provide_for(*self.spec.stages.values())
-            self._pipelines[reuse] = Pipeline(
-                self.spec, self.workspace, self.corpus, self.chunks, reuse=reuse
-            )
-        return self._pipelines[reuse]
+    @property
+    def reads(self) -> Reads:
+        """What its Python code, and that of its builds, has been seen to read so far."""
+        own = self.workspace.log.reads(self.tree.folder) | self.read_elsewhere
+        return own if self.build is None else own | self.build.reads
+
+    def _ask(
+        self,
+        queries: Sequence[Query],
+        k: int | None,
+        reuse: bool,
+        stand_ins: Mapping[str, StandIn] | None = None,
+    ) -> Run:
+        if reuse not in self._pipelines and self._failed_build is None:
+            self._open(reuse)
+        if (failed := self._failed_build) is not None:
+            results = dict.fromkeys((query.id for query in queries), failed[""])
+            return replace(failed, k=k or failed.k, results=results)
+        return self._pipelines[reuse].run(queries, k=k, stand_ins=stand_ins)
+
+    def _open(self, reuse: bool) -> None:
+        spec, workspace = self.spec, self._workspace_for(*self.spec.stages.values())
+        built = {n: s for n, s in spec.stages.items() if isinstance(s, BuiltStage) and s.build}
+        if built and not self._is_built:
+            from rbot.builds import Builder
+            from rbot_retrieval.worker.builds import BuildError
+
+            builder = Builder(self._copy, workspace, built, self.config.corpus, self.is_own_file)
+            try:
+                self.build, self._is_built = builder.build(), True
+            except BuildError as error:
+                results = {"": Result(error=error.problem)}
+                self._failed_build = Run(spec.k, results, failed_build=error.output)
+                return
+        if self.build is not None:
+            workspace = replace(workspace, variables={BUILD_ID: self.build.id})
+            named = {name: stage.for_build(self.build.id) for name, stage in built.items()}
+            spec = replace(spec, stages={**spec.stages, **named})
+        self._pipelines[reuse] = Pipeline(spec, workspace, self.corpus, self.chunks, reuse=reuse)
 
     def anchors(self, earlier: Anchors | None = None, lock: Lock | None = None) -> Anchors:
         """Finds labels in this corpus. Given the base's anchors or lock, it follows what moved."""
@@ -260,15 +328,46 @@ class Project:
             raise RbotError("This needs the documents.", fix="Set `corpus` in the config.")
         if self.config.chunker is None:
             return Chunks.whole(self.corpus)
-        self._provide_for(self.config.chunker)
-        return self.config.chunker.cut(self.corpus, self.workspace)
+        return self.config.chunker.cut(self.corpus, self._workspace_for(self.config.chunker))
 
-    def _provide_for(self, *parts: Part) -> None:
-        for traits in (part.traits for part in parts):
-            self.tree.provide(traits.reads)
-            if traits.user_code:
-                self.tree.provide(None)
-                self.tree.provide(self.config.corpus)
+    def _workspace_for(self, *parts: Part) -> Workspace:
+        """Where these parts run: in the copy, if they build or are another version's user code."""
+        tree, traits = self.tree, [part.traits for part in parts]
+        if not any(t.builds or (t.user_code and tree is not self.working) for t in traits):
+            for each in traits:
+                tree.provide(each.reads)
+            return self.workspace
+        if not self._in_copy:
+            named = [*self.read_files, *(self.corpus.paths if self.corpus else ())]
+            # With a build, an ignored file that merely lies in a watched folder may be the index.
+            if isinstance(tree, ScratchTree) and not self.spec.traits.builds:
+                named += tree.borrowed([*self.spec.traits.reads, *self.config.corpus])
+            lacking = set() if self._copy.as_cloned else set(named) - (tree.known or frozenset())
+            self._copy.fill(tree.revision, lacking, self._leave_copy)
+            self._in_copy = True
+        top = self._copy.top
+        return replace(
+            self.workspace, root=(top / tree.folder), replay=Replay(top, self._copy.git.root)
+        )
+
+    def _leave_copy(self) -> None:
+        self.close()
+        self._in_copy = self._is_built = False
+
+
+@contextmanager
+def clean_copy(project: Project) -> Iterator[Project]:
+    """The project as CI will have it: its code runs on only the files that git tracks or would."""
+    if project.git is None:
+        yield project
+        return
+    copy = Copy(project.working, as_cloned=True)
+    with scratch_tree(project.git, project.working.revision) as tree:
+        workspace = replace(
+            project.workspace, root=tree.root, replay=Replay(tree.top, project.git.root)
+        )
+        with closing(copy), Project(project.file, workspace, tree, project.working, copy) as clean:
+            yield clean
 
 
 def open_project(

@@ -22,6 +22,7 @@ from rbot_retrieval.atomic import write_atomically
 from rbot_retrieval.digests import digest, digest_of
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.queries import Query
+from rbot_retrieval.reads import Reads
 from rbot_retrieval.runs import Result, Run
 
 VERSION = 1
@@ -62,6 +63,7 @@ class _Header(BaseModel):
     total: int = Field(ge=1, le=MAX_SHARDS)
     inputs: dict[str, str]
     warnings: tuple[str, ...] = ()
+    reads: Reads = Reads()
 
 
 def write_shard(project: Project, shard: Shard, path: Path | None = None) -> tuple[Path, Run]:
@@ -70,9 +72,11 @@ def write_shard(project: Project, shard: Shard, path: Path | None = None) -> tup
         folder = state_folder(project.root) / "shards" / Path(project.file.lock_name).stem
         path = folder / f"{shard.number}-of-{shard.total}.jsonl"
     inputs, run = _inputs(project), project.run(shard.queries(project))
-    header = _Header(shard=VERSION, **shard._asdict(), inputs=inputs, warnings=run.warnings)
+    header = _Header(
+        shard=VERSION, **shard._asdict(), inputs=inputs, warnings=run.warnings, reads=project.reads
+    )
     lines = [
-        header.model_dump(),
+        header.model_dump(mode="json", exclude_defaults=True),
         *(_LINE.dump_python((query, _untimed(each))) for query, each in run.results.items()),
     ]
     text = "".join(json.dumps(line, separators=(",", ":"), default=str) + "\n" for line in lines)
@@ -101,6 +105,7 @@ def merge_shards(project: Project, paths: Sequence[Path]) -> None:
         seen[shard] = path
         results |= own
         project.warn(*header.warnings)
+        project.read_elsewhere |= header.reads
     total = next(iter(seen)).total
     if missing := [s for n in range(1, total + 1) if (s := Shard(n, total)) not in seen]:
         raise RbotError(

@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from rbot.copies import is_env_file
 from rbot.project import Project
 from rbot.ties import settled_to_lock, with_scores_kept
+from rbot.trees import from_folder
+from rbot.watching import ABSENT, lists_packages, read_hashes
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates.evidence import evidence_gates
 from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.scoring.sides import Side
+from rbot_retrieval import globs
 from rbot_retrieval.atomic import write_atomically
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.lock import Lock
-from rbot_retrieval.lock.text import lock_text, read_lock, refuse_newer
+from rbot_retrieval.lock.text import NewerLockError, lock_text, read_lock, refuse_newer
+
+UNTRACKED = "untracked"
+"""Stands for the hash of a file that code opened, and that git ignores."""
 
 
 class Snapshot(NamedTuple):
@@ -50,15 +59,54 @@ def lock_of(project: Project, side: Side, old: Lock | None = None) -> Lock:
         if (kept := settled_to_lock(project, side, old)) is not side:
             entries = kept.locked(scores=scores)
         entries = {q: with_scores_kept(entry, old.queries.get(q)) for q, entry in entries.items()}
-    return Lock(project.fingerprints, entries)
+    return Lock(project.fingerprints, entries, _reads_to_lock(project))
 
 
-def lock_on_disk(project: Project) -> Lock | None:
+def _reads_to_lock(project: Project) -> dict[str, str] | None:
+    """What user code was seen to read and the fingerprints lack, and the lists of its packages."""
+    known = project.tree.known
+    if not project.spec.traits.user_code or known is None:
+        return None
+    reads, build = project.reads, project.build
+    made = from_folder(build.changes if build else (), project.tree.folder) - known
+    listed = (path for path in known if lists_packages(path, project.reads.opened))
+    names = [
+        name
+        for name in {*reads.files, *listed, *(f"{folder}/" for folder in reads.folders)}
+        if name not in project.fingerprints.files
+        and not _is_left_out(project, name)
+        and not globs.matches(name, [*made, *reads.written - known])
+        and (name in known or not is_env_file(name))
+    ]
+    hashes = hashes_of_reads(project, names)
+    for name in (name for name in names if hashes[name] == ABSENT):
+        if name in reads.opened and not build and (project.root / name).is_file():
+            hashes[name] = UNTRACKED
+        elif (project.root / name).exists():
+            del hashes[name]
+    return hashes
+
+
+def hashes_of_reads(project: Project, names: Collection[str]) -> dict[str, str]:
+    """Today's value for each name that a lock's `reads` may hold."""
+    return read_hashes(names, project.tree, partial(_is_left_out, project))
+
+
+def _is_left_out(project: Project, path: str) -> bool:
+    """The lock has its own lines for these. A folder of documents would change with each."""
+    if project.is_own_file(path) or path in (project.file.name, *project.suite_files):
+        return True
+    return project.corpus is not None and path in project.corpus.paths
+
+
+def lock_on_disk(project: Project, *, newer_is_absent: bool = True) -> Lock | None:
     """None if it is absent or cannot be read."""
     path = project.lock_path
     try:
         return read_lock(path, project.file.lock_name) if path.is_file() else None
-    except RbotError:
+    except RbotError as error:
+        if isinstance(error, NewerLockError) and not newer_is_absent:
+            raise
         return None
 
 

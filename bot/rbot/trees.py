@@ -5,41 +5,42 @@ from __future__ import annotations
 import os
 import posixpath
 import shutil
-import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from tempfile import TemporaryDirectory
 
 from rbot.git import Git, Listing
+from rbot_analyzers.wording import some
 from rbot_retrieval import globs
+from rbot_retrieval.errors import RbotError
 
 STATE_FOLDER = ".rbot"
-_ABANDONED_SECONDS = 24 * 3600
 
 
-class Tree(Protocol):
-    """Paths and patterns are POSIX, and relative to the config's folder."""
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """A commit's files, some of them changed. Paths are relative to the config's folder."""
 
-    @property
-    def root(self) -> Path:
-        """The config's folder."""
-
-    @property
-    def known(self) -> frozenset[str] | None:
-        """The files that git knows of. None outside git."""
-
-    def provide(self, patterns: Sequence[str] | None) -> None:
-        """Make sure that the files that match are on disk; with None, all files."""
+    commit: str | None
+    """None before the first commit."""
+    folder: str
+    """The config's folder, from the top of the repository."""
+    working: frozenset[str] = frozenset()
+    """The files that are as the working tree has them, or absent as there."""
+    contents: Mapping[str, bytes] = field(default_factory=dict)
+    """Those of `working` that have this content instead."""
 
 
 def state_folder(root: Path) -> Path:
     """`.rbot` beside the config, which ignores itself in git."""
     folder = root / STATE_FOLDER
-    if not (folder / ".gitignore").is_file():
+    marker = folder / ".gitignore"
+    if not marker.is_file() or not marker.stat().st_size:
         folder.mkdir(exist_ok=True)
-        (folder / ".gitignore").write_bytes(b"*\n")
+        marker.write_bytes(b"*\n")
     return folder
 
 
@@ -60,8 +61,28 @@ def from_top(path: str, folder: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path))
 
 
+def copy_files(git: Git, revision: Revision, paths: Iterable[str], top: Path) -> None:
+    """Give the tree at `top` these files of the working tree. One that it lacks is removed."""
+    # Removals go first, since a folder may take the place of a file.
+    names = {path: from_top(path, revision.folder) for path in paths}
+    for path in sorted(names, key=lambda path: os.path.lexists(git.root / names[path])):
+        source, target = git.root / names[path], top / names[path]
+        if not target.parent.resolve().is_relative_to(top):
+            continue
+        if target.is_symlink() or target.is_file():
+            target.unlink()
+        if source.is_symlink() or source.is_file():
+            shutil.rmtree(target, ignore_errors=True)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            stays = source.is_symlink() and not source.readlink().is_absolute()
+            stays = stays and source.resolve().is_relative_to(git.root)
+            shutil.copy(source, target, follow_symlinks=source.is_file() and not stays)
+            if path in revision.contents:
+                target.write_bytes(revision.contents[path])
+
+
 class WorkingTree:
-    """The user's files, which rbot only reads."""
+    """The user's files, which rbot only reads. Paths start at `root`, the config's folder."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -77,21 +98,44 @@ class WorkingTree:
 
     @cached_property
     def known(self) -> frozenset[str] | None:
+        """The files that git tracks or would add. None outside git."""
         return None if self.git is None else from_folder(self.git.visible_files(), self.folder)
 
-    def provide(self, patterns: Sequence[str] | None) -> None:
-        """All are there."""
+    @cached_property
+    def ignored(self) -> frozenset[str]:
+        """The files that git ignores. A folder stands for all below it, if all of that is."""
+        return from_folder(self.git.ignored_files() if self.git else (), self.folder)
+
+    @cached_property
+    def revision(self) -> Revision:
+        if self.git is None or (commit := self.git.commit("HEAD")) is None:
+            return Revision(None, self.folder, self.known or frozenset())
+        changed = from_folder(self.git.changed_since(commit), self.folder)
+        return Revision(commit, self.folder, changed)
+
+    def provide(self, patterns: Sequence[str]) -> None:
+        """Make sure that the files that match are on disk."""
+        if absent := [path for path in self._left_out if globs.matches(path, patterns)]:
+            raise RbotError(
+                f"This sparse checkout lacks {some(absent)}, which retrieval depends on.",
+                fix="Add that with `git sparse-checkout add`, or check out the whole repository.",
+            )
+
+    @cached_property
+    def _left_out(self) -> list[str]:
+        skipped = from_folder(self.git.skipped_files() if self.git else (), self.folder)
+        return sorted(path for path in skipped if not os.path.lexists(self.root / path))
 
 
 class ScratchTree:
-    """A commit's files, each written when first needed.
+    """A revision's files for rbot itself to read, each written when first needed.
 
     Inputs that git ignores are in no commit, so the working tree's stand in for them.
     """
 
-    def __init__(self, git: Git, commit: str, folder: str, top: Path) -> None:
-        self.git, self.commit, self.folder, self.top = git, commit, folder, top
-        self.root = (top / folder).resolve()
+    def __init__(self, git: Git, revision: Revision, top: Path) -> None:
+        self.git, self.revision, self.folder, self.top = git, revision, revision.folder, top
+        self.root = (top / self.folder).resolve()
         self.root.mkdir(parents=True, exist_ok=True)
         self._written: set[str] = set()
         self._borrowed: dict[tuple[str, ...], list[str]] = {}
@@ -99,7 +143,7 @@ class ScratchTree:
 
     @cached_property
     def known(self) -> frozenset[str]:
-        return from_folder(self._listing.files, self.folder)
+        return from_folder(self._listing.files, self.folder) | self.revision.working
 
     @cached_property
     def submodules(self) -> frozenset[str]:
@@ -118,13 +162,18 @@ class ScratchTree:
             self._generated.update(set(found) - from_folder(self.git.tracked_files(), self.folder))
             self._borrowed.clear()
 
-    def provide(self, patterns: Sequence[str] | None) -> None:
-        if patterns is None or self.has_links(patterns):
-            self._check_out(self.known)
-        else:
-            self._check_out(path for path in self.known if globs.matches(path, patterns))
-        borrowed = self.borrowed(sorted(self.submodules) if patterns is None else patterns)
-        self.copy_working_files(path for path in borrowed if path not in self._written)
+    def provide(self, patterns: Sequence[str]) -> None:
+        """Make sure that the files that match are on disk."""
+        due = self.known.intersection(patterns)
+        if self.has_links(patterns):
+            due = self.known
+        elif others := [pattern for pattern in patterns if pattern not in due]:
+            due |= {path for path in self.known if globs.matches(path, others)}
+        due = due.union(self.borrowed(patterns)) - self._written
+        if committed := (due & self.known) - self.revision.working:
+            self._check_out(committed)
+        copy_files(self.git, self.revision, due - committed, self.top)
+        self._written |= due
 
     def has_links(self, patterns: Sequence[str]) -> bool:
         """Whether the patterns lead through a symbolic link, and so to files of other names."""
@@ -137,10 +186,15 @@ class ScratchTree:
 
     def borrowed(self, patterns: Sequence[str]) -> list[str]:
         """The working tree's files that match and that git does not know of, in any version."""
-        if (key := tuple(patterns)) not in self._borrowed:
+        key = tuple(
+            pattern
+            for pattern in patterns
+            if pattern in self.submodules or pattern not in self.known
+        )
+        if key not in self._borrowed:
             self._borrowed[key] = [
                 path
-                for path in globs.expand(self._working.root, patterns)
+                for path in globs.expand(self._working.root, key)
                 if path not in self.known
                 and (path in self._generated or path not in (self._working.known or ()))
                 # Through a link that git tracks, the commit has its own version.
@@ -148,22 +202,9 @@ class ScratchTree:
             ]
         return self._borrowed[key]
 
-    def copy_working_files(self, paths: Iterable[str]) -> None:
-        """Take these files as the working tree has them. One that it lacks is removed."""
-        for path in list(paths):
-            source, target = self._working.root / path, self.root / path
-            if not target.parent.resolve().is_relative_to(self.top):
-                continue
-            self._written.add(path)
-            if os.path.lexists(target) and not target.is_dir():
-                target.unlink()
-            if source.is_file():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(source, target)
-
     @cached_property
     def _listing(self) -> Listing:
-        return self.git.listing(self.commit)
+        return self.git.listing(self.revision.commit)
 
     @cached_property
     def _working(self) -> WorkingTree:
@@ -176,38 +217,18 @@ class ScratchTree:
         return [link for link in links if (root / link).resolve().is_relative_to(self.git.root)]
 
     def _check_out(self, paths: Iterable[str]) -> None:
-        """Through an index of its own, so that filters apply and the user's index is untouched."""
-        missing = [path for path in paths if path not in self._written]
-        if not missing:
-            return
         index = self.top.parent / "index"
-        env = {"GIT_INDEX_FILE": str(index)}
         if not index.exists():
-            self.git.run("read-tree", "--no-sparse-checkout", self.commit, env=env)
-        names = b"\0".join(os.fsencode(from_top(path, self.folder)) for path in missing)
-        prefix = f"--prefix={self.top.as_posix()}/"
-        self.git.run("checkout-index", "--force", "-z", "--stdin", prefix, stdin=names, env=env)
-        self._written.update(missing)
+            self.git.write(self.top, index, "read-tree", self.revision.commit or "--empty")
+        names = (from_top(path, self.folder) for path in paths)
+        self.git.write(self.top, index, "checkout-index", "--force", "-z", "--stdin", paths=names)
+
+
+Tree = WorkingTree | ScratchTree
 
 
 @contextmanager
-def scratch_tree(git: Git, commit: str, folder: str, beside: Path) -> Iterator[ScratchTree]:
-    """A commit's files for the length of the block, below the `.rbot` of the folder `beside`.
-
-    Inside the repository, tools that look upward still find `node_modules` and the like.
-    """
-    parent = state_folder(beside) / "scratch"
-    _remove_abandoned(parent)
-    holder = parent / os.urandom(6).hex()
-    try:
-        yield ScratchTree(git, commit, folder, (holder / "tree").resolve())
-    finally:
-        shutil.rmtree(holder, ignore_errors=True)
-
-
-def _remove_abandoned(parent: Path) -> None:
-    """What a killed process left. Younger trees may belong to a run that is still going."""
-    with suppress(OSError):
-        for holder in parent.iterdir():
-            if time.time() - holder.stat().st_mtime > _ABANDONED_SECONDS:
-                shutil.rmtree(holder, ignore_errors=True)
+def scratch_tree(git: Git, revision: Revision) -> Iterator[ScratchTree]:
+    """A revision's files for the length of the block."""
+    with TemporaryDirectory(prefix="rbot-tree-", ignore_cleanup_errors=True) as holder:
+        yield ScratchTree(git, revision, Path(holder, "tree").resolve())

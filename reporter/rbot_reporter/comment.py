@@ -23,7 +23,7 @@ from rbot_reporter.blocks import (
     prose,
 )
 from rbot_reporter.cause import cause_line
-from rbot_reporter.headline import deciding_gates, facts, headline
+from rbot_reporter.headline import deciding_gates, facts, headline, was_not_run
 from rbot_reporter.links import NO_LINKS, Links
 from rbot_reporter.markdown import ICONS, to_markdown
 from rbot_reporter.metrics import metrics_table
@@ -32,6 +32,7 @@ from rbot_reporter.sections.gates import MAX_REASON
 
 _MAX_PROBLEMS = 5
 _MAX_METRICS = 12
+_MAX_ERROR = 2100
 
 
 def render_comment(report: Report, links: Links = NO_LINKS, limit: int | None = None) -> str:
@@ -67,6 +68,8 @@ def _is_quiet(report: Report) -> bool:
 
 
 def _still(report: Report) -> str:
+    if was_not_run(report):
+        return "Nothing that it reads changed."
     return f"The same results for {count(report.suite.queries, 'query')}."
 
 
@@ -83,6 +86,7 @@ def first_screen(report: Report, links: Links) -> Iterator[Block]:
     yield Heading(_title(report), report.verdict)
     if cause := cause_line(report, links):
         yield Paragraph(cause)
+    yield from _failed_replay(report)
     yield from _problems(report)
     if report.acceptances:
         yield Bullets(
@@ -105,6 +109,17 @@ def first_screen(report: Report, links: Links) -> Iterator[Block]:
         yield Paragraph(told)
 
 
+def _failed_replay(report: Report) -> Iterator[Block]:
+    """The error that kept the base from being rerun, or a cause from being found."""
+    section = report.attribution
+    errors = [report.base and report.base.error]
+    if section is not None and section.revert is None and report.verdict != "pass":
+        errors += [share.detail for share in section.axes]
+    if error := next(filter(None, errors), None):
+        yield Paragraph("A replay failed:")
+        yield Verbatim(error[-_MAX_ERROR:])
+
+
 def _problems(report: Report) -> Iterator[Block]:
     """The gates that the table does not explain, each with what to do."""
     gates = deciding_gates(report)
@@ -112,7 +127,7 @@ def _problems(report: Report) -> Iterator[Block]:
     if shown:
         yield Bullets([_problem(gate, len(gates) > 1) for gate in shown[:_MAX_PROBLEMS]])
     if detail := next((gate.detail for gate in shown if gate.detail), None):
-        yield Verbatim(detail[:1500])
+        yield Verbatim(detail[-_MAX_ERROR:])
 
 
 def _is_in_table(gate: Gate, report: Report) -> bool:

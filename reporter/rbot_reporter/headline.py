@@ -19,6 +19,11 @@ def lead_change(report: Report) -> MetricChange:
     return report.metrics.get(report.metric or "") or MetricChange()
 
 
+def was_not_run(report: Report) -> bool:
+    """Whether the base's lock stood for the head's results."""
+    return report.head is not None and report.head.source == "lock"
+
+
 def headline(report: Report) -> str:
     """One sentence, in which backticks mark code."""
     if gates := deciding_gates(report):
@@ -29,6 +34,8 @@ def headline(report: Report) -> str:
     if report.base is None:
         value = "" if lead.head is None else f": {report.metric} {figure(lead.head)}"
         return f"First review, with no base to compare with{value}"
+    if was_not_run(report):
+        return "Retrieval was not run" + _suite_news(report)
     if not report.changed:
         return "Retrieval did not change"
     if report.diff is not None and not report.diff.changed and not lead.delta:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import os
 from os import PathLike
 
 
@@ -26,6 +28,13 @@ class RbotError(Exception):
         place = self.path if self.line is None else f"{self.path}:{self.line}"
         message = self.problem if self.path is None else f"{place}: {self.problem}"
         return message if self.fix is None else f"{message}\n{self.fix}"
+
+
+def refuse_full_disk(message: str) -> None:
+    """Raise `OSError` if an error's text says that the disk is full: that is no version's fault."""
+    for number in (errno.ENOSPC, errno.EDQUOT):
+        if os.strerror(number) in message:
+            raise OSError(number, os.strerror(number))
 
 
 def missing_extra(extra: str, needed_for: str) -> RbotError:

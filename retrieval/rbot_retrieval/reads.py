@@ -30,6 +30,8 @@ class Reads:
     folders: frozenset[str] = frozenset()
     """The folders that it listed."""
     written: frozenset[str] = frozenset()
+    escaped: frozenset[str] = frozenset()
+    """The files of the working tree that it opened although it ran in a copy."""
     variables: frozenset[str] = frozenset()
     """The environment variables that it looked up by name."""
 
@@ -58,7 +60,7 @@ class ReadLog:
         names: dict[str, set[str]] = defaultdict(set)
         for line in dict.fromkeys(self.path.read_bytes().split(b"\n")[:-1]):
             kind, name = json.loads(line)
-            if kind in ("read", "probed", "listed", "wrote"):
+            if kind in ("read", "probed", "listed", "wrote", "escaped"):
                 if not _TOOLING.isdisjoint(name.split("/")):
                     continue
                 name = posixpath.relpath(f"/{name}", f"/{folder}")
@@ -71,5 +73,6 @@ class ReadLog:
             probed=frozenset(names["probed"] - names["read"] - names["wrote"]),
             folders=frozenset(names["listed"]),
             written=frozenset(names["wrote"]),
+            escaped=frozenset(names["escaped"]),
             variables=frozenset(names["variable"]),
         )

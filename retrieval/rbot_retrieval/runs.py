@@ -135,6 +135,8 @@ class Run:
     k: int
     results: Mapping[str, Result]
     warnings: tuple[str, ...] = ()
+    failed_build: str | None = None
+    """The last output of a build that failed, and so failed every query."""
 
     def __getitem__(self, query_id: str) -> Result:
         """A query that the run lacks has no hits: it scores 0 and stays in the mean."""

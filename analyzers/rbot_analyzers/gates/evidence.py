@@ -18,11 +18,25 @@ _MAX_ERROR = 600
 
 
 def evidence_gates(comparison: Comparison, policy: Policy) -> list[Gate]:
+    if (output := comparison.head.run.failed_build) is not None:
+        return [_failed_build(comparison, output)]
     errors = _errors(comparison, policy.settings.max_error_rate)
     unknown = _unknown_ids(comparison)
     if unknown is None and errors.verdict == "pass":
         unknown = _nothing_scored(comparison)
     return [errors] if unknown is None else [errors, unknown]
+
+
+def _failed_build(comparison: Comparison, output: str) -> Gate:
+    return Gate(
+        rule="errors",
+        verdict="fail",
+        reason=next(result.error or "" for _, result in comparison.results),
+        title="The index could not be built",
+        fix="Make the command work in a fresh clone. `rbot doctor` names what is missing there.",
+        detail=output or None,
+        acceptable=False,
+    )
 
 
 def _errors(comparison: Comparison, allowed: float) -> Gate:

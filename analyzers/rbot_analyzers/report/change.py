@@ -6,7 +6,7 @@ import posixpath
 import shlex
 from typing import Literal
 
-from rbot_analyzers.report.base import Location, Model
+from rbot_analyzers.report.base import Location, Model, QueryText
 
 LockState = Literal["current", "stale", "absent", "unreadable"]
 
@@ -36,6 +36,8 @@ class Version(Model):
     """Why the hits come from there, when that is not the usual place."""
     k: int
     documents: int | None = None
+    error: QueryText = None
+    """What stopped it from running, where the lock stands in."""
 
 
 class LockInfo(Model):

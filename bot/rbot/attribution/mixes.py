@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
 from rbot.attribution.axes import Change
 from rbot.attribution.recorded import Recording, with_recordings
@@ -13,13 +12,12 @@ from rbot.attribution.settings import TIMEOUTS
 from rbot.config.file import ConfigFile
 from rbot.config.keys import Key
 from rbot.project import Project
-from rbot.trees import ScratchTree, Tree, scratch_tree
+from rbot.trees import Revision, ScratchTree, scratch_tree
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.report.attribution import CORPUS
-from rbot_retrieval import globs
 from rbot_retrieval.documents import Corpus
 from rbot_retrieval.parts import Part
-from rbot_retrieval.workspace import Replay, Workspace
+from rbot_retrieval.workspace import Workspace
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,29 +28,6 @@ class Undo:
     documents: frozenset[str] = frozenset()
     contents: tuple[tuple[str, bytes], ...] = ()
     """Files with some of their edits undone."""
-
-
-@dataclass
-class _MixedTree:
-    """The base commit's files, with some of the working tree's laid over them when needed."""
-
-    scratch: ScratchTree
-    waiting: set[str]
-    contents: dict[str, bytes]
-    known: frozenset[str]
-
-    @property
-    def root(self) -> Path:
-        return self.scratch.root
-
-    def provide(self, patterns: Sequence[str] | None) -> None:
-        every = patterns is None or self.scratch.has_links(patterns)
-        due = [path for path in self.waiting if every or globs.matches(path, patterns or ())]
-        self.waiting.difference_update(due)
-        self.scratch.copy_working_files(due)
-        for path in self.contents.keys() & due:
-            (self.root / path).write_bytes(self.contents[path])
-        self.scratch.provide(patterns)
 
 
 class Mixer:
@@ -77,10 +52,8 @@ class Mixer:
         keys = (key for name in undo.axes for key in self._change.axes[name].keys)
         file = _hurried(mixer.reverting(keys), seconds)
         with ExitStack() as stack:
-            workspace, tree = self._workspace, head.tree
-            if self.needs_tree:
-                workspace, tree = stack.enter_context(self._tree(undo))
-            project = stack.enter_context(Project(file, workspace, tree, head.working))
+            tree = stack.enter_context(self._tree(undo)) if self.needs_tree else head.tree
+            project = stack.enter_context(head.derive(file, tree, self._workspace))
             project.spec = with_recordings(project.spec, head.spec, self._recordings)
             project.suite, project.corpus = head.suite, self._corpus(undo)
             self._share_chunks(project)
@@ -93,16 +66,14 @@ class Mixer:
         )
 
     @contextmanager
-    def _tree(self, undo: Undo) -> Iterator[tuple[Workspace, Tree]]:
-        """A new one for each mix, since user code may leave an index or a cache in it."""
-        base, head, git = self._base, self._base.head, self._base.tree.git
+    def _tree(self, undo: Undo) -> Iterator[ScratchTree]:
+        base = self._base
         undone = {path for name in undo.axes for path in self._change.axes[name].paths}
-        at_head = set(base.changed - undone - (self._files_of(undo.documents) or set()))
-        with scratch_tree(git, base.commit, head.working.folder, head.root) as scratch:
-            scratch.expect(base.project.inputs)
-            replay = Replay(scratch.top, git.root)
-            tree = _MixedTree(scratch, at_head, dict(undo.contents), scratch.known | at_head)
-            yield replace(self._workspace, root=scratch.root, replay=replay), tree
+        at_head = base.changed - undone - (self._files_of(undo.documents) or set())
+        revision = Revision(base.commit, base.head.working.folder, at_head, dict(undo.contents))
+        with scratch_tree(base.tree.git, revision) as tree:
+            tree.expect(base.project.inputs)
+            yield tree
 
     def _files_of(self, documents: frozenset[str]) -> set[str] | None:
         """None if any is only one record of its file."""

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from rbot.attribution.axes import Change
 from rbot.attribution.mixes import Mixer, Undo
-from rbot.check.review import Review, carried
+from rbot.check.baseline import carried
+from rbot.check.review import Review
 from rbot.project import Project
 from rbot.ties import is_same_pipeline, settled
 from rbot_analyzers.attribution.game import BrokenMixError, OutOfTimeError
@@ -70,7 +71,9 @@ class Replays:
     def _run(self, project: Project, undo: Undo) -> Comparison:
         real, suite = self._review.comparison, self._old.suite
         anchors = project.anchors(real.head.anchors.earlier)
-        side = self._settled(project, project.side(project.run(), anchors), undo)
+        if (run := project.run()).failed_build is not None:
+            raise BrokenMixError(f"The build failed:\n{run.failed_build[-_MAX_ERROR + 20 :]}")
+        side = self._settled(project, project.side(run, anchors), undo)
         # Only the final hits are needed, and every stage's candidates would fill the memory.
         results = {query: replace(each, stages=()) for query, each in side.run.results.items()}
         side = replace(side, run=replace(side.run, results=results))

@@ -6,17 +6,18 @@ import os
 import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from rbot.config.file import CONFIG, PYPROJECT, ConfigFile, NoConfigError, parse_config, read_config
 from rbot.git import Git, GitError
 from rbot.project import Project
-from rbot.trees import ScratchTree, from_folder, from_top, scratch_tree
+from rbot.snapshot import lock_on_disk
+from rbot.trees import Revision, ScratchTree, from_folder, from_top, scratch_tree
 from rbot_retrieval import globs
 from rbot_retrieval.errors import RbotError
-from rbot_retrieval.workspace import Replay
+from rbot_retrieval.lock import Lock
 
 
 def base_commit(git: Git, ref: str | None) -> str | None:
@@ -111,9 +112,7 @@ class Base:
     @cached_property
     def project(self) -> Project:
         head = self.head
-        replay = Replay(self.tree.top, self.tree.git.root)
-        workspace = replace(head.workspace, root=self.tree.root, replay=replay)
-        project = Project(self.stored.parsed(), workspace, self.tree, head.working)
+        project = head.derive(self.stored.parsed(), self.tree)
         self.tree.expect(project.inputs)
         old, new = project.config, head.config
         if (old.corpus, old.exclude) == (new.corpus, new.exclude) and self._same(old.corpus):
@@ -121,6 +120,14 @@ class Base:
         if project.suite_files == head.suite_files and self._same(project.suite_files):
             project.suite = head.suite
         return project
+
+    @cached_property
+    def lock(self) -> Lock | None:
+        """Its lock as it was written. None if it has none, or a damaged one."""
+        if (name := self.project.file.lock_name) not in self.tree.known:
+            return None
+        self.tree.provide([name])
+        return lock_on_disk(self.project, newer_is_absent=False)
 
     @cached_property
     def borrowed_documents(self) -> frozenset[str]:
@@ -153,7 +160,7 @@ def open_base(head: Project, git: Git, commit: str) -> Iterator[Base | None]:
     if stored is None:
         yield None
         return
-    with scratch_tree(git, commit, stored.folder, head.root) as tree:
+    with scratch_tree(git, Revision(commit, stored.folder)) as tree:
         base = Base(commit, stored, tree, head, from_folder(changed, folder))
         try:
             yield base

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import posixpath
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,6 +14,7 @@ from rbot.config.keys import Key, dotted, flatten, toml_value
 from rbot.config.validation import DEFAULT_STAGES
 from rbot.project import Project
 from rbot.ties import is_same_pipeline
+from rbot.watching import is_runner_variable, is_workflow
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.change import InputChanges, SettingChange
 from rbot_analyzers.wording import code, some
@@ -20,6 +23,7 @@ from rbot_retrieval.parts import OPERATIONAL_KEYS
 from rbot_retrieval.redaction import redact_setting
 
 MAX_LISTED = 200
+_PROSE = re.compile(r"\.(md|rst|png|jpe?g|gif|svg)$|(^|/)(LICEN[SC]E[^/]*|CODEOWNERS|\.gitignore)$")
 _PIPELINE_TABLES = ("k", "corpus", "exclude", "chunker", "stages")
 
 
@@ -85,34 +89,69 @@ def changed_files(base: Base, *, anything: bool = False) -> list[str]:
         *changed_submodules(base, base.project.spec.traits.reads),
     }
 
+    seen = {*((base.lock and base.lock.reads) or ())}
+    for side in (side for side in sides if side.spec.traits.user_code):
+        reads = side.reads
+        seen.update(reads.files, (f"{folder}/" for folder in reads.folders))
+    listed = tuple(name for name in seen if name.endswith("/"))
+    variables = any(side.spec.traits.user_code or side.spec.traits.external for side in sides)
+
     def is_input(path: str) -> bool:
-        if path in others:
+        if path in others or (variables and is_workflow(path)):
             return True
         if any(side.is_own_file(path) or path == side.file.name for side in sides):
             return False
         if any(globs.matches(path, side.suite_files) or is_document(side, path) for side in sides):
             return False
+        comes_or_goes = (path in base.tree.known) != (base.head.root / path).exists()
+        if path in seen or (comes_or_goes and f"{posixpath.dirname(path) or '.'}/" in listed):
+            return True
+        if comes_or_goes and any(_is_new_below(base, path, folder) for folder in listed):
+            return True
         return anything or any(globs.matches(path, side.spec.traits.reads) for side in sides)
 
     return sorted(filter(is_input, base.changed))
 
 
+def _is_new_below(base: Base, path: str, listed: str) -> bool:
+    """Whether the file lies in a folder that the change adds to a listed one."""
+    prefix = listed.removeprefix("./")
+    folder = prefix + path.removeprefix(prefix).partition("/")[0]
+    return path.startswith(prefix) and not any(p.startswith(f"{folder}/") for p in base.tree.known)
+
+
+def changed_documents(base: Base) -> list[str]:
+    """The changed files that hold documents, in either version."""
+    sides = base.project, base.head
+    return [path for path in sorted(base.changed) if any(is_document(s, path) for s in sides)]
+
+
+def is_prose(project: Project, path: str) -> bool:
+    """Whether the file is text for people that is known to be no part of the corpus."""
+    if not project.config.corpus or path in project.reads.files or path in project.read_files:
+        return False
+    return _PROSE.search(path) is not None
+
+
+def is_touched(base: Base) -> bool:
+    """Whether the change touches anything that the pipeline may read."""
+    old, new = base.project, base.head
+    return (
+        old.fingerprints != new.fingerprints
+        or bool(changed_documents(base))
+        or not all(is_prose(new, path) for path in changed_files(base, anything=_is_unseen(new)))
+    )
+
+
+def _is_unseen(project: Project) -> bool:
+    """A store that cannot be replayed is built from the tree, by files that no config names."""
+    return project.asks_a_store and not project.spec.traits.replayable
+
+
 def keeps_pipeline(base: Base) -> bool:
     """Whether the change leaves the settings, and the files that stages may read, alone."""
     same = is_same_pipeline(base.project.fingerprints, base.head.fingerprints)
-    # A store that cannot be replayed is built from the tree, by files that no config names.
-    built_here = base.project.asks_a_store and not base.project.spec.traits.replayable
-    return same and not changed_files(base, anything=built_here)
-
-
-def outdated_runs(base: Base) -> list[str]:
-    """The saved runs in git that the change leaves alone, although it edits the documents."""
-    old, new = base.project, base.head
-    if None in (old.corpus, new.corpus) or old.fingerprints.corpus == new.fingerprints.corpus:
-        return []
-    saved = (stage.traits.reads for stage in new.spec.stages.values() if stage.type == "run")
-    paths = (globs.tidy(path) for reads in saved for path in reads)
-    return [path for path in paths if path in base.tree.known and path not in base.changed]
+    return same and not changed_files(base, anything=_is_unseen(base.project))
 
 
 def is_document(project: Project, path: str) -> bool:
@@ -137,11 +176,27 @@ def why_not_rerun(base: Base) -> str | None:
             return f"the `revision` of {code(name)} changed"
     if traits.store and old.fingerprints.corpus != new.fingerprints.corpus:
         return "the store holds only one version of the documents"
+    if variables := _changed_variables(base):
+        return f"this change sets {some(variables)} in a workflow"
     if outside := borrowed_files(base):
         return f"git does not track {some(outside)}"
     if moved := changed_submodules(base, None if old.reads_anything else old.inputs):
         return f"this change updates the submodule {some(moved)}"
     return None
+
+
+def _changed_variables(base: Base) -> list[str]:
+    """The variables that the code looks up and that the change's workflows set differently."""
+    lines: set[str] = set()
+    for path in filter(is_workflow, base.changed):
+        base.tree.provide([path])
+        old, new = (
+            set(file.read_text("utf-8", "replace").split("\n")) if file.is_file() else set()
+            for file in (base.tree.root / path, base.head.root / path)
+        )
+        lines |= {line.strip() for line in old} ^ {line.strip() for line in new}
+    words = {word for line in lines for word in re.findall(r"(\w+)['\"]?\s*[:=]", line)}
+    return sorted(n for n in words & base.head.reads.variables if not is_runner_variable(n))
 
 
 def changed_submodules(base: Base, patterns: Sequence[str] | None) -> list[str]:

@@ -9,7 +9,7 @@ from rbot_analyzers.report.gates import Gate
 
 
 def grading_gates(review: Review) -> list[Gate]:
-    head, gates = review.head, []
+    head, gates = review.head, list(review.baseline.gates if review.baseline else ())
     if review.missing is not None:
         gates.append(
             Gate(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from math import ceil
 
 from rbot.check.changes import why_not_rerun
@@ -32,9 +33,16 @@ def latency_finding(review: Review) -> Finding[LatencySection]:
         unchanged = (Gate(rule=rule.text, verdict="pass", reason=reason) for rule in rules)
         return Finding(None, tuple(unchanged), reason)
     obstacle = None if base is None else why_not_rerun(base)
-    sides = [review.head, *([] if base is None or obstacle else [base.project])]
     try:
-        rounds = _rounds(sides, rules)
+        with ExitStack() as stack:
+            sides = [review.head]
+            if base is not None and not obstacle:
+                # The two answer in turn, so they cannot share one copy.
+                apart = review.head.spec.traits.builds
+                sides += [
+                    stack.enter_context(base.project.derive(apart=True)) if apart else base.project
+                ]
+            rounds = _rounds(sides, rules)
     except RbotError:
         # The error may quote the users' text, and the gates on the runs already show it.
         why = "The pipeline failed while it was timed."

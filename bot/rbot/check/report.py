@@ -12,6 +12,7 @@ from rbot.check.changes import input_changes
 from rbot.check.diagnosis import diagnose
 from rbot.check.exposure import exposure_finding
 from rbot.check.grading import grading_gates
+from rbot.check.indexes import index_gates
 from rbot.check.labels import labels_finding
 from rbot.check.latency import latency_finding
 from rbot.check.locks import lock_finding
@@ -64,6 +65,7 @@ def build_report(review: Review, options: Options) -> Report:
         "lock": lock_finding(review, locked=options.locked),
         "latency": latency_finding(review),
     }
+    indexes = index_gates(review)
     repeats = repeats_of(review, options.repeat) if options.repeat else None
     noise = repeats.noise(review.metrics) if repeats else None
     acceptances = acceptances_of(review)
@@ -71,7 +73,7 @@ def build_report(review: Review, options: Options) -> Report:
     gates += [gate for finding in findings.values() for gate in finding.gates]
     first = review.baseline is None and review.missing is None
     gates += unjudged_gates(gates, comparison, review.policy, first=first)
-    gates += grading_gates(review)
+    gates += [*indexes, *grading_gates(review)]
     gates = apply_acceptances(gates, acceptances)
     spoke = any(gate.verdict != "pass" or gate.accepted_by for gate in gates)
     spoke |= exposure.section is not None and exposure.section.has_advice
@@ -127,15 +129,14 @@ def acceptances_of(review: Review) -> list[Acceptance]:
 def _base_version(review: Review) -> Version | None:
     if (baseline := review.baseline) is None:
         return None
-    return _version(baseline.side, review.commit, baseline.source, baseline.note)
+    version = _version(baseline.side, review.commit, baseline.source, baseline.note)
+    return version.model_copy(update={"error": baseline.error})
 
 
 def _head_version(review: Review) -> Version:
     commit = review.head.git.commit("HEAD") if review.head.git else None
-    if review.skipped:
-        note = "No input of the pipeline changed, so it was not run."
-        return _version(review.comparison.head, commit, "lock", note)
-    return _version(review.comparison.head, commit, "run", None)
+    source: Literal["lock", "run"] = "lock" if review.skipped else "run"
+    return _version(review.comparison.head, commit, source, review.skipped)
 
 
 def _version(

@@ -2,31 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
 
 from rbot.check.base import Base, base_commit, open_base
-from rbot.check.baseline import Baseline, BaseLock, NoBaselineError, establish
-from rbot.check.changes import keeps_pipeline, outdated_runs
+from rbot.check.base_lock import BaseLock
+from rbot.check.baseline import Baseline, NoBaselineError, retrieve
 from rbot.check.without_git import baseline_on_disk, edits_since
 from rbot.project import Project
 from rbot.snapshot import lock_on_disk
-from rbot.ties import settled, settled_to_lock
+from rbot.ties import settled_to_lock
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates import retrieval_gates
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.scoring.metrics import Metric
-from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.suite_edits import SuiteEdits, suite_edits
-from rbot_analyzers.wording import some
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.lock.text import NewerLockError
-from rbot_retrieval.queries import Query, Suite
-from rbot_retrieval.runs import Result
 
 T = TypeVar("T")
 
@@ -57,8 +53,8 @@ class Review:
     missing: NoBaselineError | None = None
     """Why there is no baseline, although there should be one."""
     edits: SuiteEdits = field(default_factory=SuiteEdits)
-    skipped: bool = False
-    """Whether no input changed, so that the base's lock stands for the head's run."""
+    skipped: str | None = None
+    """Why the base's lock stands for the head's run, if it does."""
 
     @cached_property
     def gates(self) -> list[Gate]:
@@ -128,58 +124,11 @@ def _against(base: Base, *, reuse: bool) -> Review:
         fix = "If this change mends that, accept it: it could not be compared."
         unreadable = NoBaselineError("The base cannot be read.", fix=fix, detail=str(error))
         return _alone(head, base.commit, unreadable)
-    if runs := outdated_runs(base):
-        head.warn(
-            f"The documents changed and {some(runs)} did not. "
-            "Unless that run was made from them, this review cannot see what they do."
-        )
     anchors = head.anchors(lock.anchors)
     edits = suite_edits(old.suite, head.suite, anchors)
     if not edits.any and lock.written is not None and base.tree.borrowed(old.suite_files):
         edits = edits_since(lock.written, head.suite)
-    entries = lock.stands_for_head() if reuse else None
-    missing = None
-    baseline: Baseline | None
-    if entries is not None and lock.side is not None:
-        side = replace(head.side(lock.side.run, anchors), recorded=entries)
-        baseline = Baseline(lock.side, "lock")
-    else:
-        side = head.side(head.run(), anchors)
-        same = keeps_pipeline(base)
-        if lock.side is not None:
-            side = settled(head, side, lock.side, same_pipeline=same)
-        try:
-            baseline = establish(base, lock, side)
-        except NoBaselineError as error:
-            baseline, missing = None, error
-        if baseline is not None and baseline.ran:
-            side = settled(head, side, baseline.side, same_pipeline=same)
-    comparison = Comparison(
-        baseline.side if baseline else None,
-        side,
-        old.config.min_grade,
-        edits,
-        {} if baseline is None else carried(head, side, old.suite),
-    )
-    skipped = entries is not None
+    comparison, baseline, missing, skipped = retrieve(base, lock, anchors, edits, reuse=reuse)
     return Review(
         head, comparison, old.policy, base.commit, base, baseline, missing, edits, skipped
     )
-
-
-def carried(head: Project, side: Side, suite: Suite) -> Mapping[str, Result]:
-    """The head's results for those of the base's queries that it removed or rewrote."""
-
-    def is_asked(query: Query) -> bool:
-        return query.id in side.suite and side.suite[query.id].fingerprint == query.fingerprint
-
-    lacking = [query for query in suite if not is_asked(query)]
-    if not lacking:
-        return {}
-    if side.recorded:
-        return {query.id: side.run[query.id] for query in lacking}
-    # A saved run knows a renamed query only by its new id.
-    renamed = {query.fingerprint: side.run[query.id] for query in side.suite}
-    gone = [query for query in lacking if query.fingerprint not in renamed]
-    asked = head.run(gone).results if gone else {}
-    return {query.id: asked.get(query.id) or renamed[query.fingerprint] for query in lacking}

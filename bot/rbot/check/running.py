@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from rbot.acceptances import base_mark, write_acceptance
@@ -40,7 +41,10 @@ def run_check(
         review = stack.enter_context(open_review(project, options.base, reuse=reuse))
         side = review.comparison.head
         if save_lock is not None and not faults_of(project, side):
-            write_lock(lock_of(project, side, lock_on_disk(project)), save_lock)
+            lock = lock_of(project, side, lock_on_disk(project))
+            if review.skipped and review.base and review.base.lock:
+                lock = replace(lock, reads=review.base.lock.reads)
+            write_lock(lock, save_lock)
         return build_report(review, options)
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from rbot.check.baseline import Baseline, NoBaselineError, recorded_side
+from rbot.check.base_lock import recorded_side
+from rbot.check.baseline import Baseline, NoBaselineError
 from rbot.project import Project
 from rbot_analyzers.drift.anchors import Anchors
 from rbot_analyzers.scoring.sides import Side

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from rbot.check.base import base_commit, open_base
-from rbot.check.baseline import BaseLock
+from rbot.check.base_lock import BaseLock
 from rbot.check.privacy import shown_only, text_policy
 from rbot.labels.editing import SuiteFiles
 from rbot.project import Project

@@ -21,8 +21,8 @@ from rbot_retrieval.formats.text import well_formed
 from rbot_retrieval.parts import Traits
 from rbot_retrieval.queries import Query
 from rbot_retrieval.stages.base import StageContext
-from rbot_retrieval.web import ServiceError
 from rbot_retrieval.stages.built import BuiltStage
+from rbot_retrieval.web import ServiceError
 from rbot_retrieval.worker.settings import Target
 
 Kind = Literal["query", "passage"]

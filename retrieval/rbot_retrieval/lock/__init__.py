@@ -94,6 +94,11 @@ class LockedQuery:
 class Lock:
     inputs: Fingerprints
     queries: Mapping[str, LockedQuery]
+    reads: Mapping[str, str] | None = None
+    """A hash of each file and folder that user code was seen to read, beyond those in `inputs`.
+
+    None for built-in stages, and in a lock from before reads were recorded.
+    """
 
     def run(self) -> Run:
         return Run(self.inputs.k, {query: entry.result for query, entry in self.queries.items()})

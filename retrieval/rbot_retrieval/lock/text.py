@@ -18,7 +18,7 @@ from rbot_retrieval.lock import CorpusPrint, Fingerprints, Lock, LockedLabel, Lo
 from rbot_retrieval.runs import NO_SURPLUS, Hit, Surplus
 from rbot_retrieval.touches import Evidence, Touch
 
-VERSION = 1
+VERSION = 2
 _ABOUT = "Written by `rbot snapshot`. On a merge conflict, run it again."
 _FIX = "Run `rbot snapshot` to write it again."
 _CONFLICT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
@@ -39,11 +39,13 @@ def lock_text(lock: Lock) -> str:
 
 def _lines(lock: Lock) -> Iterator[str]:
     inputs = lock.inputs
-    yield _encode({"lock": VERSION, "about": _ABOUT})
+    # Version 2 adds only the `read` lines. A lock without them stays open to earlier releases.
+    yield _encode({"lock": 1 if lock.reads is None else 2, "about": _ABOUT})
     # The mark tells a query with nothing beyond `k` from one whose surplus nobody counted.
     counted = {entry.surplus is not None for entry in lock.queries.values()} == {True}
-    yield _encode({"k": inputs.k, **({"surplus": True} if counted else {})})
-    tables = {"part": inputs.parts, "file": inputs.files}
+    marks = {"surplus": counted, "reads": lock.reads is not None}
+    yield _encode({"k": inputs.k, **{name: True for name in marks if marks[name]}})
+    tables = {"part": inputs.parts, "file": inputs.files, "read": lock.reads or {}}
     if inputs.corpus is not None:
         tables["bucket" if inputs.corpus.bucketed else "doc"] = inputs.corpus.hashes
     for kind, hashes in tables.items():
@@ -111,7 +113,8 @@ def parse_lock(content: bytes, name: str) -> Lock:
     """The last lock is remembered, since the base's and the head's are often the same."""
     k: int | None = None
     usual_surplus: Surplus | None = None
-    tables: dict[str, dict[str, str]] = {"part": {}, "file": {}, "doc": {}, "bucket": {}}
+    observed = False
+    tables: dict[str, dict[str, str]] = {n: {} for n in ("part", "file", "read", "doc", "bucket")}
     queries: dict[str, LockedQuery] = {}
     for number, record in _records(content, name):
         try:
@@ -124,6 +127,7 @@ def parse_lock(content: bytes, name: str) -> Lock:
             elif "k" in record:
                 k = _typed(record["k"], int)
                 usual_surplus = NO_SURPLUS if record.get("surplus") else None
+                observed = bool(record.get("reads"))
             else:
                 (kind,) = record.keys() - {"hash"}
                 tables[kind][_typed(record[kind], str)] = _typed(record["hash"], str)
@@ -133,7 +137,8 @@ def parse_lock(content: bytes, name: str) -> Lock:
         raise RbotError("is cut short: it gives no `k`.", path=name, fix=_FIX)
     hashes = tables["bucket"] or tables["doc"]
     corpus = CorpusPrint(hashes, bucketed=bool(tables["bucket"])) if hashes else None
-    return Lock(Fingerprints(k, tables["part"], tables["file"], corpus), queries)
+    inputs = Fingerprints(k, tables["part"], tables["file"], corpus)
+    return Lock(inputs, queries, tables["read"] if observed else None)
 
 
 def _records(content: bytes, name: str) -> Iterator[tuple[int, Any]]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-
 from abc import ABC
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol
@@ -15,8 +14,6 @@ from rbot_retrieval.stages.built import BuiltStage, CommandLine, scripts_in
 from rbot_retrieval.stages.exchange import Exchange
 from rbot_retrieval.worker import Outcome, command_program
 from rbot_retrieval.worker.settings import UserCode, UserPython
-
-
 
 
 class Answerer(Protocol):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import subprocess
 import threading
@@ -14,7 +13,7 @@ from math import ceil
 from pathlib import Path
 from typing import IO
 
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.errors import RbotError, refuse_full_disk
 from rbot_retrieval.redaction import redact_output
 from rbot_retrieval.stages.built import BuiltStage
 from rbot_retrieval.worker.process import echo
@@ -25,7 +24,6 @@ from rbot_retrieval.workspace import Workspace
 _LAST_LINES = 20
 _MAX_LINE = 8192
 _SECONDS_BETWEEN_REPORTS = 0.5
-_NO_SPACE = os.strerror(errno.ENOSPC)
 
 
 class BuildError(RbotError):
@@ -67,10 +65,11 @@ def run_build(name: str, stage: BuiltStage, workspace: Workspace) -> None:
     for listener in listeners:
         listener.join(_SECONDS_BETWEEN_REPORTS)
     output = redact_output("\n".join(list(printed)), workspace)
-    if _NO_SPACE in output:
-        raise OSError(errno.ENOSPC, _NO_SPACE, str(workspace.root))
+    refuse_full_disk(output)
     if code is None:
-        raise BuildError(f"{subject} took over {stage.build_timeout:g} s (`build_timeout`).", output)
+        raise BuildError(
+            f"{subject} took over {stage.build_timeout:g} s (`build_timeout`).", output
+        )
     raise BuildError(f"{subject} exited with code {code}.", output)
 
 

@@ -21,9 +21,10 @@ _SEARCHES_FOR_MODULES = ("importlib", "pkgutil", "pkg_resources")
 class ReadLog:
     """Appends a line of `[kind, name]` to a file for each thing that is used, the first time."""
 
-    def __init__(self, log: str, top: Path) -> None:
+    def __init__(self, log: str, top: Path, original: Path | None) -> None:
         self._file = os.open(log, os.O_WRONLY | os.O_APPEND)
         self._top = os.path.join(top.resolve(), "")  # noqa: PTH118
+        self._original = os.path.join((original or top).resolve(), "")  # noqa: PTH118
         self._seen: set[tuple[str, str]] = set()
         self._listed_variables: dict[int, str] = {}
 
@@ -40,7 +41,7 @@ class ReadLog:
         with suppress(OSError):
             for descriptor in Path("/proc/self/fd").iterdir():
                 with suppress(OSError):
-                    self._note("read", os.readlink(descriptor))  # noqa: PTH115
+                    self._note("read", os.readlink(descriptor))
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> None:
         """As the last finder, it is asked only for modules that do not exist yet."""
@@ -104,9 +105,11 @@ class ReadLog:
             names = {f"{each}{os.sep}" for each in (path, os.path.realpath(path))}
         except (TypeError, ValueError, OSError):
             return  # A descriptor, or what the call itself is about to refuse.
-        for name in names:
-            if name.startswith(self._top) and not is_installed(Path(name)):
+        for name in (name for name in names if not is_installed(Path(name))):
+            if name.startswith(self._top):
                 self._write(kind, Path(name[len(self._top) :]).as_posix())
+            elif name.startswith(self._original) and kind in ("read", "wrote"):
+                self._write("escaped", Path(name[len(self._original) :]).as_posix())
 
     def _write(self, kind: str, name: str) -> None:
         if (kind, name) not in self._seen:

@@ -23,7 +23,7 @@ def enter() -> None:
     tree = json.loads(os.environ["RBOT_TREE"])
     top, original = Path(tree["top"]), tree["original"] and Path(tree["original"])
     importlib.import_module("_rbot_guest.importing").Tree(top, original).guard_imports()
-    log = importlib.import_module("_rbot_guest.reads").ReadLog(tree["log"], top)
+    log = importlib.import_module("_rbot_guest.reads").ReadLog(tree["log"], top, original)
     vars(package)["log"] = log
     log.start()
 

@@ -1,0 +1,132 @@
+"""The gate on an index that rbot did not build, and that so may not hold the change."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from rbot.check.base import Base
+from rbot.check.changes import changed_documents, changed_files, is_prose
+from rbot.check.review import Review
+from rbot.copies import is_env_file
+from rbot.project import Project
+from rbot_analyzers.report.base import Location
+from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.wording import some
+from rbot_retrieval import globs
+
+_INDEX_SUFFIXES = (
+    *(".json", ".jsonl", ".pkl", ".pickle", ".joblib", ".npy", ".npz", ".parquet", ".lance"),
+    *(".faiss", ".index", ".ann", ".hnsw", ".bin", ".sqlite", ".sqlite3", ".db", ".duckdb"),
+)
+_NO_INDEX = re.compile(r"\.(py|log)$|\.(egg|dist)-info/")
+_MAX_SOURCE_BYTES = 2**20
+
+
+def index_gates(review: Review) -> list[Gate]:
+    base, head = review.base, review.head
+    if base is None or review.skipped or (head.build and head.build.left_an_index):
+        return []
+    documents = changed_documents(base)
+    if stale := _predating(base, documents):
+        lacks, makers = "predates the changed documents", documents
+    elif stale := untracked_indexes(head):
+        files = (path for path in changed_files(base, anything=True) if not is_prose(head, path))
+        lacks, makers = (
+            "is not in git",
+            [path for path in (*files, *documents) if path not in stale],
+        )
+    if not stale or not makers:
+        return []
+    stages = (
+        name for name, stage in head.spec.stages.items() if "build" in type(stage).model_fields
+    )
+    place = head.file.place(("stages", next(stages, "")))
+    fix = (
+        "Have `build` write the index inside the repository, and take it out of `watch`."
+        if head.spec.traits.builds
+        else 'Add `build` to the stage, such as `build = ["python", "ingest.py"]`. rbot then '
+        "makes the index for each version."
+    )
+    return [
+        Gate(
+            rule="index",
+            verdict="inconclusive",
+            reason=f"The retriever reads {some(stale)}, which {lacks}. It may not hold what this "
+            f"change does to {some(makers)}.",
+            title="This change was not run through the index",
+            fix=fix,
+            locations=(Location(path=place.path, line=place.line),),
+        )
+    ]
+
+
+def untracked_indexes(project: Project) -> list[str]:
+    """The files and folders that the pipeline reads and git ignores, other than its documents."""
+    if (known := project.working.known) is None:
+        return []
+    saved = set(_saved_runs(project))
+    named = globs.expand(project.root, project.spec.traits.index)
+    found = {
+        path
+        for path in (*project.reads.opened, *named)
+        if path not in known
+        and path not in saved
+        and (project.root / path).is_file()
+        and not (is_env_file(path) or _NO_INDEX.search(path))
+    }
+    if project.spec.traits.user_code and not project.spec.traits.builds:
+        found.update(_named_in_code(project))
+    documents = project.corpus.paths if project.corpus else ()
+    folders = sorted(project.working.ignored)
+    return sorted(
+        {
+            next((folder for folder in folders if path.startswith(f"{folder}/")), path)
+            for path in found.difference(documents, project.suite_files)
+        }
+    )
+
+
+def _named_in_code(project: Project) -> Iterator[str]:
+    """Native code and other languages open files unseen, but their names stand in the source."""
+    reads, known = project.reads, project.working.known or frozenset()
+    sources = (project.root / path for path in known & {*reads.opened, *project.read_files})
+    text = "\n".join(
+        path.read_text("utf-8", "replace")
+        for path in sources
+        if path.is_file() and path.stat().st_size < _MAX_SOURCE_BYTES and path.suffix != ".md"
+    )
+    for path in project.working.ignored:
+        name = re.escape(posixpath.basename(path))
+        if re.search(rf"""(?m)(["'`/=]|: ){name}(["'`/]|\s*$)""", text) and "node_mod" not in name:
+            files = (file for file, _ in globs.walk(project.root / path, path))
+            yield from (f for f in files if f.endswith(_INDEX_SUFFIXES) and f not in reads.written)
+
+
+def _saved_runs(project: Project) -> list[str]:
+    stages = (stage for stage in project.spec.stages.values() if stage.type == "run")
+    return [globs.tidy(path) for stage in stages for path in stage.traits.index]
+
+
+def _predating(base: Base, documents: list[str]) -> list[str]:
+    """The saved runs and committed indexes that stayed as they were while the documents changed."""
+    head, reads = base.head, base.head.reads
+    if not documents:
+        return []
+    indexes = globs.expand(head.root, head.spec.traits.index)
+    if not any(globs.matches(path, head.config.corpus) for path in reads.files | reads.folders):
+        indexes += [path for path in reads.opened if path.endswith(_INDEX_SUFFIXES)]
+    committed = sorted(base.tree.known.intersection(indexes) - set(head.suite_files))
+    # Git says nothing about a run that a job writes, so its time has to.
+    edited = [
+        (head.root / path).stat().st_mtime for path in documents if (head.root / path).exists()
+    ]
+    older = [
+        path
+        for path in indexes
+        if path in _saved_runs(head)
+        and path not in committed
+        and (head.root / path).stat().st_mtime < max(edited, default=0)
+    ]
+    return older + (committed if base.changed.isdisjoint(committed) else [])

@@ -73,9 +73,18 @@ class AttributionView:
             return [settings, " and the documents, as one"] if share.settings else "the documents"
         if not share.settings:
             return self._linked(share.axis, share.location)
-        settings_by_key = {each.key: each for each in share.settings}
-        first, *others = (self._part(name, settings_by_key) for name in share.axis.split(" + "))
+        if share.kind == "package":
+            first, *others = map(self._package, share.settings)
+            first = [first, " in ", self.place(share.location)] if share.location else first
+        else:
+            by_key = {each.key: each for each in share.settings}
+            first, *others = (self._part(name, by_key) for name in share.axis.split(" + "))
         return [first, " with ", listed(others)] if others else first
+
+    def _package(self, package: SettingChange) -> Line:
+        old, new = (clip(version or "", 60) for version in (package.base, package.head))
+        moved = f"{old} → {new}" if old and new else f"{old} removed" if old else f"{new} added"
+        return [Code(clip(package.key, 120)), f" {moved}"]
 
     def _part(self, name: str, settings: Mapping[str, SettingChange]) -> Line:
         """A key, or a table that came or went."""

@@ -17,7 +17,7 @@ from rbot_reporter.links import Links
 from rbot_reporter.sections.inputs import changes_line
 
 _ROWS = 10
-_KINDS = ("setting", "file", "corpus")
+_KINDS = ("setting", "package", "file", "corpus")
 """A long list is cut short, and documents are the many."""
 _VISIBLE = 0.0005
 """The least that does not round to nothing."""
@@ -168,7 +168,7 @@ def _documents(changes: InputChanges | None) -> str:
 def _reverted(view: AttributionView, revert: Revert, named: Sequence[AxisShare]) -> Line:
     shares = [share for share in view.section.axes if share.axis in revert.axes]
     # "That" and "those" may stand only for what the cause has spelled out in full.
-    spelled = all(s.kind == "setting" or len(_edits(s, revert)) == 1 for s in shares)
+    spelled = all(s.kind in ("setting", "package") or len(_edits(s, revert)) == 1 for s in shares)
     what: Line
     if not spelled or set(revert.axes) != {share.axis for share in named}:
         ordered = sorted(shares, key=lambda share: _KINDS.index(share.kind))

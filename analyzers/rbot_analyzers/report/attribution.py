@@ -8,7 +8,7 @@ from rbot_analyzers.report.base import Interval, Location, Model, QueryText
 from rbot_analyzers.report.change import SettingChange
 
 Tier = Literal["exact", "observed_ablation", "not_replayable"]
-AxisKind = Literal["setting", "corpus", "file"]
+AxisKind = Literal["setting", "corpus", "file", "package"]
 Certainty = Literal["confirmed", "ambiguous", "combination", "unexplained"]
 DocumentRole = Literal["lost_answer", "displaced", "edited"]
 
@@ -31,8 +31,8 @@ class BlamedDocument(Model):
 
 class AxisShare(Model):
     axis: str
-    """A config key, `corpus`, or a changed file's path. Keys that are only valid together are
-    joined by ` + `, and a table that was added or removed is named as a whole."""
+    """A config key, `corpus`, a changed file's path or a package. Keys or packages that only work
+    together are joined by ` + `, and a table that was added or removed is named as a whole."""
     delta: float | None
     """Its Shapley share of the metric's change. Null if it could not be replayed."""
     tier: Tier
@@ -50,6 +50,7 @@ class AxisShare(Model):
     location: Location | None = None
     """The line to blame."""
     settings: tuple[SettingChange, ...] = ()
+    """The keys with their two values, or the packages with their two versions."""
     documents: tuple[BlamedDocument, ...] = ()
     """For the corpus, the documents behind its losses, the most blamed first."""
 

@@ -1,17 +1,30 @@
-"""Whether a change alters the packages that user code runs on. Only the head's are installed."""
+"""What a change does to the packages that user code runs on, and each version's interpreters."""
 
 from __future__ import annotations
 
 import posixpath
 import re
-from typing import Any
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from rbot.check.base import Base
 from rbot.config.file import PYPROJECT, parse_toml
 from rbot.config.keys import Key, dotted, flatten
+from rbot.dependencies.bumps import Bump, Lists
+from rbot.dependencies.interpreters import Interpreter, PackagesError
+from rbot.dependencies.pins import Files
+from rbot.dependencies.requirements import included
+from rbot.dependencies.swaps import Swaps
 from rbot.project import Project
+from rbot_analyzers.wording import some
 from rbot_retrieval import globs
 from rbot_retrieval.errors import RbotError
+from rbot_retrieval.worker.programs import interpreter
+
+if TYPE_CHECKING:
+    from rbot.check.base import Base
 
 _PYTHON = re.compile(
     r"(^|/)((requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+\.(txt|in)"
@@ -21,18 +34,140 @@ _PYTHON = re.compile(
 _OTHER_LANGUAGES = re.compile(
     r"(^|/)((yarn|bun|Cargo|Gemfile)\.lock|package(-lock)?\.json|pnpm-lock\.yaml|go\.(mod|sum))$"
 )
+_PACKAGE_KEY = re.compile(r"dependenc|^tool\.uv\.sources\.")
 
 
-def changed_dependencies(base: Base) -> list[str]:
-    """The changed files that list such packages."""
-    if not base.project.spec.traits.user_code:
-        return []
-    return [
-        path
-        for path in sorted(base.changed)
-        if _bears_on(base.project, path)
-        and (posixpath.basename(path) != PYPROJECT or _declarations_differ(base, path))
-    ]
+class Dependencies:
+    """Nothing is resolved or installed until it is asked for, and `cache` then holds it."""
+
+    def __init__(self, base: Base, cache: Path) -> None:
+        self._base, self._cache = base, cache
+        self._old, self._new = Files("base", self._in_base), Files("head", self._in_head)
+
+    @cached_property
+    def files(self) -> list[str]:
+        """The changed files that list packages."""
+        lists = (path for path in self._lists if path.endswith((".txt", ".in")))
+        reached = {each for path in lists for each in included(self._new, path)}
+        return [
+            path
+            for path in sorted(self._base.changed & {*self._lists, *reached})
+            if posixpath.basename(path) != PYPROJECT or self._differs(path, in_packages=True)
+        ]
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why the base cannot be given its own packages, if it cannot."""
+        if not self.files:
+            return None
+        altered = f"this change alters its dependencies ({some(self.files)})"
+        # Another program may start any interpreter, or none.
+        commands = (getattr(stage, "command", None) for stage in self._parts())
+        foreign = any(command and not _is_python(command[0]) for command in commands)
+        if foreign or any(map(_OTHER_LANGUAGES.search, self.files)):
+            return altered
+        try:
+            self.interpreters(self.bumps)
+        except PackagesError as error:
+            return f"{altered}, and the base's could not be installed: {error.problem.rstrip('.')}"
+        return None
+
+    @property
+    def bumps(self) -> dict[str, Bump]:
+        """The changed packages by name. Raises `PackagesError`."""
+        return {name: bump for swaps in self._swaps for name, bump in swaps.bumps.items()}
+
+    def groups(self) -> Iterator[tuple[Bump, ...]]:
+        """The changed packages, with those together that only work together."""
+        left = self.bumps
+        for group in (group for swaps in self._swaps for group in swaps.groups()):
+            if bumps := tuple(left.pop(each.name) for each in group if each.name in left):
+                yield bumps
+
+    def only_lists_packages(self, path: str) -> bool:
+        """Whether the packages are all that the change does to this file."""
+        is_pyproject = posixpath.basename(path) == PYPROJECT
+        return path in self.files and not (is_pyproject and self._differs(path, in_packages=False))
+
+    def interpreters(self, undone: Collection[str]) -> dict[str, str]:
+        """For the head, with these packages as the base has them. Raises `PackagesError`."""
+        pairs = ((swaps.python.path, swaps.interpreter(undone).path) for swaps in self._swaps)
+        return {own: other for own, other in pairs if own != other}
+
+    @cached_property
+    def of_base(self) -> dict[str, str]:
+        return self.of_head if self.obstacle else self.interpreters(self.bumps)
+
+    @cached_property
+    def of_head(self) -> dict[str, str]:
+        """Raises `RbotError` rather than let the head run on versions that it replaces."""
+        try:
+            return self.interpreters(())
+        except PackagesError as error:
+            if not (unmet := [n for each in self._pythons for n in self._both.unmet(each)]):
+                return {}
+            raise RbotError(
+                f"This change needs another version of {some(unmet)} than the installed one, and "
+                f"it could not be installed: {error.problem}",
+                fix=f"Install what {some(self.files)} now lists, or correct it.",
+            ) from None
+
+    @cached_property
+    def _swaps(self) -> list[Swaps]:
+        return [Swaps(each, self._both.bumps(each), self._cache) for each in self._pythons]
+
+    @cached_property
+    def _both(self) -> Lists:
+        return Lists(self._old, self._new, list(filter(_PYTHON.search, self._lists)), self.files)
+
+    @cached_property
+    def _pythons(self) -> list[Interpreter]:
+        workspace, paths = self._base.head.workspace, set()
+        for part in self._parts() if self.files else ():
+            named = [getattr(part, "python", None), *getattr(part, "command", ())[:1]]
+            for name in named[:1] + [each for each in named[1:] if _is_python(each)]:
+                # The stage itself will say that its interpreter is missing.
+                with suppress(RbotError):
+                    paths.add(interpreter(name, workspace))
+        return [Interpreter(path, workspace) for path in sorted(paths)]
+
+    def _parts(self) -> Iterator[object]:
+        for spec in (self._base.project.spec, self._base.head.spec):
+            parts = *spec.stages.values(), spec.chunker
+            yield from (part for part in parts if part and part.traits.user_code)
+
+    @cached_property
+    def _lists(self) -> list[str]:
+        base = self._base
+        paths = base.tree.known | base.changed if base.project.spec.traits.user_code else ()
+        return [path for path in paths if _bears_on(base.project, path)]
+
+    def _differs(self, path: str, *, in_packages: bool) -> bool:
+        """Whether a `pyproject.toml` differs in the keys that choose packages, or in the others."""
+
+        def values(files: Files) -> dict[Key, Any]:
+            found = flatten(parse_toml(files.text(path), path)).items()
+            return {k: v for k, v in found if bool(_PACKAGE_KEY.search(dotted(k))) == in_packages}
+
+        try:
+            return values(self._old) != values(self._new)
+        except RbotError:
+            return True
+
+    def _in_base(self, path: str) -> Path | None:
+        tree = self._base.tree
+        if path not in tree.known:
+            return None
+        tree.provide([path])
+        return tree.root / path if (tree.root / path).is_file() else None
+
+    def _in_head(self, path: str) -> Path | None:
+        file = self._base.head.root / path
+        return file if file.is_file() else None
+
+
+def _is_python(program: str) -> bool:
+    return re.fullmatch(r"python[\d.]*(\.exe)?", Path(program).name) is not None
 
 
 def _bears_on(project: Project, path: str) -> bool:
@@ -51,17 +186,3 @@ def _bears_on(project: Project, path: str) -> bool:
         or set(folder.split("/")) <= {"", ".."}
         or any(name.startswith(f"{folder}/") for name in project.read_files)
     )
-
-
-def _declarations_differ(base: Base, path: str) -> bool:
-    base.tree.provide([path])
-    declared: list[dict[Key, Any]] = []
-    old, new = base.tree.root / path, base.head.root / path
-    for file, exists in ((old, path in base.tree.known), (new, True)):
-        try:
-            text = file.read_text("utf-8-sig", "replace") if exists and file.is_file() else ""
-            values = flatten(parse_toml(text, path))
-        except RbotError:
-            return True
-        declared.append({key: value for key, value in values.items() if "dependenc" in dotted(key)})
-    return declared[0] != declared[1]

@@ -7,6 +7,8 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from packaging.requirements import Requirement
+
 from rbot.dependencies.interpreters import Interpreter, PackagesError, allows
 from rbot.dependencies.locks import LOCK, locked_pins
 from rbot.dependencies.pins import Files, Pin, Version, spelled
@@ -15,6 +17,7 @@ from rbot_analyzers.report.base import Location
 from rbot_analyzers.wording import code
 
 _CONSTRAINTS = re.compile(r"(^|/)constraints[^/]*\.txt$")
+_RESOLVED = (".txt", ".in", ".toml")
 _MANIFEST = re.compile(r"(^|/)(pyproject\.toml|Pipfile)$")
 
 
@@ -47,7 +50,7 @@ class Lists:
         """By name. Raises `PackagesError` if a list cannot be read or resolved."""
         old, new = self._declared(self.base), self._declared(self.head)
         # What is installed follows one side's edit, and so says nothing of the other side.
-        fresh = {name for name, _ in old ^ new}
+        fresh = {each.name for each in old ^ new}
         pins = [self._pins(files, python, fresh) for files in (self.base, self.head)]
         bumps = {}
         for name in sorted({*pins[0], *pins[1]}):
@@ -62,17 +65,17 @@ class Lists:
         return bumps
 
     def unmet(self, python: Interpreter) -> list[str]:
-        """The packages installed at a version that the head's edited requirements rule out."""
-        edited = self._declared(self.head) - self._declared(self.base)
-        return [
-            each.name
-            for path in self._resolvable(self.head)
-            for each, _ in declarations(self.head, path)
-            if (each.name, str(each)) in edited
-            and each.name in python.installed
-            and python.applies(each.marker)
-            and not allows(each, python.installed[each.name].version)
-        ]
+        """The packages installed at a version that the head's edits rule out. It needs no index."""
+        edited = self._stated(self.head, python) - self._stated(self.base, python)
+        needed = [each for each in edited if each.name in python.installed]
+        met = {each.name for each in needed if allows(each, python.installed[each.name].version)}
+        return sorted({each.name for each in needed} - met)
+
+    def _stated(self, files: Files, python: Interpreter) -> set[Requirement]:
+        found = {each for each in self._declared(files) if python.applies(each.marker)}
+        for path in filter(LOCK.search, self._affected(files)):
+            found |= {Requirement(pin.requirement) for pin in locked_pins(files, path, python)}
+        return found
 
     def _affected(self, files: Files) -> Iterator[str]:
         """The lists that say what this version installs, and that the change bears on."""
@@ -83,13 +86,10 @@ class Lists:
                 if not any(map(files.find, locks)) and (locks or path in self.changed):
                     yield path
             elif not _CONSTRAINTS.search(path) and not self._is_compiled(path):
-                sources = [path, *self._constraints(path)] if not LOCK.search(path) else [path]
+                sources = [path, *self._constraints(path) * path.endswith((".txt", ".in"))]
                 reached = (each for s in sources for each in included(self.head, s))
                 if any(each in self.changed for each in reached):
                     yield path
-
-    def _resolvable(self, files: Files) -> Iterator[str]:
-        return (path for path in self._affected(files) if not LOCK.search(path))
 
     def _is_compiled(self, path: str) -> bool:
         return path.endswith(".in") and f"{path[:-3]}.txt" in self.changed
@@ -100,18 +100,17 @@ class Lists:
     def _constraints(self, path: str) -> list[str]:
         return sorted(filter(_CONSTRAINTS.search, self._beside(path)))
 
-    def _declared(self, files: Files) -> set[tuple[str, str]]:
-        paths = [*self._resolvable(files), *filter(_CONSTRAINTS.search, self.paths)]
-        return {(each.name, str(each)) for path in paths for each, _ in declarations(files, path)}
+    def _declared(self, files: Files) -> set[Requirement]:
+        paths = [*self._affected(files), *filter(_CONSTRAINTS.search, self.paths)]
+        lists = (path for path in paths if path.endswith(_RESOLVED) and not LOCK.search(path))
+        return {each for path in lists for each, _ in declarations(files, path)}
 
     def _pins(self, files: Files, python: Interpreter, fresh: set[str]) -> dict[str, list[Pin]]:
         found: dict[str, list[Pin]] = {}
         for path in self._affected(files):
             if LOCK.search(path):
                 pins = locked_pins(files, path, python)
-            elif path.endswith((".txt", ".in")) or (
-                path.endswith(".toml") and is_static(files, path)
-            ):
+            elif path.endswith(_RESOLVED) and is_static(files, path):
                 constraints = list(filter(files.find, self._constraints(path)))
                 pins = resolved_pins(files, path, constraints, python, fresh)
             else:

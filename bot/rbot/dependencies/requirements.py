@@ -107,6 +107,8 @@ def _project_lists(files: Files, path: str) -> Iterator[str]:
 
 
 def is_static(files: Files, path: str) -> bool:
-    """Whether uv can read a `pyproject.toml` without building the project, in the user's tree."""
+    """Whether uv can read a list without building the project, in the user's tree."""
+    if not path.endswith(".toml"):
+        return True
     project = _pyproject(files, path).get("project")
     return project is not None and "dependencies" not in str(project.get("dynamic"))

@@ -31,7 +31,7 @@ class BlamedDocument(Model):
 
 class AxisShare(Model):
     axis: str
-    """A config key, `corpus`, a changed file's path or a package. Keys or packages that only work
+    """A config key, `corpus`, a changed file's path or a package. Keys that are only valid
     together are joined by ` + `, and a table that was added or removed is named as a whole."""
     delta: float | None
     """Its Shapley share of the metric's change. Null if it could not be replayed."""
@@ -50,7 +50,7 @@ class AxisShare(Model):
     location: Location | None = None
     """The line to blame."""
     settings: tuple[SettingChange, ...] = ()
-    """The keys with their two values, or the packages with their two versions."""
+    """The keys with their two values, or the package and those that go with it."""
     documents: tuple[BlamedDocument, ...] = ()
     """For the corpus, the documents behind its losses, the most blamed first."""
 

@@ -71,7 +71,7 @@ def test_a_harmful_bump_fails_and_is_named_with_its_line(tmp_path, index, listed
         CAUSE.format(f"{listed}:{line}") + "With that reverted, the check passes."
     )
     shares = {name: share["delta"] for name, share in axes(report).items()}
-    assert shares == {"cutter + extra": -0.5, "idle": 0, "app/ranking.py": 0}
+    assert shares == {"cutter": -0.5, "idle": 0, "app/ranking.py": 0}
 
 
 def test_two_harmless_bumps_in_a_row_pass_and_a_harmful_third_fails(tmp_path, index, listed):

@@ -109,8 +109,10 @@ class Builder:
             subprocess.run([python, "-c", _LIST_PACKAGES], capture_output=True, check=False).stdout
             for python in pythons
         ]
+        # A stand-in may differ only in the packages that it hides.
+        stand_ins = dict(self.workspace.interpreters)
         settings = [(stage.build, stage.revision, stage.watch) for stage in stages]
-        return digest_of([settings, packages, self.workspace.root], 16)
+        return digest_of([settings, packages, stand_ins, self.workspace.root], 16)
 
     def _inputs(self, reads: Reads) -> str:
         files = self._files

@@ -174,6 +174,12 @@ class Project:
         """Take the chunks of a version that is known to cut the same corpus in the same way."""
         self._cuts_like = other
 
+    def run_on(self, interpreters: Mapping[str, str]) -> None:
+        """From now on, run user code on these stand-ins for its interpreters."""
+        if interpreters != self.workspace.interpreters:
+            self._leave_copy()
+            self.workspace, self._chunks = replace(self.workspace, interpreters=interpreters), None
+
     def derive(
         self,
         file: ConfigFile | None = None,

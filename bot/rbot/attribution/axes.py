@@ -11,11 +11,12 @@ from rbot.attribution.recorded import why_recorded
 from rbot.attribution.settings import CORPUS_KEYS, Group, SettingMixer, table_of
 from rbot.check.base import Base
 from rbot.check.changes import changed_files, is_document, setting_change
-from rbot.check.dependencies import changed_dependencies
+from rbot.dependencies.bumps import Bump
 from rbot_analyzers.attribution.shares import without_number
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.report.attribution import CORPUS, AxisKind, AxisShare
 from rbot_analyzers.report.base import Location
+from rbot_analyzers.report.change import SettingChange
 from rbot_analyzers.wording import code
 from rbot_retrieval import globs
 from rbot_retrieval.parts import Part
@@ -33,6 +34,7 @@ class Axis:
     kind: AxisKind
     keys: Group = ()
     paths: tuple[str, ...] = ()
+    bumps: tuple[Bump, ...] = ()
 
 
 class Change:
@@ -44,14 +46,20 @@ class Change:
         failed = any(result.error for _, result in comparison.results)
         self.mixer = SettingMixer(base.project.file, base.head.file, timeouts=failed)
         self._specs = self.mixer.base.pipeline, self.mixer.head.pipeline
-        self._dependencies = changed_dependencies(base)
 
     @cached_property
     def axes(self) -> dict[str, Axis]:
         groups = self.mixer.groups()
         axes = [*(Axis(self.mixer.name(keys), "setting", keys) for keys in groups), *self._corpus()]
         taken = {CORPUS, *(axis.name for axis in axes)}
-        for path in changed_files(self.base):
+        packages, paths = self.base.dependencies, changed_files(self.base)
+        if packages.obstacle is None and packages.bumps:
+            for bumps in packages.groups():
+                name = bumps[0].name + " (package)" * (bumps[0].name in taken)
+                axes.append(Axis(name, "package", bumps=bumps))
+            paths = [path for path in paths if not packages.only_lists_packages(path)]
+            taken |= {axis.name for axis in axes}
+        for path in paths:
             axes.append(Axis(f"./{path}" if path in taken else path, "file", paths=(path,)))
         return {axis.name: axis for axis in axes}
 
@@ -86,6 +94,7 @@ class Change:
             for key in self.mixer.changed
             if key in axis.keys
         )
+        settings += tuple(map(_version_change, axis.bumps))
         places = [each.location for each in settings if each.location is not None]
         location: Location | None = min(places, key=lambda p: p.side == "base", default=None)
         if axis.kind == "file":
@@ -104,8 +113,6 @@ class Change:
         return share if reason is None else without_number(share, reason)
 
     def _obstacle(self, axis: Axis) -> str | None:
-        if axis.kind == "file" and axis.paths[0] in self._dependencies:
-            return "It changes dependencies, and only the head's are installed."
         old = self._comparison.base
         lacks = old is not None and old.corpus is None and self.base.project.config.corpus
         if axis.kind == "corpus" and lacks:
@@ -117,6 +124,9 @@ class Change:
         for table, reason in self.recorded.items():
             if self._reaches(axis, table):
                 return f"{reason}."
+        packages = self.base.dependencies
+        if packages.obstacle and axis.kind == "file" and axis.paths[0] in packages.files:
+            return f"Only the head's packages are at hand: {packages.obstacle}."
         return None
 
     def _reaches(self, axis: Axis, recorded: tuple[str, ...]) -> bool:
@@ -134,6 +144,7 @@ class Change:
         return (
             axis.kind == "corpus"
             or bool(tables & upstream)
+            or (axis.kind == "package" and any(part.traits.user_code for part in parts))
             or any(
                 part.traits.reads_anything or globs.matches(path, part.traits.reads)
                 for part in parts
@@ -159,6 +170,11 @@ class Change:
             if spec.chunker is not None:
                 yield _CHUNKER, spec.chunker
             yield from ((("stages", name), stage) for name, stage in spec.stages.items())
+
+
+def _version_change(bump: Bump) -> SettingChange:
+    old, new = (pin.label if pin else None for pin in (bump.base, bump.head))
+    return SettingChange(key=bump.name, base=old, head=new, location=bump.location)
 
 
 def _called(table: tuple[str, ...]) -> str:

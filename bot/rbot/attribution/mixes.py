@@ -54,6 +54,8 @@ class Mixer:
         with ExitStack() as stack:
             tree = stack.enter_context(self._tree(undo)) if self.needs_tree else head.tree
             project = stack.enter_context(head.derive(file, tree, self._workspace))
+            if (packages := self._base.dependencies).obstacle is None:
+                project.run_on(packages.interpreters(self._packages(undo)))
             project.spec = with_recordings(project.spec, head.spec, self._recordings)
             project.suite, project.corpus = head.suite, self._corpus(undo)
             self._share_chunks(project)
@@ -69,11 +71,17 @@ class Mixer:
     def _tree(self, undo: Undo) -> Iterator[ScratchTree]:
         base = self._base
         undone = {path for name in undo.axes for path in self._change.axes[name].paths}
+        if (packages := self._packages(undo)) and packages == base.dependencies.bumps.keys():
+            # With no package left at the head's version, the lists are as the base has them.
+            undone.update(filter(base.dependencies.only_lists_packages, base.dependencies.files))
         at_head = base.changed - undone - (self._files_of(undo.documents) or set())
         revision = Revision(base.commit, base.head.working.folder, at_head, dict(undo.contents))
         with scratch_tree(base.tree.git, revision) as tree:
             tree.expect(base.project.inputs)
             yield tree
+
+    def _packages(self, undo: Undo) -> set[str]:
+        return {bump.name for name in undo.axes for bump in self._change.axes[name].bumps}
 
     def _files_of(self, documents: frozenset[str]) -> set[str] | None:
         """None if any is only one record of its file."""

@@ -151,6 +151,8 @@ class RevertSearch:
         if share.kind == "file":
             return self._fewer_edits(undo, share.axis)
         places = [each.location for each in share.settings if each.location]
+        if share.kind == "package":
+            return _Narrowed(undo, places)
         if share.kind == "setting":
             whole = any(self._change.mixer.is_whole(table_of(key)) for key in axis.keys)
             return _Narrowed(undo, places, None if whole else len(set(places)))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from rbot.check.dependencies import Dependencies
 from rbot.config.file import CONFIG, PYPROJECT, ConfigFile, NoConfigError, parse_config, read_config
 from rbot.git import Git, GitError
 from rbot.project import Project
@@ -128,6 +129,10 @@ class Base:
             return None
         self.tree.provide([name])
         return lock_on_disk(self.project, newer_is_absent=False)
+
+    @cached_property
+    def dependencies(self) -> Dependencies:
+        return Dependencies(self)
 
     @cached_property
     def borrowed_documents(self) -> frozenset[str]:

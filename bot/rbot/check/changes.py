@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rbot.check.base import Base
-from rbot.check.dependencies import changed_dependencies
 from rbot.config.file import ConfigFile
 from rbot.config.keys import Key, dotted, flatten, toml_value
 from rbot.config.validation import DEFAULT_STAGES
@@ -85,7 +84,7 @@ def changed_files(base: Base, *, anything: bool = False) -> list[str]:
     sides = base.project, base.head
     anything = anything or any(side.reads_anything for side in sides)
     others = {
-        *changed_dependencies(base),
+        *base.dependencies.files,
         *changed_submodules(base, base.project.spec.traits.reads),
     }
 
@@ -168,8 +167,8 @@ def why_not_rerun(base: Base) -> str | None:
     if not traits.replayable:
         doing = "its store may be asked again" if traits.store else "its own code may be rerun"
         return f"{doing} only with `replay = true`"
-    if dependencies := changed_dependencies(base):
-        return f"this change alters its dependencies ({some(dependencies)})"
+    if obstacle := base.dependencies.obstacle:
+        return obstacle
     for name, stage in old.spec.stages.items():
         opaque = stage.traits.external or stage.traits.user_code
         if opaque and name in new.spec.stages and stage.revision != new.spec.stages[name].revision:

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -37,12 +38,26 @@ _OTHER_LANGUAGES = re.compile(
 _PACKAGE_KEY = re.compile(r"dependenc|^tool\.uv\.sources\.")
 
 
-class Dependencies:
-    """Nothing is resolved or installed until it is asked for, and `cache` then holds it."""
+class UnusableHeadError(RbotError):
+    """The head would run on versions of packages that it replaces."""
 
-    def __init__(self, base: Base, cache: Path) -> None:
-        self._base, self._cache = base, cache
+
+class Dependencies:
+    """The packages of the base, of the head, and of any mix of the two."""
+
+    def __init__(self, base: Base) -> None:
+        self._base = base
+        self._cache = (base.head.workspace.cache or base.tree.top.parent) / "environments"
+        self._workspace = replace(base.head.workspace, interpreters={})
         self._old, self._new = Files("base", self._in_base), Files("head", self._in_head)
+
+    def install(self) -> None:
+        """Put the head, and the base if that can be done, on their own packages."""
+        base, own = self._base, self._of_head()
+        base.head.run_on(own)
+        base.project.run_on(own if self.obstacle else self.interpreters(self.bumps))
+        if self.obstacle and base.project.spec.traits.replayable and base.lock is not None:
+            base.head.warn(f"Only its lock can speak for the base: {self.obstacle}.")
 
     @cached_property
     def files(self) -> list[str]:
@@ -64,7 +79,8 @@ class Dependencies:
         # Another program may start any interpreter, or none.
         commands = (getattr(stage, "command", None) for stage in self._parts())
         foreign = any(command and not _is_python(command[0]) for command in commands)
-        if foreign or any(map(_OTHER_LANGUAGES.search, self.files)):
+        foreign = foreign or any(map(_OTHER_LANGUAGES.search, self.files))
+        if foreign or not self._base.project.spec.traits.replayable:
             return altered
         try:
             self.interpreters(self.bumps)
@@ -94,19 +110,13 @@ class Dependencies:
         pairs = ((swaps.python.path, swaps.interpreter(undone).path) for swaps in self._swaps)
         return {own: other for own, other in pairs if own != other}
 
-    @cached_property
-    def of_base(self) -> dict[str, str]:
-        return self.of_head if self.obstacle else self.interpreters(self.bumps)
-
-    @cached_property
-    def of_head(self) -> dict[str, str]:
-        """Raises `RbotError` rather than let the head run on versions that it replaces."""
+    def _of_head(self) -> dict[str, str]:
         try:
             return self.interpreters(())
         except PackagesError as error:
             if not (unmet := [n for each in self._pythons for n in self._both.unmet(each)]):
                 return {}
-            raise RbotError(
+            raise UnusableHeadError(
                 f"This change needs another version of {some(unmet)} than the installed one, and "
                 f"it could not be installed: {error.problem}",
                 fix=f"Install what {some(self.files)} now lists, or correct it.",
@@ -114,6 +124,9 @@ class Dependencies:
 
     @cached_property
     def _swaps(self) -> list[Swaps]:
+        if self._pythons:
+            # A list may lead uv to any file, as `-e .` does.
+            self._base.tree.provide(sorted(self._base.tree.known))
         return [Swaps(each, self._both.bumps(each), self._cache) for each in self._pythons]
 
     @cached_property
@@ -122,10 +135,10 @@ class Dependencies:
 
     @cached_property
     def _pythons(self) -> list[Interpreter]:
-        workspace, paths = self._base.head.workspace, set()
+        workspace, paths = self._workspace, set()
         for part in self._parts() if self.files else ():
-            named = [getattr(part, "python", None), *getattr(part, "command", ())[:1]]
-            for name in named[:1] + [each for each in named[1:] if _is_python(each)]:
+            programs = filter(_is_python, getattr(part, "command", ())[:1])
+            for name in (getattr(part, "python", None), *programs):
                 # The stage itself will say that its interpreter is missing.
                 with suppress(RbotError):
                     paths.add(interpreter(name, workspace))

@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 from rbot.check.base import Base, base_commit, open_base
 from rbot.check.base_lock import BaseLock
 from rbot.check.baseline import Baseline, NoBaselineError, retrieve
+from rbot.check.dependencies import UnusableHeadError
 from rbot.check.without_git import baseline_on_disk, edits_since
 from rbot.project import Project
 from rbot.snapshot import lock_on_disk
@@ -117,8 +118,9 @@ def _against_the_lock(head: Project) -> Review:
 def _against(base: Base, *, reuse: bool) -> Review:
     head = base.head
     try:
+        base.dependencies.install()
         old, lock = base.project, BaseLock(base)
-    except NewerLockError:
+    except (NewerLockError, UnusableHeadError):
         raise
     except RbotError as error:
         fix = "If this change mends that, accept it: it could not be compared."

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from packaging.requirements import Requirement
@@ -74,7 +75,8 @@ class Lists:
     def _stated(self, files: Files, python: Interpreter) -> set[Requirement]:
         found = {each for each in self._declared(files) if python.applies(each.marker)}
         for path in filter(LOCK.search, self._affected(files)):
-            found |= {Requirement(pin.requirement) for pin in locked_pins(files, path, python)}
+            with suppress(PackagesError):
+                found |= {Requirement(pin.requirement) for pin in locked_pins(files, path, python)}
         return found
 
     def _affected(self, files: Files) -> Iterator[str]:

@@ -18,8 +18,8 @@ from packaging.utils import canonicalize_name
 
 from rbot.dependencies.pins import Pin
 from rbot_retrieval.errors import RbotError
-from rbot_retrieval.redaction import redact
-from rbot_retrieval.worker import Program
+from rbot_retrieval.redaction import redact, redact_output
+from rbot_retrieval.worker.programs import shared_variables
 from rbot_retrieval.workspace import Workspace
 
 _SECONDS = 1800
@@ -87,7 +87,7 @@ class Interpreter:
         from uv import find_uv_bin
 
         command = [find_uv_bin(), *arguments, "--quiet", "--color=never", "--no-python-downloads"]
-        return self._run(command, folder, stdin, self._index_settings)
+        return self._run(command, folder, stdin, {"UV_NO_WRAP": "1", **self._index_settings})
 
     @cached_property
     def _index_settings(self) -> dict[str, str]:
@@ -122,7 +122,7 @@ class Interpreter:
             done = subprocess.run(
                 command,
                 cwd=root / folder if (root / folder).is_dir() else root,
-                env={**(defaults or {}), **Program("uv", (), self.workspace).environment()},
+                env={**(defaults or {}), **shared_variables()},
                 input=stdin,
                 capture_output=True,
                 encoding="utf-8",
@@ -133,9 +133,8 @@ class Interpreter:
         except (OSError, subprocess.TimeoutExpired) as error:
             raise PackagesError(redact(str(error), self.workspace)) from None
         if done.returncode:
-            # Lines are redacted whole, since a secret that is cut short would not be known.
-            lines = [redact(line, self.workspace) for line in done.stderr.splitlines()]
-            words = " ".join(" ".join(lines).translate(dict.fromkeys(map(ord, "×╰─▶├│"))).split())
+            said = redact_output(done.stderr, self.workspace)
+            words = " ".join(re.sub("[×╰─▶├│]", "", said).split())
             raise PackagesError("…" * (len(words) > _LAST_WORDS) + words[-_LAST_WORDS:])
         return done.stdout
 

@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 from packaging.requirements import Requirement
 
-from rbot.dependencies.interpreters import Interpreter, PackagesError, requirement
+from rbot.dependencies.interpreters import Interpreter, requirement
 from rbot.dependencies.pins import Files, Pin
 from rbot_analyzers.report.base import Location
-from rbot_analyzers.wording import code
 
 _INCLUDE = re.compile(r"(?m)^\s*(?:-[rc]|--requirement|--constraint)[\s=]*(\S+)")
 _INDEX = re.compile(r"\s*(-[if]|--(index-url|extra-index-url|find-links|no-index))")
@@ -90,7 +89,7 @@ def _pyproject(files: Files, path: str) -> dict[str, dict[str, object]]:
     try:
         return tomllib.loads(files.text(path))
     except tomllib.TOMLDecodeError:
-        raise PackagesError(f"{code(path)} of the {files.version} is not valid TOML.") from None
+        return {}
 
 
 def _project_lists(files: Files, path: str) -> Iterator[str]:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 from rbot.check.changes import why_not_rerun
-from rbot.check.dependencies import changed_dependencies
 from rbot.check.review import Review
 from rbot.project import Project
 from rbot_analyzers.exposure.sides import Sides, Workload
@@ -38,7 +37,7 @@ def _with_usable_chunks(review: Review) -> Side | None:
     chunker = base.project.config.chunker
     if chunker is None or not chunker.traits.user_code:
         return side
-    if chunker.traits.replayable and not changed_dependencies(base):
+    if chunker.traits.replayable and not base.dependencies.obstacle:
         with suppress(RbotError):
             side.chunks()
             return side

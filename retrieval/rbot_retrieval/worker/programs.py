@@ -33,6 +33,11 @@ _WITHHELD = frozenset(
 )
 
 
+def shared_variables() -> dict[str, str]:
+    """rbot's environment variables, less those that other people's code must not see."""
+    return {name: value for name, value in os.environ.items() if name not in _WITHHELD}
+
+
 @dataclass(frozen=True, slots=True)
 class Program:
     name: str
@@ -45,7 +50,7 @@ class Program:
     """Fields to add to every request."""
 
     def environment(self) -> dict[str, str]:
-        variables = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
+        variables = shared_variables()
         # rbot sets this for itself.
         variables.pop("PYDANTIC_DISABLE_PLUGINS", None)
         # Otherwise the order of a set would differ between runs, and read as a change.
@@ -65,6 +70,7 @@ class Program:
                 "top": str(replay.scratch if replay else _repository(root)),
                 "original": replay and str(replay.original),
                 "log": str(self.workspace.log.path),
+                "interpreters": dict(self.workspace.interpreters),
             }
         )
         return {**variables, **self.workspace.variables}
@@ -102,6 +108,7 @@ def command_program(
             f"The program `{command[0]}` was not found, or is not executable.",
             fix="Install or build it, or correct its name. Paths are relative to the config.",
         )
+    program = workspace.interpreters.get(program, program)
     extra = {"options": dict(options)} if options else {}
     return Program(" ".join(command), (program, *command[1:]), workspace, extra=extra)
 

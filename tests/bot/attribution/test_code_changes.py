@@ -90,12 +90,12 @@ def test_stages_after_code_without_replay_are_recomputed_from_its_recorded_hits(
 
 
 @slow
-def test_a_changed_dependency_is_held_at_the_head(shop):
-    shop.write("requirements.txt", "tiny==2\n")
+def test_a_dependency_that_cannot_be_installed_is_held_at_the_head(shop):
+    shop.write("environment.yml", "dependencies: [tiny=2]\n")
     halve_recall(shop)
     found = axes(shop.check())
-    assert (found["requirements.txt"]["delta"], found["app/ranking.py"]["delta"]) == (None, -0.5)
-    assert "dependencies" in found["requirements.txt"]["reason"]
+    assert (found["environment.yml"]["delta"], found["app/ranking.py"]["delta"]) == (None, -0.5)
+    assert "dependencies" in found["environment.yml"]["reason"]
 
 
 @slow

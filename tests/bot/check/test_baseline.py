@@ -116,11 +116,11 @@ def test_user_code_with_replay_is_rerun_in_the_base_tree(app):
 
 
 @pytest.mark.parametrize(
-    ("stage", "why"), [("", "replay = true"), ("replay = true", "requirements.txt")]
+    ("stage", "why"), [("", "replay = true"), ("replay = true", "environment.yml")]
 )
 def test_a_base_that_cannot_be_rerun_fails_and_says_how_to_get_a_baseline(app, stage, why):
     repository = app(lock=False, stage=stage)
-    repository.write("requirements.txt", "numpy==2.0\n")
+    repository.write("environment.yml", "dependencies: [numpy=2.0]\n")
     report = repository.check()
     assert (failed(report), report["base"]) == ({"baseline"}, None)
     assert why in gate(report, "baseline")["reason"]

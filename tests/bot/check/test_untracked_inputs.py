@@ -167,12 +167,12 @@ def test_a_watch_that_the_lock_cannot_vouch_for_skips_nothing(tmp_path, way):
 
 def test_a_dependency_update_is_run_although_watch_omits_it(app):
     repository = app()
-    repository.write("requirements.txt", "langchain==9.0\n")
+    repository.write("environment.yml", "dependencies: [langchain=9.0]\n")
     report = repository.check()
     assert (report["verdict"], report["head"]["source"]) == ("pass", "run")
     repository.git("rm", "-q", "retrieval.lock")
     repository.git("commit", "-qm", "No lock")
-    assert "requirements.txt" in gate(repository.check(), "baseline")["reason"]
+    assert "environment.yml" in gate(repository.check(), "baseline")["reason"]
 
 
 def test_a_front_end_update_does_not_stop_python_from_being_rerun(app):

@@ -120,3 +120,31 @@ def test_a_head_that_cannot_get_its_packages_is_not_run_on_the_old_ones(tmp_path
     done = shop.rbot("check")
     assert done.code == 2
     assert "no version of cutter==3" in " ".join(done.err.split())
+
+
+def test_a_package_that_only_the_head_lists_is_not_there_for_the_base(tmp_path, index):
+    optional = "try:\n    import extra\nexcept ImportError:\n    extra = None\n\n\n"
+    optional += (
+        "def words(text):\n    return set(() if extra and 'shelf' in text else text.split())"
+    )
+    shop = shop_on(tmp_path, index, files={"app/words.py": optional})
+    forget_the_lock(shop)
+    require(shop, index, "requirements.txt", "idle==1", "cutter==1", "extra")
+    index.install("extra")
+    cause = "<b>Cause:</b> `extra` 1 added in `requirements.txt:3` (−0.500 recall@3)."
+    assert cause_of(shop.check()).startswith(cause)
+
+
+def test_one_harmful_package_is_found_among_many(tmp_path, index):
+    names = [f"idle{number}" for number in range(12)]
+    for name in names:
+        index.publish(name, "1")
+        index.publish(name, "2")
+    shop = shop_on(tmp_path, index)
+    require(shop, index, "requirements.txt", "idle", "cutter==1", *(f"{n}==1" for n in names))
+    shop.commit()
+    require(shop, index, "requirements.txt", "idle", "cutter==3", *(f"{n}==2" for n in names))
+    index.install("-r", shop.root / "requirements.txt")
+    report = shop.check()
+    assert cause_of(report).startswith(CAUSE.format("requirements.txt:2"))
+    assert sum(share["no_effect"] for share in axes(report).values()) == len(names)

@@ -21,6 +21,12 @@ def enter() -> None:
         return
     package = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     tree = json.loads(os.environ["RBOT_TREE"])
+    for own, stand_in in tree["interpreters"].items():
+        # A script's first line, or a command, may name the interpreter that was to be replaced.
+        if Path(own).parent.resolve() == Path(sys.executable).parent.resolve():
+            sys.path.insert(0, str(next(Path(stand_in).parents[1].rglob("site-packages"))))
+            importlib.import_module("_rbot_startup").start()
+            break
     top, original = Path(tree["top"]), tree["original"] and Path(tree["original"])
     importlib.import_module("_rbot_guest.importing").Tree(top, original).guard_imports()
     log = importlib.import_module("_rbot_guest.reads").ReadLog(tree["log"], top, original)

@@ -140,8 +140,7 @@ class Job:
         for mode in ("check", "publish"):
             folder = installer["environment"](self.temp, installer["pip_calls"](mode, []))
             (folder / "bin").mkdir(parents=True)
-            (folder / "bin" / "python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
-            (folder / "bin" / "python").chmod(0o755)
+            _script(folder / "bin/python", f'"{sys.executable}"')
             (folder / "installed").touch()
 
     def messages(self, level):
@@ -251,9 +250,9 @@ class Job:
             folder, self.installs = self.machine / "python", True
             uv = [find_uv_bin(), "venv", "--quiet", "--no-project", "--python", PYTHON, folder]
             subprocess.run(uv, check=True)
-            pip = f'#!/bin/sh\nexec "{sys.executable}" -m pip --python "{folder}" "$@"\n'
-            (folder / "bin" / "pip").write_text(pip)
-            (folder / "bin" / "pip").chmod(0o755)
+            _script(folder / "bin/pip", f'"{sys.executable}" -m pip --python "{folder}"')
+            # A runner's image has pipx, whose `run` is uv's `tool run`.
+            _script(folder / "bin/pipx", f'"{find_uv_bin()}" tool')
             self.path.insert(0, str(folder / "bin"))
 
     def setup_uv(self, given, outputs):
@@ -302,6 +301,11 @@ class Job:
     def keep(self, path):
         copy = self.actions.folder / "stored" / str(self.github.next_id())
         return Path(shutil.copytree(self.workspace / path, copy, symlinks=True))
+
+
+def _script(path, command):
+    path.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    path.chmod(0o755)
 
 
 def _how_installers_reach_their_index():

@@ -17,8 +17,9 @@ from rbot.cli.output import emit, progress_bars
 def doctor(config: Path | None, form: str, output: Path | None) -> None:
     """Check the config, labels, retriever, lock, gates and workflows.
 
-    It runs the pipeline, then puts empty and shuffled results through the gates to show that
-    these would stop them. It exits 1 if it finds a problem.
+    It runs your code in a clean copy of what git holds, and names each file or variable that CI
+    would lack. It puts empty and shuffled results through the gates to show that these would stop
+    them. It exits 1 if it finds a problem.
     """
     from rbot.onboarding.doctor import examine
     from rbot.onboarding.findings import checkup_blocks

@@ -126,6 +126,7 @@ def _config_option(options: Options) -> list[str]:
 
 def _cache_key(identity: Identity, cache: Path) -> str:
     """Names what the cache holds, so that it is uploaded only when that has changed."""
-    files = sorted(path for path in cache.rglob("*") if path.is_file())
+    # Merely using a cached environment writes bytecode into it.
+    files = sorted(path for path in cache.rglob("*") if path.is_file() and path.suffix != ".pyc")
     listing = [(path.as_posix(), path.stat().st_size) for path in files]
     return f"{identity.key}-{digest_of(listing, 24)}" if listing else ""

@@ -52,6 +52,8 @@ class App:
     """The command that runs its ingest script, if it has one."""
     server: str | None
     """Where that script opens a store that others may share."""
+    path_parts: frozenset[str]
+    """The names in the paths that this script or the settings hold."""
     k: Setting | None
     splitter: Splitter | None
 
@@ -72,12 +74,16 @@ def read_app(folder: Path, files: Sequence[str], target: str | None = None) -> A
     ingesting = modules.reached([script] if script else [])
     searching = modules.reached(modules.named(place) or [name for name in names if used[name]])
     cutting = (each for n in (*ingesting, *names) for each in _splitters(n, modules, settings))
+    nodes = (node for name in ingesting for node in ast.walk(modules[name]))
+    texts = [str(node.value) for node in nodes if isinstance(node, ast.Constant)]
+    texts += [text for _, _, text in settings.written]
     return App(
         frameworks=tuple(sorted({title for titles in used.values() for title in titles})),
         retrievers=retrievers,
         stores=frozenset(each for order, each in ranked if order[2] == STORE),
         build=_command(script, modules) if script else (),
         server=next(_servers(modules, ingesting), None),
+        path_parts=frozenset(part for text in texts for part in text.split("/")),
         k=next((k for k in _counts(searching, modules, settings) if 0 < k.value <= MAX_K), None),
         splitter=next(cutting, None),
     )
@@ -133,7 +139,8 @@ def _counts(names: Sequence[str], modules: Modules, settings: Settings) -> Itera
         yield from filter(None, (settings.of(value, name) for value in values))
     for name in names:
         for called, call in calls(modules[name]):
-            if called.endswith(("as_retriever", "as_query_engine")) and not call.keywords:
+            names_k = re.search(r"k\b|kwargs|\*\*", ast.unparse(call))
+            if called.endswith(("as_retriever", "as_query_engine")) and not names_k:
                 for title in _frameworks(modules[name]):
                     yield Setting(_DEFAULT_K[title], f"{name}:{call.lineno}, by {title}'s default")
     yield from filter(None, (settings.in_files([key]) for key in _K_NAMES if names))

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from rbot.github.options import Identity
 from rbot.onboarding.findings import Finding, Status
 from rbot.onboarding.source import UNNAMED, is_pinned
-from rbot.onboarding.uses import Use
+from rbot.onboarding.uses import Use, reviews_of
 from rbot_analyzers.wording import code
 
 _REWRITE = "`rbot init --force` writes the workflows afresh."
@@ -21,13 +21,8 @@ def audit_workflows(
     if not uses:
         fix = "Run `rbot init`, unless another CI system runs `rbot check`."
         return [_finding("warning", "No workflow uses rbot's Action.", fix)]
-    identity = Identity.of(config)
-    own = [
-        use
-        for use in uses
-        if use.mode == "site" or use.configs is None or identity in map(Identity.of, use.configs)
-    ]
-    reviews = [use for use in own if use.mode in ("all", "check")]
+    identity, reviews = Identity.of(config), reviews_of(uses, config)
+    own = [use for use in uses if use.mode == "site" or use.serves(config)]
     findings = [*_coverage(reviews, config), *_pins(own, has_remote=has_remote)]
     for use in own:
         findings += [*_permissions(use), *_pipeline(use, extras), *_followed(use, uses)]

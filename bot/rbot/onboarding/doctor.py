@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from rbot.check.locks import lock_state
@@ -12,11 +14,17 @@ from rbot.onboarding.audit import audit_workflows
 from rbot.onboarding.controls import control_findings
 from rbot.onboarding.draft import unreviewed
 from rbot.onboarding.findings import Checkup, Finding, Status, Subject
+from rbot.onboarding.missing import (
+    file_findings,
+    missing_files,
+    variable_findings,
+    workflow_variables,
+)
 from rbot.onboarding.needs import extras_of
 from rbot.onboarding.survey import project_files
-from rbot.onboarding.uses import find_uses
-from rbot.project import Project, open_project
-from rbot.trees import from_top
+from rbot.onboarding.uses import Use, find_uses, reviews_of
+from rbot.project import Project, clean_copy, open_project
+from rbot.trees import from_folder, from_top
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates import retrieval_gates
 from rbot_analyzers.scoring.sides import Side
@@ -88,8 +96,46 @@ def _ignored(project: Project, subject: Subject, paths: set[str]) -> Iterator[Fi
 
 
 def _run(project: Project) -> Iterator[Finding]:
-    """The retriever, and then what needs its results."""
-    side = project.side(project.run(reuse=False))
+    """Run the pipeline as CI will. If it fails there, a run here shows all that it would lack."""
+    reviews = _reviews(project)
+    with ExitStack() as stack:
+        clean = project
+        if project.spec.traits.user_code:
+            stack.enter_context(workflow_variables(project, reviews))
+            clean = stack.enter_context(clean_copy(project))
+        findings = list(_results(project, clean))
+        project.warn(*clean.warnings)
+        reads = clean.reads
+        made = from_folder(clean.build.changes if clean.build else (), project.working.folder)
+    works = not any(f.subject == "retriever" and f.status == "problem" for f in findings)
+    here = findings
+    if not works and clean is not project:
+        here = list(_results(project, project))
+        # Loading `.env` looks up every name in it, so that run says nothing of variables.
+        reads |= replace(project.reads, written=frozenset(), variables=frozenset())
+    absent = missing_files(project, reads, list(made))
+    scripts = "\n".join(step.text for use in reviews for step in use.earlier)
+    lacking = [path for path in absent if path not in scripts]
+    yield from here if absent and not lacking else findings
+    yield from file_findings(project, lacking, "warning" if works else "problem")
+    yield from variable_findings(project, reads, reviews)
+
+
+def _reviews(project: Project) -> list[Use]:
+    """A workflow that cannot be read is reported with the workflows."""
+    with suppress(RbotError):
+        uses = find_uses(project.git.root) if project.git else []
+        return reviews_of(uses, from_top(project.file.name, project.working.folder))
+    return []
+
+
+def _results(project: Project, runner: Project) -> Iterator[Finding]:
+    """The retriever as `runner` has it, and then what needs its results."""
+    try:
+        side = project.side(runner.run(project.suite.queries, reuse=False))
+    except RbotError as error:
+        yield _problem("retriever", error)
+        return
     alone = Comparison(None, side, project.config.min_grade)
     failures = [gate for gate in retrieval_gates(alone, project.policy) if gate.verdict == "fail"]
     for gate in failures:

@@ -86,7 +86,12 @@ def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> 
     runs_target, runs_build = taken or bool(named.retriever), taken and may_build
     # A retriever may search a store, and then a folder that no label names is not its corpus.
     only_labelled = bool(runs_target and found and not build)
-    sources, *other_corpora = _corpora(folder, files, named, found, only_labelled) or [()]
+    corpora = (
+        [tuple(map(globs.tidy, named.corpus))]
+        if named.corpus
+        else find_corpora(folder, files, found, app.path_parts, only_labelled=only_labelled)
+    )
+    sources, *other_corpora = corpora or [()]
     if not sources and not (runs_target and found):
         raise RbotError(
             "rbot found no documents here: no Markdown, text, HTML or JSONL that git would add.",
@@ -133,14 +138,6 @@ def _suites(folder: Path, files: list[str], named: Named) -> list[FoundSuite | N
         raise RbotError("rbot found no queries for these labels.", fix="Name them with --queries.")
     suite = read_suite(queries, named.labels, Workspace(folder))
     return [FoundSuite(globs.tidy(queries), tuple(map(globs.tidy, named.labels)), suite)]
-
-
-def _corpora(
-    folder: Path, files: list[str], named: Named, found: FoundSuite | None, only_labelled: bool
-) -> list[tuple[str, ...]]:
-    if named.corpus:
-        return [tuple(map(globs.tidy, named.corpus))]
-    return find_corpora(folder, files, found, only_labelled=only_labelled)
 
 
 def _starter(folder: Path, corpus: Corpus | None) -> Suite:

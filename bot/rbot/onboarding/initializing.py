@@ -145,7 +145,8 @@ def _plan_workflows(
     configs = {**dict(_listed_configs(top, review)), **configs}
     paths = {path.relative_to(top).as_posix(): path for path in sorted(configs)}
     commands = {name: needs.commands_of(configs[path]) for name, path in paths.items()}
-    secrets = {name for path in configs for name in needs.secrets_of(configs[path], path.parent)}
+    variables = (needs.variables_of(config, path.parent) for path, config in configs.items())
+    secrets = {name for each in variables for name, is_needed in each.items() if is_needed}
     present = review.step.inputs.get("lock", "off") if review else "commit"
     locks: tuple[LockMode, ...] = get_args(LockMode)
     return WorkflowSetup(

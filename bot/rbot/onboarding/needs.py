@@ -37,11 +37,14 @@ def commands_of(config: Config) -> list[tuple[str, ...]]:
     return commands + [tuple(p[key]) for p in parts for key in ("command", "build") if p.get(key)]
 
 
-def secrets_of(config: Config, folder: Path) -> set[str]:
-    """The variables that the stages name, and those that their Python code visibly needs."""
+def variables_of(config: Config, folder: Path) -> dict[str, bool]:
+    """The variables that the stages name or their code visibly reads, and which are needed."""
     modules = Modules(folder, project_files(folder))
     words = (word for command in commands_of(config) for word in command[1:])
     starts = [name for word in words for name in modules.named(word)]
     # A secret that is not set arrives as an empty value, which would hide a committed one.
     committed = dotenv(folder) if Git(folder).attempt("ls-files", ".env") else {}
-    return named_variables(config) | read_variables(modules, starts).difference(committed)
+    read = {
+        n: needed for n, needed in read_variables(modules, starts).items() if n not in committed
+    }
+    return read | dict.fromkeys(named_variables(config), True)

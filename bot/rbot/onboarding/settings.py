@@ -1,4 +1,4 @@
-"""The whole numbers that an app is set up with, in its settings files or its code."""
+"""The values that an app is set up with, in its settings files or its code."""
 
 from __future__ import annotations
 
@@ -64,8 +64,9 @@ class Settings:
         def shared(path: tuple[str, ...]) -> int:
             return len(posixpath.commonprefix([wanted, [key.lower() for key in reversed(path)]]))
 
-        best = max(self._written, key=shared, default=None)
-        return self._written[best] if best and shared(best) else None
+        numbers = (each for each in self.written if each[2].isdecimal() and shared(each[1]))
+        best = max(numbers, key=lambda each: shared(each[1]), default=None)
+        return Setting(int(best[2]), f"{best[0]}, as {'.'.join(best[1])}") if best else None
 
     def _named(self, keys: list[str], module: str, seen: tuple[ast.expr, ...]) -> Setting | None:
         """A plain name is the module's own first. A key or attribute is a file's first."""
@@ -83,16 +84,17 @@ class Settings:
         return own or self.in_files(keys) or in_code(self._modules.reached([module]))
 
     @cached_property
-    def _written(self) -> dict[tuple[str, ...], Setting]:
-        written: dict[tuple[str, ...], Setting] = {}
+    def written(self) -> list[tuple[str, tuple[str, ...], str]]:
+        """The file, the keys and the text of each value in the settings files."""
+        written: list[tuple[str, tuple[str, ...], str]] = []
         names = sorted(filter(_FILE.search, self._files), key=lambda name: name.count("/"))
         for name in (*names, ".env"):
             path = self._modules.folder / name
             with suppress(OSError, ValueError, RecursionError, yaml.YAMLError):
                 text = path.read_text("utf-8") if path.stat().st_size <= _LARGEST else ""
                 parse = tomllib.loads if name.endswith(".toml") else yaml.safe_load
-                for keys, value in _numbers(dotenv(path.parent) if name == ".env" else parse(text)):
-                    written.setdefault(keys, Setting(value, f"{name}, as {'.'.join(keys)}"))
+                values = dotenv(path.parent) if name == ".env" else parse(text)
+                written += [(name, keys, value) for keys, value in _leaves(values)]
         return written
 
 
@@ -110,9 +112,9 @@ def _keys(node: ast.expr) -> list[str]:
     return []
 
 
-def _numbers(value: object, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], int]]:
+def _leaves(value: object, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield from _numbers(inner, (*keys, str(key)))
-    elif keys and isinstance(value, int | str) and str(value).isdecimal():
-        yield keys, int(value)
+            yield from _leaves(inner, (*keys, str(key)))
+    elif keys and isinstance(value, int | str):
+        yield keys, str(value)

@@ -113,9 +113,17 @@ def with_labels(folder: Path, queries: str, files: Sequence[str]) -> FoundSuite:
 
 
 def find_corpora(
-    folder: Path, files: Sequence[str], found: FoundSuite | None, *, only_labelled: bool = False
+    folder: Path,
+    files: Sequence[str],
+    found: FoundSuite | None,
+    ingested: frozenset[str],
+    *,
+    only_labelled: bool,
 ) -> list[tuple[str, ...]]:
-    """Values for `corpus`, the likeliest first. The documents that labels point at decide."""
+    """Values for `corpus`, the likeliest first.
+
+    The documents that labels point at decide, and then the folders that the app's ingest names.
+    """
     own = {found.queries, *found.labels} if found else set()
     named = {label.doc for q in (found.suite if found else ()) for label in q.labels if label.doc}
     pages = [name for name in files if suffix_of(name) in DOCUMENT_SUFFIXES and name not in own]
@@ -126,10 +134,11 @@ def find_corpora(
         if name not in own and (ids := _document_ids(folder, name)):
             sizes[name], matches[name] = len(ids), len(ids & named)
 
-    def likelihood(source: str) -> tuple[int, int, bool, bool, int, str]:
+    def likelihood(source: str) -> tuple[int, bool, int, bool, bool, int, str]:
         words, near = _words(source), _shared(source, found.queries) if found else 0
         plain, perhaps = not words & _CORPUS, not words & _PERHAPS_CORPUS
-        return -matches[source], -near, plain, perhaps, -sizes[source], source
+        is_ingested = source != "." and ingested.issuperset(source.split("/"))
+        return -matches[source], not is_ingested, -near, plain, perhaps, -sizes[source], source
 
     return [
         _sources(source, pages, own, named)

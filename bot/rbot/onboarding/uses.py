@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,7 +14,7 @@ from typing import Any, get_args
 
 import yaml
 
-from rbot.github.options import Mode
+from rbot.github.options import Identity, Mode
 from rbot.onboarding.rendering import yaml_block
 from rbot_retrieval.errors import RbotError
 
@@ -69,6 +69,9 @@ class Use:
     def mode(self) -> str:
         return self.step.inputs.get("mode", "all")
 
+    def serves(self, config: str) -> bool:
+        return self.configs is None or Identity.of(config) in map(Identity.of, self.configs)
+
     def may(self, scope: str, level: str) -> bool:
         granted = self.permissions or {}
         return granted.get(scope, granted.get("*")) in (level, "write")
@@ -78,6 +81,11 @@ def find_uses(root: Path) -> list[Use]:
     """Every use in the repository. A workflow that names rbot and is not YAML is an error."""
     files = sorted(path for suffix in ("yml", "yaml") for path in root.glob(f"{FOLDER}/*.{suffix}"))
     return [use for file in files for use in _uses(file, f"{FOLDER}/{file.name}")]
+
+
+def reviews_of(uses: Sequence[Use], config: str) -> list[Use]:
+    """The uses that review the config at this path from the repository's top."""
+    return [use for use in uses if use.mode in ("all", "check") and use.serves(config)]
 
 
 def _uses(file: Path, path: str) -> Iterator[Use]:

@@ -13,13 +13,13 @@ from dotenv.parser import parse_stream
 
 from rbot.config import Config
 from rbot.onboarding.modules import Modules, bindings, calls
+from rbot.watching import is_runner_variable
 from rbot_retrieval.web import VARIABLE
 
 _ORDINARY = re.compile(
-    r"(GITHUB|RUNNER|ACTIONS|RBOT|XDG|LC|LD|DYLD|SSH|GIT|CONDA|PIP|UV|TERM|PYTEST)(_.*)?|_.*"
-    r"|PYTHON.*|.*(PATH|_HOME|_CA_BUNDLE|_CA_CERTS|_PROXY)(?<!_PATH)|SSL_CERT_.*|.*COLOR.*"
-    r"|CI|HOME|USER(NAME|PROFILE)?|LOGNAME|HOSTNAME|SHELL|SHLVL|(OLD)?PWD|LANG(UAGE)?|TZ|TMPDIR"
-    r"|TE?MP|COLUMNS|LINES|EDITOR|PAGER|DISPLAY|VIRTUAL_ENV.*|(LOCAL)?APPDATA|SYSTEMROOT|GH_TOKEN",
+    r"(LD|DYLD|GIT|CONDA|PIP|UV|SSL_CERT)?_.*|.*(_HOME|_CA_BUNDLE|_CA_CERTS|_PROXY)|.*COLOR.*"
+    r"|USER(NAME|PROFILE)|LOGNAME|HOSTNAME|SHLVL|TZ|TE?MP|EDITOR|PAGER|DISPLAY|VIRTUAL_ENV.*"
+    r"|(LOCAL)?APPDATA|SYSTEMROOT|GH_TOKEN|PYDANTIC_DISABLE_PLUGINS",
     re.IGNORECASE,
 )
 _SECRET = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
@@ -37,7 +37,7 @@ _CLIENTS = {
 
 def is_ordinary(name: str) -> bool:
     """Whether a shell, a runner or rbot sets the variable, so that no workflow has to."""
-    return bool(_ORDINARY.fullmatch(name))
+    return is_runner_variable(name) or bool(_ORDINARY.fullmatch(name))
 
 
 def dotenv(folder: Path) -> dict[str, str]:
@@ -61,14 +61,17 @@ def named_variables(config: Config) -> set[str]:
     return {name for name in names if not is_ordinary(name)}
 
 
-def read_variables(modules: Modules, starts: list[str]) -> set[str]:
-    """The variables that these modules, or those that they import, cannot do without.
+def read_variables(modules: Modules, starts: list[str]) -> dict[str, bool]:
+    """The variables that these modules and their imports visibly read, and whether each is needed.
 
-    A setting with a default is left out: a secret that is not set arrives as an empty value,
-    which would replace that default.
+    A setting with a default is not, and a secret that nobody set would replace it with nothing.
     """
-    names = (name for module in modules.reached(starts) for name in _needed(modules[module]))
-    return {name for name in names if name.isidentifier() and not is_ordinary(name)}
+    found = sorted(each for name in modules.reached(starts) for each in _read(modules[name]))
+    return {
+        name: lacks_default or bool(_SECRET.search(name))
+        for name, lacks_default in found
+        if name.isidentifier() and not is_ordinary(name)
+    }
 
 
 def looked_up(node: ast.AST) -> tuple[str, ast.expr | None] | None:
@@ -82,18 +85,17 @@ def looked_up(node: ast.AST) -> tuple[str, ast.expr | None] | None:
     return None
 
 
-def _needed(module: ast.Module) -> Iterator[str]:
+def _read(module: ast.Module) -> Iterator[tuple[str, bool]]:
+    """Each variable, and whether it lacks a default."""
     for name, default in filter(None, map(looked_up, ast.walk(module))):
-        if default is None or _SECRET.search(name):
-            yield name
+        yield name, default is None
     for called, _ in calls(module):
         for client, key in _CLIENTS.items():
-            yield from (key for part in called.split(".") if re.fullmatch(client, part))
+            yield from ((key, True) for part in called.split(".") if re.fullmatch(client, part))
     for node in ast.walk(module):
         if isinstance(node, ast.ClassDef) and "BaseSettings" in "".join(map(ast.dump, node.bases)):
             prefix = getattr(dict(bindings(ast.walk(node))).get("env_prefix"), "value", "")
             for field in node.body:
                 match field:
                     case ast.AnnAssign(ast.Name(name), _, default):
-                        if default is None or _SECRET.search(name):
-                            yield f"{prefix}{name}".upper()
+                        yield f"{prefix}{name}".upper(), default is None

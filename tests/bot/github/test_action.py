@@ -315,7 +315,12 @@ def test_the_action_installs_rbot_from_its_checkout_once(github, team, tmp_path)
     assert not job.failed and list(job.temp.glob("*/from-the-cache")), job.log
 
 
-def test_an_app_runs_with_its_locked_packages_and_its_secret(team, actions):
+@pytest.mark.parametrize(
+    "locking",
+    ["lock", "tool run poetry lock", "pip compile pyproject.toml -o requirements.txt"],
+    ids=["uv", "poetry", "pip"],
+)
+def test_an_app_runs_with_its_locked_packages_and_its_secret(team, actions, locking):
     app = (
         "import os, six\n"
         "assert six.__version__ == '1.15.0' and os.environ['DESK_KEY'] == 'open sesame'\n"
@@ -325,9 +330,9 @@ def test_an_app_runs_with_its_locked_packages_and_its_secret(team, actions):
     stage = '[stages.app]\ntype = "python"\ntarget = "api/app.py:search"\nreplay = true\n'
     files = {"api/app.py": app, "web/page.py": "", "rbot.toml": help_desk.config(more=stage)}
     team.commit(
-        help_desk.project() | files | {"pyproject.toml": f'{project}dependencies = ["six"]'}
+        help_desk.project() | files | {"pyproject.toml": f'{project}dependencies = ["six==1.15.0"]'}
     )
-    subprocess.run([find_uv_bin(), "lock", "-qP", "six==1.15.0"], cwd=team.clone, check=True)
+    subprocess.run([find_uv_bin(), *locking.split()], cwd=team.clone, check=True)
     rbot(team, "init", "--action", ACTION, "--lock", "off")
     team.commit({})
     team.push_head("main")
@@ -335,3 +340,21 @@ def test_an_app_runs_with_its_locked_packages_and_its_secret(team, actions):
     actions.secrets["DESK_KEY"] = "open sesame"
     run = actions.run(text, team.propose({"api/app.py": f"{app}\n"}))
     assert run.results == {"review": "success", "publish": "success"}, run.log
+
+
+def test_a_build_is_kept_between_runs(team, actions, tmp_path):
+    builds = tmp_path / "builds"
+    stage = '[stages.app]\ntype = "python"\ntarget = "app.py:search"\nbuild = "python ingest.py"\n'
+    files = {
+        "rbot.toml": help_desk.config(more=f'{stage}watch = ["*.py"]\n'),
+        "ingest.py": f"open({str(builds)!r}, 'a').write('.')\nopen('index', 'w').write('.md')\n",
+        "app.py": "def search(query): return [query.split()[0] + open('index').read()]\n",
+    }
+    establish(team, files=files)
+    counts = []
+    for lines in (1, 2):
+        builds.write_text("")
+        run = actions.run(ONE_STEP % "", team.propose({"app.py": files["app.py"] + "\n" * lines}))
+        assert run.results == {"review": "success"}, run.log
+        counts.append(len(builds.read_text()))
+    assert counts == [1, 0]

@@ -102,6 +102,15 @@ LAYOUTS = {
         {"README.md": PAGE, "kb/refunds.md": PAGE, "queries.jsonl": asking("kb/refunds.md")},
         {"corpus": ["**/*.md", "!README.md"], "queries": "queries.jsonl"},
     ),
+    "the ingest script tells the corpus from the project's own docs": (
+        {
+            "docs/a.md": PAGE,
+            "help/a.md": PAGE,
+            "ingest.py": "load('./help')",
+            "queries.txt": "refund",
+        },
+        {"corpus": "help", "queries": "queries.txt"},
+    ),
     "a spreadsheet": (
         {"Wissen/ü.md": PAGE, "Test Questions.csv": "Question;Relevant docs\r\nrefund;ü.md\r\n"},
         {"corpus": "Wissen", "queries": "Test Questions.csv"},

@@ -1,0 +1,83 @@
+"""The files and variables that a pipeline uses here, and would not have in CI."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rbot.copies import is_env_file
+from rbot.onboarding.app import read_app
+from rbot.onboarding.findings import Finding, Status
+from rbot.onboarding.needs import variables_of
+from rbot.onboarding.survey import project_files
+from rbot.onboarding.uses import Use
+from rbot.onboarding.variables import dotenv, is_ordinary, named_variables
+from rbot.project import Project
+from rbot_analyzers.wording import code
+from rbot_retrieval.reads import Reads
+
+
+@contextmanager
+def workflow_variables(project: Project, reviews: Sequence[Use]) -> Iterator[None]:
+    """Set what the workflows pass, with `.env` standing in for their secrets."""
+    local = _dotenvs(project)
+    given = {name: value for use in reviews for name, value in use.env.items()}
+    values = {name: value for name, value in given.items() if "${{" not in value}
+    # Nothing says what another CI system passes.
+    values |= {name: value for name, value in local.items() if name in given or not reviews}
+    added = values.keys() - os.environ.keys()
+    os.environ.update({name: values[name] for name in added})
+    try:
+        yield
+    finally:
+        for name in added:
+            del os.environ[name]
+
+
+def missing_files(project: Project, reads: Reads, made: Sequence[str]) -> list[str]:
+    """What git ignores of all that the code looked for, unless the code itself makes it."""
+    missing = set()
+    for ignored in (path.rstrip("/") for path in project.working.ignored):
+        is_made = any(_overlap(ignored, path) for path in (*made, *reads.written))
+        used = any(f"{path}/".startswith(f"{ignored}/") for path in reads.files | reads.folders)
+        is_environment = (project.root / ignored / "pyvenv.cfg").exists()
+        if used and not (is_made or is_environment or is_env_file(ignored)):
+            missing.add(ignored)
+    return sorted(missing)
+
+
+def file_findings(project: Project, paths: Sequence[str], status: Status) -> Iterator[Finding]:
+    fix = "Commit it, or fetch it in the workflow."
+    if paths and not project.spec.traits.builds:
+        words = read_app(project.root, project_files(project.root)).build or ["COMMAND"]
+        fix = f'If a script makes it, give the stage `build = "{shlex.join(words)}"`. {fix}'
+    for path in paths:
+        message = f"Your code reads {code(path)}, which git ignores, so CI will lack it."
+        yield Finding(subject="retriever", status=status, message=message, fix=fix)
+
+
+def variable_findings(project: Project, reads: Reads, reviews: Sequence[Use]) -> Iterator[Finding]:
+    """A variable is a problem if a stage names it, or the code has no default for it."""
+    visible = variables_of(project.config, project.root)
+    used = reads.variables.union(visible).intersection([*os.environ, *_dotenvs(project)])
+    passed = {name for use in reviews for name in use.env}
+    names = {n for n in used | named_variables(project.config) if not is_ordinary(n)} - passed
+    for name in sorted(names):
+        yield Finding(
+            subject="workflows",
+            status="problem" if visible.get(name) and reviews else "warning",
+            message=f"The pipeline reads the variable {code(name)}, and no workflow passes it.",
+            fix=f"Add `{name}: ${{{{ secrets.{name} }}}}`, or its value, to `env:` on rbot's step.",
+        )
+
+
+def _dotenvs(project: Project) -> dict[str, str]:
+    """The values of each `.env` that git ignores."""
+    files = sorted(path for path in project.working.ignored if path.rpartition("/")[2] == ".env")
+    return {k: v for file in files for k, v in dotenv((project.root / file).parent).items()}
+
+
+def _overlap(one: str, other: str) -> bool:
+    return f"{one}/".startswith(f"{other}/") or f"{other}/".startswith(f"{one}/")

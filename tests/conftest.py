@@ -24,6 +24,15 @@ def data():
     return Path(folder).resolve()
 
 
+@pytest.fixture
+def temporary(tmp_path_factory, monkeypatch):
+    """An empty folder that stands for the system's temporary one, in child processes too."""
+    folder = tmp_path_factory.mktemp("temporary")
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    return folder
+
+
 @pytest.fixture(autouse=True)
 def outside_ci(monkeypatch):
     """Keep a runner's event and a developer's git settings out of the tests."""

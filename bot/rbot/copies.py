@@ -7,12 +7,10 @@ outside the repository and is a repository itself, for code that looks upward fo
 
 from __future__ import annotations
 
-import getpass
 import os
 import posixpath
 import re
 import shutil
-import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
@@ -21,7 +19,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rbot.git import Git
-from rbot.trees import Revision, WorkingTree, copy_files, from_folder, from_top
+from rbot.trees import Revision, WorkingTree, copy_files, from_folder, from_top, private_folder
 from rbot_retrieval import globs
 from rbot_retrieval.digests import digest
 from rbot_retrieval.errors import RbotError
@@ -60,7 +58,7 @@ class Copy:
         """The first place for this repository that no other run is using."""
         from filelock import FileLock, Timeout
 
-        parent = _private_folder()
+        parent = private_folder()
         for number in count():
             holder = parent / digest(f"{self.git.root}\0{number}", 8)
             lock = FileLock(f"{holder}.lock", thread_local=False)
@@ -141,15 +139,6 @@ class Copy:
         return self.git.write(
             self.top, own / "index", *arguments, paths=paths, objects=own / "objects"
         )
-
-
-def _private_folder() -> Path:
-    user = os.getuid() if hasattr(os, "getuid") else getpass.getuser()
-    folder = Path(tempfile.gettempdir()).resolve() / f"rbot-{user}"
-    folder.mkdir(mode=0o700, exist_ok=True)
-    if isinstance(user, int) and (folder.is_symlink() or folder.stat().st_uid != user):
-        raise PermissionError(f"{folder} belongs to another user. Set TMPDIR to another folder.")
-    return folder
 
 
 def _release(holder: Path, lock: BaseFileLock) -> None:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import getpass
 import os
 import posixpath
 import shutil
+import tempfile
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from rbot.git import Git, Listing
 from rbot_analyzers.wording import some
@@ -18,6 +20,7 @@ from rbot_retrieval import globs
 from rbot_retrieval.errors import RbotError
 
 STATE_FOLDER = ".rbot"
+_ABANDONED_SECONDS = 24 * 3600
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +44,16 @@ def state_folder(root: Path) -> Path:
     if not marker.is_file() or not marker.stat().st_size:
         folder.mkdir(exist_ok=True)
         marker.write_bytes(b"*\n")
+    return folder
+
+
+def private_folder() -> Path:
+    """This user's place for scratch trees and copies, outside any repository."""
+    user = os.getuid() if hasattr(os, "getuid") else getpass.getuser()
+    folder = Path(tempfile.gettempdir()).resolve() / f"rbot-{user}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if isinstance(user, int) and (folder.is_symlink() or folder.stat().st_uid != user):
+        raise PermissionError(f"{folder} belongs to another user. Set TMPDIR to another folder.")
     return folder
 
 
@@ -230,5 +243,11 @@ Tree = WorkingTree | ScratchTree
 @contextmanager
 def scratch_tree(git: Git, revision: Revision) -> Iterator[ScratchTree]:
     """A revision's files for the length of the block."""
-    with TemporaryDirectory(prefix="rbot-tree-", ignore_cleanup_errors=True) as holder:
-        yield ScratchTree(git, revision, Path(holder, "tree").resolve())
+    parent = private_folder()
+    # What a killed process left. Younger trees may belong to a run that is still going.
+    for old in parent.glob("tree-*"):
+        with suppress(OSError):
+            if time.time() - old.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(old)
+    with tempfile.TemporaryDirectory("", "tree-", parent, ignore_cleanup_errors=True) as holder:
+        yield ScratchTree(git, revision, Path(holder, "tree"))

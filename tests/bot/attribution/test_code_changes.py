@@ -187,7 +187,7 @@ def test_a_project_in_a_folder_replays_code_from_above_it(tmp_path):
 
 HANG_IN_A_REPLAY = """
 import pathlib, time
-if "scratch" in pathlib.Path.cwd().parts:
+if not pathlib.Path(".rbot").exists():
     pathlib.Path("left-behind.txt").write_text("x")
     time.sleep(60)
 """
@@ -207,7 +207,7 @@ def test_replays_that_hang_end_with_the_budget_and_leave_the_verdict(tmp_path):
 @slow
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
-def test_an_interrupted_replay_leaves_the_repository_as_it_was(shop, name):
+def test_an_interrupted_replay_leaves_the_repository_as_it_was(shop, name, temporary):
     halve_recall(shop)
     shop.git("add", "app/ranking.py")
     shop.write("app/words.py", shop.read("app/words.py") + HANG_IN_A_REPLAY)
@@ -217,7 +217,7 @@ def test_an_interrupted_replay_leaves_the_repository_as_it_was(shop, name):
         own = {".rbot", "__pycache__"}
         return {path: path.read_bytes() for path in files if not own & set(path.parts)}
 
-    before, scratch = state(), shop.root / ".rbot" / "scratch"
+    before = state()
     with subprocess.Popen(
         [sys.executable, "-m", "rbot", "check"],
         cwd=shop.root,
@@ -225,12 +225,12 @@ def test_an_interrupted_replay_leaves_the_repository_as_it_was(shop, name):
         # A shell starts a job in the background with SIGINT ignored.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as check:
-        while check.poll() is None and not list(scratch.glob("*/tree/left-behind.txt")):
+        while check.poll() is None and not list(temporary.glob("*/*/*/left-behind.txt")):
             time.sleep(0.05)
         check.send_signal(getattr(signal, name))
     assert check.returncode != 0
     assert state() == before
-    assert name == "SIGKILL" or not list(scratch.iterdir())
+    assert name == "SIGKILL" or not list(temporary.glob("*/*/"))
 
 
 @slow

@@ -91,9 +91,6 @@ def test_the_cause_line_names_the_setting_and_clears_the_documents(shop):
         '<b>Cause:</b> `stages.keep.where.doc` unset → "page00.md" (−0.950 recall@3). With that '
         "line reverted, the check passes. The 3 edited documents had no effect."
     )
-    assert not (shop.root / ".rbot" / "scratch").exists() or not any(
-        (shop.root / ".rbot" / "scratch").iterdir()
-    )
     assert "  - Cause: `stages.keep.where.doc` (confirmed)" in shop.rbot("check", "--format=md").out
 
 

@@ -46,7 +46,7 @@ def test_an_unknown_base_is_a_usage_error(handbook):
 
 
 def test_a_lock_from_a_later_release_says_to_upgrade(handbook):
-    handbook.replace("retrieval.lock", '{"lock":1', '{"lock":2')
+    handbook.replace("retrieval.lock", '{"lock":1', '{"lock":99')
     for command in ("check", "snapshot", "show"):
         done = handbook.rbot(command)
         assert (done.code, "Upgrade rbot" in done.err) == (2, True)

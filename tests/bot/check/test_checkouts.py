@@ -1,6 +1,9 @@
 """The same change in the many kinds of checkout, and changes that only move things."""
 
 import shutil
+import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -22,6 +25,28 @@ def test_a_clone_of_the_branch_alone_is_not_compared_with_itself(handbook, tmp_p
     handbook.git("checkout", "-q", "main")
     done = clone(handbook, tmp_path / "clone", "--depth=1", "--branch=change").rbot("check")
     assert (done.code, "--base" in done.err) == (2, True)
+
+
+def test_a_sparse_checkout_is_refused_only_if_it_lacks_an_input(handbook):
+    handbook.git("sparse-checkout", "set", "--no-cone", "/*", "!/README.md")
+    assert handbook.check()["verdict"] == "pass"
+    handbook.git("sparse-checkout", "set", "--no-cone", "/*", "!/docs/api/")
+    for command in ("check", "snapshot"):
+        done = handbook.rbot(command)
+        assert (done.code, "sparse checkout lacks `docs/api/" in done.err) == (2, True)
+
+
+def test_a_disk_that_takes_no_more_is_no_reason_to_accept(handbook):
+    resource = pytest.importorskip("resource")
+
+    def fill():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    handbook.write("docs/new.md", "Ferns.\n")
+    command = [sys.executable, "-B", "-m", "rbot", "check"]
+    done = subprocess.run(command, cwd=handbook.root, preexec_fn=fill, capture_output=True)
+    assert (done.returncode, b"free space" in done.stderr, done.stdout) == (2, True, b"")
 
 
 def test_a_detached_clone_with_windows_line_ends_gives_the_same_verdicts(handbook, tmp_path):

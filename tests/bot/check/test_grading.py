@@ -33,12 +33,12 @@ def test_an_unchanged_tree_passes_without_running_anything(handbook):
     assert handbook.rbot("check", "--format", "md").out.count("\n") == 1
 
 
-def test_a_check_changes_no_file_and_leaves_no_scratch_tree(handbook):
+def test_a_check_changes_no_file_and_leaves_no_scratch_tree(handbook, temporary):
     shrink(handbook)
     handbook.commit()
     assert RECALL in failed(handbook.check())
     assert handbook.git("status", "--porcelain") == ""
-    assert list((handbook.root / ".rbot/scratch").iterdir()) == []
+    assert list(temporary.glob("*/*")) == []
 
 
 def test_a_harmful_change_fails_although_it_refreshes_the_lock(handbook):

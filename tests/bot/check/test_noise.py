@@ -103,6 +103,7 @@ def test_a_shuffle_under_constant_or_coarse_scores_fails(repository, monkeypatch
     """
     write_scored(repository, body)
     monkeypatch.setenv("ELSEWHERE", "1")
+    repository.write("app.py", repository.read("app.py") + "# A comment.\n")
     assert {"ndcg@6:-0.02", "lock"} <= failed(repository.check("--locked", "--no-cache"))
 
 

@@ -112,10 +112,11 @@ def test_a_review_from_shards_still_finds_a_lock_that_the_base_does_not_give(app
     monkeypatch.setenv("STEP", "1")
     repository.baseline()
     repository.replace("app.py", "ranked(query, k)[", "ranked(query, k - 1)[")
-    for step, source in [("1", "lock"), ("-1", "run")]:
+    for step, disagrees in [("1", False), ("-1", True)]:
         monkeypatch.setenv("STEP", step)
         run_shards(repository, 1)
-        assert repository.check("--shards", FOLDER)["base"]["source"] == source
+        warnings = repository.check("--shards", FOLDER)["warnings"]
+        assert any("no longer gives what its lock says" in w for w in warnings) == disagrees
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """Inputs that the base commit does not hold: ignored, generated, linked or in a submodule."""
 
+import os
 import shutil
 
 import pytest
@@ -102,12 +103,17 @@ def test_a_generated_run_is_compared_with_the_lock(tmp_path, place):
     assert RECALL in failed(repository.check())
 
 
-def test_a_saved_run_that_predates_the_documents_is_warned_of(tmp_path):
-    repository = with_saved_run(tmp_path).baseline()
+@pytest.mark.parametrize("ignored", ["", "run.txt\n"])
+def test_a_saved_run_that_predates_the_documents_is_inconclusive(tmp_path, ignored):
+    repository = with_saved_run(tmp_path)
+    repository.write(".gitignore", ignored)
+    os.utime(repository.baseline().root / "run.txt", (0, 0))
     repository.write("docs/new.md", "Ferns.\n")
-    assert "`run.txt` did not" in repository.check()["warnings"][0]
+    report = repository.check()
+    assert report["verdict"] == "inconclusive"
+    assert "`run.txt`, which predates" in gate(report, "index")["reason"]
     repository.replace("run.txt", "1.0", "1.1")
-    assert repository.check()["warnings"] == []
+    assert repository.check()["verdict"] == "pass"
 
 
 def test_a_generated_corpus_need_not_be_ignored(handbook):

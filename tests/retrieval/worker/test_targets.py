@@ -198,7 +198,7 @@ def test_a_replay_never_imports_the_working_tree_through_an_editable_install(
     tmp_path, monkeypatch, install
 ):
     top, site = tmp_path / "repo", tmp_path / "repo/env/site-packages"
-    scratch = top / ".rbot/scratch/1"
+    scratch = top / "copy"
     for tree, doc in ((top, "a"), (scratch, "b")):
         files = {"src/shop/__init__.py": "", "src/shop/stock.py": f"DOC = '{doc}'"}
         write(tree, {**files, "app.py": f"import library\nfrom shop.stock import DOC\n{FOUND}"})
@@ -224,7 +224,7 @@ def test_the_interpreter_is_the_named_one_then_the_active_one_then_the_projects(
         (tmp_path / name / "bin/python").symlink_to(sys.executable)
         return str(tmp_path / name / "bin/python")
 
-    scratch = tmp_path / ".rbot/scratch/1"
+    scratch = tmp_path / "copy"
     replay = Workspace(scratch, replay=Replay(scratch, tmp_path))
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "RBOT_ACTION_PYTHON"):
         monkeypatch.delenv(name, raising=False)
@@ -308,7 +308,7 @@ def test_a_command_that_is_newer_absent_or_silent_is_told_apart(tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="makes links")
 def test_a_replay_borrows_an_environments_program_but_not_one_built_from_the_tree(tmp_path):
-    scratch = tmp_path / ".rbot/scratch/1"
+    scratch = tmp_path / "copy"
     write(scratch, {"program.py": PROGRAM})
     write(tmp_path, {"env/conda-meta/history": "", "env/bin/.keep": "", "build/.keep": ""})
     replay = Workspace(scratch, replay=Replay(scratch, tmp_path))

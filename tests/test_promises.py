@@ -106,6 +106,13 @@ def test_a_project_of_version_1_still_has_a_current_lock_and_its_acceptance_hold
     assert gate(report, "recall@1:-0.02")["accepted_by"]
 
 
+def test_a_lock_of_version_2_opens_whole():
+    path = FIXTURES / "formats/retrieval-2.lock"
+    lock = read_lock(path)
+    assert lock_text(lock) == path.read_text("utf-8")
+    assert {"ingest.py", "settings.yaml", "docs/"} <= lock.reads.keys()
+
+
 @pytest.mark.parametrize("parse", [parse_report, parse_acceptance])
 def test_a_later_version_says_to_upgrade(parse):
     with pytest.raises(RbotError, match="Upgrade rbot"):

@@ -67,8 +67,7 @@ class Builder:
 
     def build(self) -> Build:
         """Raises `BuildError`."""
-        kept = None if self.workspace.cache is None else self.workspace.cache / "builds"
-        for folder in filter(None, (self.copy.builds, kept)):
+        for folder in self._caches:
             for entry in sorted(folder.glob(f"{self._recipe}-*")):
                 if (found := self._restored(entry)) is not None:
                     return found
@@ -78,8 +77,26 @@ class Builder:
         if self.copy.git.mentions(BUILD_ID):
             self._keep(build, self.copy.builds)
         elif build.left_an_index:
-            self._keep(build, kept or self.copy.builds)
+            self._keep(build, self._caches[-1])
         return build
+
+    def forget_if_unused(self, build: Build, reads: Reads) -> None:
+        """Drop a build whose stages opened none of its files: their index is somewhere else."""
+        made = [*from_folder(build.changes, self._folder)]
+        stages = self.stages.values()
+        unseen = not reads.observed and any(stage.own_traits.user_code for stage in stages)
+        if unseen or reads.spawned or any(stage.own_traits.index for stage in stages):
+            return
+        used = any(globs.matches(path, made) for path in reads.files | reads.folders)
+        if not used and not self.copy.git.mentions(BUILD_ID):
+            for folder in self._caches:
+                shutil.rmtree(folder / f"{self._recipe}-{build.inputs}", ignore_errors=True)
+
+    @property
+    def _caches(self) -> list[Path]:
+        """The one for this run, then the one that lasts, if there is one."""
+        cache = self.workspace.cache
+        return [self.copy.builds, *([] if cache is None else [cache / "builds"])]
 
     def _run(self) -> Build:
         build_id, log = digest_of([self._recipe, self._files]), ReadLog()

@@ -42,7 +42,7 @@ from rbot_retrieval.stages.built import BUILD_ID, BuiltStage
 from rbot_retrieval.workspace import Progress, Replay, Workspace, no_progress
 
 if TYPE_CHECKING:
-    from rbot.builds import Build
+    from rbot.builds import Build, Builder
     from rbot.git import Git
 
 ACCEPTED_FOLDER = "retrieval.accepted"
@@ -75,6 +75,7 @@ class Project:
         self._copy, self._owns_copy = copy or Copy(working), copy is None
         self._in_copy = self._is_built = False
         self._failed_build: Run | None = None
+        self._builder: Builder | None = None
         self._pipelines: dict[bool, Pipeline] = {}
         self._warnings: dict[str, None] = {}
         self._chunks: Chunks | None = None
@@ -242,7 +243,11 @@ class Project:
         if (failed := self._failed_build) is not None:
             results = dict.fromkeys((query.id for query in queries), failed[""])
             return replace(failed, k=k or failed.k, results=results)
-        return self._pipelines[reuse].run(queries, k=k, stand_ins=stand_ins)
+        run = self._pipelines[reuse].run(queries, k=k, stand_ins=stand_ins)
+        builder, self._builder = self._builder, None
+        if builder is not None and self.build is not None:
+            builder.forget_if_unused(self.build, self.workspace.log.reads(self.tree.folder))
+        return run
 
     def _open(self, reuse: bool) -> None:
         spec, workspace = self.spec, self._workspace_for(*self.spec.stages.values())
@@ -254,6 +259,7 @@ class Project:
             builder = Builder(self._copy, workspace, built, self.config.corpus, self.is_own_file)
             try:
                 self.build, self._is_built = builder.build(), True
+                self._builder = builder
             except BuildError as error:
                 results = {"": Result(error=error.problem)}
                 self._failed_build = Run(spec.k, results, failed_build=error.output)

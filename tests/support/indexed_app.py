@@ -1,4 +1,4 @@
-"""An app in the usual shape: a script writes an index that git ignores, and a retriever opens it."""
+"""An app in the usual shape: a script writes an ignored index, and a retriever opens it."""
 
 from support.repository import Repository
 from support.retrievers import write_project

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,8 +24,10 @@ from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.report.attribution import TEXT_KEPT, AttributionSection, AxisShare
 from rbot_analyzers.scoring.metrics import Metric
 from rbot_analyzers.statistics import Values
-from rbot_analyzers.wording import count
+from rbot_analyzers.wording import count, figure
 
+_TOLERATED_NOISE = 0.1
+"""As a part of the change's effect. Stores order ties by chance, and that must not hide a cause."""
 _NO_TIME_TO_REVERT = "The time for replays ran out before a revert was found."
 _NO_AXES = "Results moved although no setting, document or watched file changed."
 _NO_REVERT = "No revert of what could be replayed passes the gates."
@@ -45,6 +47,8 @@ def attribute(
         if reproducible and not standing.passes:
             section = _with_revert(section, RevertSearch(review, change, replays, standing), game)
     notes = section.notes if axes else (_NO_AXES,)
+    if reproducible and game.noise:
+        notes += (f"Results vary a little between runs, by {figure(max(game.noise))} a query.",)
     return section.model_copy(update={"replays": len(replays), "notes": notes})
 
 
@@ -83,6 +87,8 @@ class _Game:
     change: Change
     replays: Replays
     metric: Metric | None
+    noise: list[float] = field(default_factory=list)
+    """For each control that moved, its mean difference for a query."""
 
     @property
     def effect(self) -> Effect:
@@ -138,7 +144,7 @@ class _Game:
         real = self.review.comparison
         if not self._is_pure:
             again = Comparison(real.head, self.replays.compare(Undo()).head)
-            if again.moved:
+            if self._strays(again):
                 return (
                     f"A replay of the head gave other results{_extent(again)}: the pipeline is "
                     "not deterministic, or reads something outside git."
@@ -146,13 +152,21 @@ class _Game:
         # With an axis held at the head's value, no replay is the base.
         if not self._held and not self._base_just_ran:
             again = self.replays.compare(Undo(frozenset(self.change.axes)))
-            if again.moved:
+            if self._strays(again):
                 return (
                     f"A replay of the base gave other results than the base{_extent(again)}: the "
                     "pipeline reads something that `watch` omits or git lacks, such as an "
                     "installed copy of the head's code."
                 )
         return None
+
+    def _strays(self, control: Comparison) -> bool:
+        """Whether a replay differs from what it repeats by enough to blur the change's effect."""
+        if not control.moved:
+            return False
+        noise = float(np.abs(self.deltas(control)).mean())
+        self.noise.append(noise)
+        return noise >= _TOLERATED_NOISE * abs(float(self.effect.deltas.mean()))
 
     @cached_property
     def _held(self) -> frozenset[str]:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import subprocess
-import threading
 import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 from math import ceil
 from pathlib import Path
+from threading import Thread
 from typing import IO
 
 from rbot_retrieval.errors import RbotError, refuse_full_disk
@@ -43,14 +43,10 @@ def run_build(name: str, stage: BuiltStage, workspace: Workspace) -> None:
     except (RbotError, OSError) as error:
         raise BuildError(f"{subject} could not be started.", str(error)) from None
     process, started = tether.process, time.monotonic()
-    listeners = [
-        threading.Thread(target=_listen, args=(stream, printed, workspace), daemon=True)
-        for stream in (process.stdout, process.stderr)
-    ]
+    listener = Thread(target=_listen, args=(process.stdout, printed, workspace), daemon=True)
     task, limit, code = f"Building {name}, in seconds", ceil(stage.build_timeout), None
     try:
-        for listener in listeners:
-            listener.start()
+        listener.start()
         if process.stdin is not None:
             process.stdin.close()
         while code is None and (elapsed := time.monotonic() - started) < stage.build_timeout:
@@ -62,8 +58,7 @@ def run_build(name: str, stage: BuiltStage, workspace: Workspace) -> None:
     workspace.progress(task, limit, limit)
     if code == 0:
         return
-    for listener in listeners:
-        listener.join(_SECONDS_BETWEEN_REPORTS)
+    listener.join(_SECONDS_BETWEEN_REPORTS)
     output = redact_output("\n".join(list(printed)), workspace)
     refuse_full_disk(output)
     if code is None:
@@ -80,7 +75,8 @@ def _program(stage: BuiltStage, workspace: Workspace) -> Program:
     path = os.pathsep.join([str(Path(python).parent), os.environ.get("PATH", os.defpath)])
     variables = {**workspace.variables, "PATH": path, "PYTHONUNBUFFERED": "1"}
     program = python if first in ("python", "python3") else first
-    return command_program([program, *arguments], replace(workspace, variables=variables))
+    workspace = replace(workspace, variables=variables)
+    return replace(command_program([program, *arguments], workspace), one_stream=True)
 
 
 def _listen(stream: IO[bytes], printed: deque[str], workspace: Workspace) -> None:

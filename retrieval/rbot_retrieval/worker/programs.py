@@ -48,6 +48,8 @@ class Program:
     """A message that it is sent before it says that it is ready."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Fields to add to every request."""
+    one_stream: bool = False
+    """Whether its standard error goes to its standard output."""
 
     def environment(self) -> dict[str, str]:
         variables = shared_variables()

@@ -69,6 +69,6 @@ def _start(program: Program, group: int | None) -> subprocess.Popen[bytes]:
         env=program.environment(),
         stdin=PIPE,
         stdout=PIPE,
-        stderr=PIPE,
+        stderr=subprocess.STDOUT if program.one_stream else PIPE,
         process_group=group,
     )

@@ -161,6 +161,19 @@ def test_noise_is_not_blamed_on_the_change(shop):
 
 
 @slow
+def test_a_tail_that_differs_between_runs_does_not_hide_a_large_cause(tmp_path):
+    tail = "rank(words(query), PAGES)[:1] + __import__('random').sample(sorted(PAGES)[20:], 2)"
+    unsteady = SEARCH.replace("rank(words(query), PAGES)[:k]", tail)
+    shop = word_shop(
+        tmp_path, APP + "[gates]\nexposure = false\n", files={"app/search.py": unsteady}
+    )
+    halve_recall(shop)
+    report = shop.check()
+    assert cause_of(report).startswith("<b>Cause:</b> `app/ranking.py:6` (−0.500 recall@3).")
+    assert "vary a little" in report["attribution"]["notes"][0]
+
+
+@slow
 def test_user_code_reads_each_mixs_documents(shop):
     shop.write("docs/page03.md", "rewritten beyond recognition\n")
     comment_on(shop, "app/words.py")

@@ -145,14 +145,14 @@ def test_a_build_that_fills_the_disk_is_exit_2(make):
 def test_versions_that_build_into_a_shared_store_do_not_see_each_other(make, tmp_path, name):
     app = make(BUILD)
     place = f"pathlib.Path({str(tmp_path)!r}, {name})"
-    app.replace("ingest.py", 'pathlib.Path("store").mkdir(exist_ok=True)\n', "")
+    app.replace("ingest.py", 'pathlib.Path("store").mkdir(exist_ok=True)', 'open("done.txt", "w")')
     app.replace("ingest.py", 'pathlib.Path("store/index.json")', place)
     app.replace("rag/retriever.py", '"store/index.json"', place)
     app.replace("rag/retriever.py", "import json", "import json, os, pathlib")
     app.baseline()
     app.replace("ingest.py", "SIZE = 400", "SIZE = 12")
     for _ in range(2):
-        assert "`ingest.py:3` (−1.000 recall@3). With that line reverted" in cause_of(app.check())
+        assert cause_of(app.check()).startswith("<b>Cause:</b> `ingest.py:3` (−0.958 recall@3).")
 
 
 @slow

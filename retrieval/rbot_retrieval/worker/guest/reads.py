@@ -41,7 +41,9 @@ class ReadLog:
         with suppress(OSError):
             for descriptor in Path("/proc/self/fd").iterdir():
                 with suppress(OSError):
-                    self._note("read", os.readlink(descriptor))
+                    # A pipe or a socket has a name that is no path.
+                    if (name := os.readlink(descriptor)).startswith("/"):
+                        self._note("read", name)
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> None:
         """As the last finder, it is asked only for modules that do not exist yet."""

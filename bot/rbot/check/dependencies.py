@@ -118,7 +118,7 @@ class Dependencies:
                 return {}
             raise UnusableHeadError(
                 f"This change needs another version of {some(unmet)} than the installed one, and "
-                f"it could not be installed: {error.problem}",
+                f"rbot could not provide it: {error.problem}",
                 fix=f"Install what {some(self.files)} now lists, or correct it.",
             ) from None
 

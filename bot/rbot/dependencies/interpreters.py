@@ -134,7 +134,7 @@ class Interpreter:
             raise PackagesError(redact(str(error), self.workspace)) from None
         if done.returncode:
             said = redact_output(done.stderr, self.workspace)
-            words = " ".join(re.sub("[×╰─▶├│]", "", said).split())
+            words = " ".join(re.sub("^error:|[×╰─▶├│]", "", said).split())
             raise PackagesError("…" * (len(words) > _LAST_WORDS) + words[-_LAST_WORDS:])
         return done.stdout
 

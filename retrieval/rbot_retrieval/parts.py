@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 from rbot_retrieval.settings import Settings
 
@@ -25,10 +25,25 @@ class Traits:
     """Whether that store holds its own copy of the documents, which git cannot roll back."""
     builds: bool = False
     """Whether a `build` command makes its index."""
+    saved: bool = False
+    """Whether it looks up saved results, and so cannot answer a new query."""
+    self_contained: bool = False
+    """Whether it is an app of its own, which sees no chunks and may give fewer hits than asked."""
+    any_language: bool = False
+    """Whether packages of languages other than Python can change its results."""
+    searches_chunks: bool = False
+    """Whether it searches the chunker's chunks, and applies a query's filters as rbot does."""
+    matching: Literal["lexical", "dense"] | None = None
+    """How a source finds its hits, if that is known."""
+    extra: str | None = None
+    """The extra of rbot that holds its client."""
 
 
 class Part(Settings):
     """The config of a chunker or a stage."""
+
+    TRAITS: ClassVar[Traits] = Traits()
+    """The traits that hold whatever its settings are."""
 
     type: str
 
@@ -38,8 +53,8 @@ class Part(Settings):
 
     @property
     def own_traits(self) -> Traits:
-        """The traits of its type, to which a `build` adds."""
-        return Traits()
+        """`TRAITS`, and those that follow from its settings. A `build` adds to them."""
+        return self.TRAITS
 
     def identity(self) -> dict[str, Any]:
         """The settings that can change results, as JSON, without those left at their default.

@@ -35,7 +35,7 @@ def sources(spec: PipelineSpec) -> list[str]:
 def indexes_own_chunks(spec: PipelineSpec) -> bool:
     """Whether every source searches what the config's chunker cuts, so that a re-cut shows."""
     return all(
-        stage.type in ("bm25", "dense") and not {"vectors", "index_file"} & stage.identity().keys()
+        stage.traits.searches_chunks and not stage.own_traits.index
         for stage in (spec.stages[name] for name in sources(spec))
     )
 
@@ -73,7 +73,7 @@ def depths(spec: PipelineSpec) -> list[Fix]:
 
 def fusion_weights(spec: PipelineSpec, name: str) -> list[Fix]:
     stage = spec.stages.get(name)
-    if stage is None or stage.type not in ("rrf", "weighted"):
+    if stage is None or stage.kind != "fusion" or not hasattr(stage, "weights"):
         return []
     arms, settings = spec.rankings(name), stage.identity()
     alpha = settings.get("alpha")

@@ -14,6 +14,7 @@ from rbot_analyzers.diagnosis.causes import Misses
 from rbot_analyzers.report.misses import CAUSES, Cause
 from rbot_analyzers.wording import code, count
 from rbot_retrieval.pipeline.graph import PipelineSpec
+from rbot_retrieval.stages.bm25 import Bm25
 
 _UNFOUND: tuple[Cause, ...] = ("never_candidate", "ranked_low")
 NO_SETTING = "Untested: no setting that rbot can replay does this."
@@ -48,8 +49,8 @@ class Rule(NamedTuple):
     standing: bool = False
 
 
-def _types(setup: Setup) -> set[str]:
-    return {setup.spec.stages[name].type for name in fixes.sources(setup.spec)}
+def _matching(setup: Setup) -> set[str | None]:
+    return {setup.spec.stages[name].traits.matching for name in fixes.sources(setup.spec)}
 
 
 def _dense_arm(setup: Setup, stage: str) -> Sequence[Fix]:
@@ -111,7 +112,7 @@ RULES = (
         "Add a dense arm",
         "Fuse an embedding search with BM25, to find answers in other words than the query's.",
         _dense_arm,
-        lambda setup: _types(setup) == {"bm25"},
+        lambda setup: _matching(setup) == {"lexical"},
         untested="Untested: name an embedding model in `advisor.model` to have it tried.",
     ),
     Rule(
@@ -120,7 +121,7 @@ RULES = (
         "Add a lexical arm",
         "Fuse BM25 with the vector search, to find names, numbers and rare terms.",
         _lexical_arm,
-        lambda setup: _types(setup) <= {"dense", "qdrant", "pgvector", "chroma"},
+        lambda setup: _matching(setup) == {"dense"},
     ),
     Rule(
         "bm25",
@@ -128,7 +129,7 @@ RULES = (
         "Tune BM25",
         "Change how much repeated terms and long chunks count.",
         lambda setup, _: fixes.bm25_settings(setup.spec),
-        lambda setup: "bm25" in _types(setup),
+        lambda setup: any(isinstance(stage, Bm25) for stage in setup.spec.stages.values()),
     ),
     Rule(
         "add-reranker",

@@ -30,9 +30,7 @@ _BY_ROLE: Mapping[Role, Cause] = {
     "expansion": "expansion",
     "router": "router",
 }
-_OWN_DEPTH = ("python", "command", "callable", "http", "run")
-"""The types of source that need not give as many hits as they are asked for."""
-# A built-in stage is known by its type, and user code by its name.
+# A source that does not declare how it matches is known by its name.
 _ARMS: Mapping[Cause, re.Pattern[str]] = {
     "lexical_only": re.compile("bm25|lexical|keyword|sparse|full.?text", re.IGNORECASE),
     "dense_only": re.compile("dense|vector|semantic|embed|qdrant|chroma|faiss", re.IGNORECASE),
@@ -190,7 +188,7 @@ class Diagnoser:
 
     def _kind(self, source: str) -> Cause | None:
         stage = self._spec.stages.get(source)
-        for word in (stage.type if stage else "", source.rpartition("/")[2]):
+        for word in ((stage and stage.traits.matching) or "", source.rpartition("/")[2]):
             for cause, pattern in _ARMS.items():
                 if pattern.search(word):
                     return cause
@@ -200,7 +198,7 @@ class Diagnoser:
         """Only rbot's own sources are known to read a query's filters as rbot does."""
         held, chunks = case.held, self._side.chunks
         stages = [self._spec.stages.get(name) for name in case.trail.sources()]
-        known = stages and all(stage and stage.type in ("bm25", "dense") for stage in stages)
+        known = stages and all(stage and stage.traits.searches_chunks for stage in stages)
         doc = held.anchors[case.label].doc
         if not (known and held.query.filters and chunks and doc in chunks().corpus and doc):
             return None
@@ -282,7 +280,7 @@ class Diagnoser:
     def _fixed_k(self, case: _Case, source: str) -> _Why | None:
         """A source that gave fewer hits than it was asked for, and never gives more than that."""
         stage = self._spec.stages.get(source)
-        if stage is None or stage.type not in _OWN_DEPTH:
+        if stage is None or not (stage.traits.self_contained or stage.traits.saved):
             return None
         given, asked = _returned(case.trail.links[source].record), self._depths[source]
         if source == self._spec.output and self._deeper and (deep := self._deep(case.held)):

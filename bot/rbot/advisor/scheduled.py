@@ -42,7 +42,7 @@ def run_scheduled(project: Project, folder: Path, history: str | None = None) ->
     past = job.attempt("history", lambda: past_of(project, history))
     previous = job.attempt("history", lambda: latest(past, "forge.json", ForgeReport))
     forge = None
-    if any(stage.type == "run" for stage in project.spec.stages.values()):
+    if project.spec.traits.saved:
         job.notes.append("Forge was left out: a saved run cannot answer new queries.")
     else:
         forge = job.attempt("forge", lambda: run_forge(project, previous))

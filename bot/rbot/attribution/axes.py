@@ -24,8 +24,6 @@ from rbot_retrieval.parts import Part
 _CHUNKER = ("chunker",)
 _MAX_DIFFED = 50
 """With more axes, only a file that has to be reverted is given a line."""
-# These are given the query and nothing else. Any other source may search the chunks.
-_SELF_CONTAINED = ("python", "command", "http")
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,7 +160,7 @@ class Change:
             for spec in self._specs:
                 if each != _CHUNKER and (stage := spec.stages.get(each[1])) is not None:
                     waiting += [("stages", name) for name in stage.inputs]
-                    waiting += [_CHUNKER] * (stage.type not in _SELF_CONTAINED)
+                    waiting += [_CHUNKER] * (not stage.traits.self_contained)
         return found
 
     def _parts(self) -> Iterator[tuple[tuple[str, ...], Part]]:

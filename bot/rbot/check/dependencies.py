@@ -190,8 +190,7 @@ def _bears_on(project: Project, path: str) -> bool:
         return False
     if globs.matches(path, project.spec.traits.reads):
         return True
-    any_language = any(stage.type == "command" for stage in project.spec.stages.values())
-    if listed.re is not _PYTHON and not any_language:
+    if listed.re is not _PYTHON and not project.spec.traits.any_language:
         return False
     folder = path[: listed.start()]
     return (

@@ -105,7 +105,7 @@ def _named_in_code(project: Project) -> Iterator[str]:
 
 
 def _saved_runs(project: Project) -> list[str]:
-    stages = (stage for stage in project.spec.stages.values() if stage.type == "run")
+    stages = (stage for stage in project.spec.stages.values() if stage.traits.saved)
     return [globs.tidy(path) for stage in stages for path in stage.traits.index]
 
 

@@ -18,7 +18,7 @@ SAVED_RUN = "a saved run cannot answer new queries"
 
 
 def answers_new_queries(project: Project) -> bool:
-    return all(stage.type != "run" for stage in project.spec.stages.values())
+    return not project.spec.traits.saved
 
 
 def sides_of(review: Review, workload: Sequence[Query]) -> tuple[Sides, list[str]]:

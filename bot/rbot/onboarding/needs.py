@@ -11,8 +11,6 @@ from rbot.onboarding.modules import Modules
 from rbot.onboarding.survey import project_files
 from rbot.onboarding.variables import dotenv, named_variables, read_variables
 
-_STORES = ("qdrant", "pgvector", "chroma")
-
 
 def extras_of(config: Config) -> list[str]:
     """rbot's extras that the stages need."""
@@ -24,8 +22,8 @@ def _extras(config: Config) -> Iterator[str]:
     from rbot_retrieval.dense.models import ModelSpec
 
     for stage in config.stages.values():
-        if stage.type in _STORES:
-            yield stage.type
+        if stage.traits.extra:
+            yield stage.traits.extra
         if isinstance(stage, ModelSpec) and not stage.hosted and stage.model not in (None, HASHING):
             yield "sentence-transformers" if stage.backend == "sentence-transformers" else "onnx"
 

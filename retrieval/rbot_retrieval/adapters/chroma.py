@@ -11,6 +11,7 @@ from rbot_retrieval.adapters.remote import Backend
 from rbot_retrieval.adapters.store import CollectionSpec, Store
 from rbot_retrieval.errors import missing_extra
 from rbot_retrieval.filters import Condition, Scalar, instant
+from rbot_retrieval.parts import Traits
 from rbot_retrieval.stages.base import StageContext
 from rbot_retrieval.web import Secrets, ServiceError, status_error
 from rbot_retrieval.workspace import Workspace
@@ -20,6 +21,8 @@ _SAMPLE = 100
 
 class Chroma(CollectionSpec):
     """Vector search in a Chroma collection."""
+
+    TRAITS = Traits(matching="dense", extra="chroma")
 
     tenant: str = "default_tenant"
     """The tenant that owns the database."""

@@ -14,6 +14,7 @@ from rbot_retrieval.adapters.remote import Backend, RemoteSpec
 from rbot_retrieval.dense.vectors import Vectors
 from rbot_retrieval.filters import parse_filters
 from rbot_retrieval.formats.text import well_formed
+from rbot_retrieval.parts import Traits
 from rbot_retrieval.stages.base import Reply, Request, StageContext
 from rbot_retrieval.web import VARIABLE, Client, Secrets, ServiceError
 
@@ -24,6 +25,8 @@ _UNFILTERED = "has no `{{filters}}` in its request, so the query's filters were 
 
 class Http(RemoteSpec):
     """A request for each query. Strings in it may hold `{{query}}`, `{{k}}` and `${NAME}`."""
+
+    TRAITS = Traits(self_contained=True)
 
     url: str
     """The service's address."""

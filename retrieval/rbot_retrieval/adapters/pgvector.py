@@ -15,6 +15,7 @@ from rbot_retrieval.dense.search import Metric
 from rbot_retrieval.errors import missing_extra
 from rbot_retrieval.filters import Condition
 from rbot_retrieval.formats.fields import listing
+from rbot_retrieval.parts import Traits
 from rbot_retrieval.stages.base import StageContext
 from rbot_retrieval.web import Secrets, ServiceError
 from rbot_retrieval.workspace import Workspace
@@ -39,6 +40,8 @@ _SHORT = (
 
 class Pgvector(StoreSpec):
     """Vector search in a PostgreSQL table, in read-only transactions."""
+
+    TRAITS = Traits(matching="dense", extra="pgvector")
 
     url: str = "${DATABASE_URL}"
     """The connection string. `${NAME}` is read from the environment."""

@@ -16,6 +16,7 @@ from rbot_retrieval.adapters.store import CollectionSpec, Store
 from rbot_retrieval.errors import missing_extra
 from rbot_retrieval.filters import Condition, Scalar, instant
 from rbot_retrieval.formats.fields import listing
+from rbot_retrieval.parts import Traits
 from rbot_retrieval.stages.base import StageContext
 from rbot_retrieval.web import Secrets, ServiceError, status_error
 from rbot_retrieval.workspace import Workspace
@@ -25,6 +26,8 @@ _DISTANCES = ("Euclid", "Manhattan")
 
 class Qdrant(CollectionSpec):
     """Vector search in a Qdrant collection."""
+
+    TRAITS = Traits(matching="dense", extra="qdrant")
 
     vector: str | None = None
     """The named vector to search, where the collection has several."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
@@ -90,7 +90,8 @@ class EmbeddingSpec(ModelSpec, BuiltStage, ABC):
         files = [self.query_vectors] if self.query_vectors else []
         if self.embedder and ".py:" in self.embedder:
             files.append(self.embedder.rpartition(":")[0])
-        return Traits(
+        return replace(
+            self.TRAITS,
             reads=(*self.model_folders, *files, *(self.watch or ())),
             reads_anything=bool(self.embedder) and self.watch is None,
             user_code=bool(self.embedder),

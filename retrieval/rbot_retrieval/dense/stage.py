@@ -32,6 +32,8 @@ _NPROBE = 8
 class Dense(EmbeddingSpec):
     """Vector search over the corpus with FAISS."""
 
+    TRAITS = Traits(searches_chunks=True, matching="dense")
+
     passage_prefix: str = ""
     """Put before each chunk, such as `passage: ` for E5."""
     vectors: str | None = None

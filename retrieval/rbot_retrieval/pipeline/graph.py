@@ -64,6 +64,8 @@ class PipelineSpec:
             external=any(each.external for each in traits),
             store=any(each.store for each in traits),
             builds=any(each.builds for each in traits),
+            saved=any(each.saved for each in traits),
+            any_language=any(each.any_language for each in traits),
         )
 
     def rankings(self, name: str) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ from pydantic import Field, field_validator
 from rbot_retrieval.chunks import Chunks
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.filters import allowed_chunks, parse_filters
+from rbot_retrieval.parts import Traits
 from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext, StageSpec
 from rbot_retrieval.stages.terms import Analyzer
 
@@ -24,6 +25,8 @@ _UNSTEMMED = ("chinese", "japanese", "korean", "thai", "none")
 
 class Bm25(StageSpec):
     """Lexical search over the chunks."""
+
+    TRAITS = Traits(searches_chunks=True, matching="lexical")
 
     type: Literal["bm25"] = "bm25"
     variant: Literal["lucene", "okapi", "l", "plus"] = Field(

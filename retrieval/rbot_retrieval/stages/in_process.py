@@ -22,12 +22,10 @@ from rbot_retrieval.worker.guest.results import as_json
 class InProcess(AnyRole):
     """Takes what a `python` stage's target can be, and calls it here, with no timeout."""
 
+    TRAITS = Traits(reads_anything=True, user_code=True, replayable=False, self_contained=True)
+
     type: Literal["callable"] = "callable"
     function: Any = Field(exclude=True, description="The function, or the framework's object.")
-
-    @property
-    def own_traits(self) -> Traits:
-        return Traits(reads_anything=True, user_code=True, replayable=False)
 
     def open(self, context: StageContext) -> Stage:
         try:

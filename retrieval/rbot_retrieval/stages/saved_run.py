@@ -23,7 +23,7 @@ class SavedRun(BuiltStage):
 
     @property
     def own_traits(self) -> Traits:
-        return Traits(reads=(self.path,), index=(self.path,))
+        return Traits(reads=(self.path,), index=(self.path,), saved=True)
 
     def cache_key(self, context: StageContext) -> object:
         return None

@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 
 from pydantic import Field
 
+from rbot_retrieval.parts import Traits
 from rbot_retrieval.runs import Role
 from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext, StageSpec
 from rbot_retrieval.stages.built import BuiltStage, CommandLine, scripts_in
@@ -37,6 +38,8 @@ class AnyRole(StageSpec, ABC):
 class PythonCode(UserPython, AnyRole, BuiltStage):
     """A Python function or object, run by the project's own interpreter."""
 
+    TRAITS = Traits(self_contained=True)
+
     type: Literal["python"] = "python"
 
     def open(self, context: StageContext) -> Stage:
@@ -46,6 +49,8 @@ class PythonCode(UserPython, AnyRole, BuiltStage):
 
 class Command(UserCode, AnyRole, BuiltStage):
     """A program in any language that speaks JSON lines."""
+
+    TRAITS = Traits(self_contained=True, any_language=True)
 
     type: Literal["command"] = "command"
     command: CommandLine

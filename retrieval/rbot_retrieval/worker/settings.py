@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
@@ -50,7 +51,8 @@ class UserCode(Part):
 
     @property
     def own_traits(self) -> Traits:
-        return Traits(
+        return replace(
+            self.TRAITS,
             reads=tuple(dict.fromkeys((*self.own_files, *(self.watch or ())))),
             reads_anything=self.watch is None,
             user_code=True,

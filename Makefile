@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-all lint bench docs images
+.PHONY: demo test test-slow test-all lint bench docs images
 
 demo: .venv/core.installed
 	$(BIN)/rbot demo
@@ -12,10 +12,12 @@ demo: .venv/core.installed
 test: .venv/test.installed
 	$(PYTEST) -m "not slow"
 
-test-all: .venv/dev.installed
+test-slow: .venv/dev.installed
 	.ci/tools
 	.ci/postgres
-	$(PYTEST)
+	$(PYTEST) -m slow
+
+test-all: .venv/dev.installed test test-slow
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

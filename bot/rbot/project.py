@@ -61,7 +61,7 @@ class Project:
         copy: Copy | None = None,
     ) -> None:
         self.file, self.config, self.spec = file, file.config, file.pipeline
-        self.workspace = replace(workspace, log=ReadLog())
+        self.workspace = replace(workspace, encoding=self.config.encoding, log=ReadLog())
         self.tree = tree
         """Where this version's files are."""
         self.working = working
@@ -199,7 +199,8 @@ class Project:
     def variant(self, edits: Mapping[Key, Any]) -> Project:
         """The same files under other settings. None removes a key. Bad ones raise `RbotError`."""
         other = self.derive(self.file.with_edits(edits))
-        if (other.config.corpus, other.config.exclude) == (self.config.corpus, self.config.exclude):
+        keys = ("corpus", "exclude", "encoding")
+        if all(getattr(other.config, key) == getattr(self.config, key) for key in keys):
             other.share_corpus(self)
         if other.suite_files == self.suite_files:
             other.suite = self.suite

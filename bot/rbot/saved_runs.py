@@ -19,7 +19,17 @@ from rbot_retrieval.formats.suite import read_labels
 from rbot_retrieval.queries import Query, Suite
 from rbot_retrieval.workspace import Workspace
 
-_FROM_CONFIG = ("corpus", "exclude", "queries", "labels", "k", "metrics", "min_grade", "chunker")
+_FROM_CONFIG = (
+    "corpus",
+    "exclude",
+    "encoding",
+    "queries",
+    "labels",
+    "k",
+    "metrics",
+    "min_grade",
+    "chunker",
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,13 +7,14 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import date
 from typing import Any, Literal, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rbot_retrieval.chunks import Chunks
+from rbot_retrieval.dates import DATE_FIX, instant, unread_timestamp
 from rbot_retrieval.documents import Corpus, Document
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.runs import Hit
@@ -79,10 +80,8 @@ def parse_filters(filters: Mapping[str, Any]) -> tuple[Condition, ...]:
                 else _scalar(field, value)
             )
             if field == "timestamp" and op in _ORDERS and instant(parsed) is None:
-                raise RbotError(
-                    f"The filter on `timestamp` has {parsed!r}, which is not a date.",
-                    fix="Write it as 2025-01-31 or 2025-01-31T12:00:00Z.",
-                )
+                why = unread_timestamp(parsed) or "'' is not a date"
+                raise RbotError(f"In the filter on `timestamp`, {why}.", fix=DATE_FIX)
             conditions.append(Condition(field, cast("Operator", op), parsed))
     return tuple(conditions)
 
@@ -111,18 +110,6 @@ def allowed_chunks(chunks: Chunks, conditions: Sequence[Condition]) -> NDArray[n
     for index, metadata in chunks.metadata.items():
         allowed[index] = meets(metadata, chunks.document(index))
     return allowed
-
-
-def instant(value: object) -> datetime | None:
-    """An ISO 8601 date or time, or seconds since 1970, as a moment. Without a zone it is UTC."""
-    with suppress(ValueError, OverflowError, OSError):
-        if isinstance(value, str | date):
-            moment = datetime.fromisoformat(str(value))
-            return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-    with suppress(ValueError, OverflowError, OSError):
-        if (seconds := _number(value)) is not None:
-            return datetime.fromtimestamp(seconds, UTC)
-    return None
 
 
 def _field(field: str, own: Mapping[str, Any] | None, document: Document | None) -> object:

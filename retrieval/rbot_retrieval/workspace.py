@@ -38,6 +38,8 @@ class Workspace:
     """For an interpreter that user code would run on, the one with this version's packages."""
     variables: Mapping[str, str] = field(default_factory=dict)
     """Environment variables for user code, beside rbot's own."""
+    encoding: str | None = None
+    """The encoding of documents, queries and labels that are not Unicode, or None to guess."""
     log: ReadLog = field(default_factory=ReadLog)
 
     def path(self, name: str) -> Path:

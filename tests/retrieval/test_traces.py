@@ -85,7 +85,16 @@ def test_a_line_with_any_values_is_refused_or_can_be_written_again(fields):
 
 @pytest.mark.parametrize(
     "written",
-    [START, START * 1000, str(START * 10**9), "2025-06-16", "20250616", "2025-06-16 02:00+02:00"],
+    [
+        START,
+        START * 1000,
+        str(START * 10**9),
+        "2025-06-16",
+        "20250616",
+        "16 Jun 2025",
+        "2025-06-16 00:00:00 UTC",
+        "2025-06-16 02:00+02:00",
+    ],
 )
 def test_times_in_any_unambiguous_form_agree(written):
     assert seconds_since_1970(written) == START

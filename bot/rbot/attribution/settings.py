@@ -14,7 +14,7 @@ from rbot_retrieval.errors import RbotError
 
 Group = tuple[Key, ...]
 
-CORPUS_KEYS: Group = (("corpus",), ("exclude",))
+CORPUS_KEYS: Group = (("corpus",), ("exclude",), ("encoding",))
 TIMEOUTS = ("timeout", "startup_timeout")
 _MAX_EXHAUSTIVE = 7
 

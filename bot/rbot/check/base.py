@@ -18,6 +18,7 @@ from rbot.snapshot import lock_on_disk
 from rbot.trees import Revision, ScratchTree, from_folder, from_top, scratch_tree
 from rbot_retrieval import globs
 from rbot_retrieval.errors import RbotError
+from rbot_retrieval.formats.text import text_of
 from rbot_retrieval.lock import Lock
 
 
@@ -77,6 +78,9 @@ def stored_config(git: Git, commit: str, paths: Sequence[str]) -> StoredConfig |
             found = StoredConfig(path, _stored_text(git, commit, path))
         except GitError:
             continue
+        except RbotError:
+            # Bytes that are no text make a broken config, as an empty file does.
+            found = StoredConfig(path, "")
         try:
             found.parsed()
         except NoConfigError:
@@ -95,8 +99,7 @@ def _stored_text(git: Git, commit: str, path: str) -> str:
     )
     if header.split()[1:2] != [b"blob"]:
         raise GitError(f"{path} is not a file of {commit}.")
-    wide = rest.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return rest[:-1].decode("utf-16" if wide else "utf-8-sig", "replace").replace("\r\n", "\n")
+    return text_of(rest[:-1], path)
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,8 @@ class Base:
         project = head.derive(self.stored.parsed(), self.tree)
         self.tree.expect(project.inputs)
         old, new = project.config, head.config
+        if old.encoding != new.encoding:
+            return project
         if (old.corpus, old.exclude) == (new.corpus, new.exclude) and self._same(old.corpus):
             project.share_corpus(head)
         if project.suite_files == head.suite_files and self._same(project.suite_files):

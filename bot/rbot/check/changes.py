@@ -23,7 +23,7 @@ from rbot_retrieval.redaction import redact_setting
 
 MAX_LISTED = 200
 _PROSE = re.compile(r"\.(md|rst|png|jpe?g|gif|svg)$|(^|/)(LICEN[SC]E[^/]*|CODEOWNERS|\.gitignore)$")
-_PIPELINE_TABLES = ("k", "corpus", "exclude", "chunker", "stages")
+_PIPELINE_TABLES = ("k", "corpus", "exclude", "encoding", "chunker", "stages")
 
 
 def pipeline_settings(file: ConfigFile) -> dict[Key, Any]:

@@ -12,7 +12,7 @@ from rbot.config.bench import BenchSettings
 from rbot.config.exposure import ExposureSettings
 from rbot.config.forge import ForgeSettings, ModelSettings
 from rbot.config.traces import TracesSettings
-from rbot.config.values import MetricName, Path, Paths
+from rbot.config.values import Encoding, MetricName, Path, Paths
 from rbot_analyzers.gates.policy import GateSettings
 from rbot_retrieval.chunking.base import ChunkerSpec
 from rbot_retrieval.settings import Settings
@@ -52,6 +52,8 @@ class Config(Settings):
     """The queries: JSONL, CSV, TSV or one a line."""
     labels: Paths = ()
     """Label files, such as qrels. Labels may also stand in the queries file, or be absent."""
+    encoding: Encoding | None = None
+    """The encoding of documents, queries and labels that are not Unicode. By default a guess."""
     workload: Path | None = None
     """More queries for the exposure audit: a query log, a queries file or a folder of traces."""
     k: int = Field(default=10, ge=1, le=MAX_K, strict=True)

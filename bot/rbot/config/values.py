@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from rbot_analyzers.scoring.metrics import parse_metric
 from rbot_retrieval.settings import parsed_by
@@ -15,3 +15,16 @@ Paths = Annotated[
     tuple[Path, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 ]
 """One path, or a list of them."""
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        " ".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(
+            f"{name!r} is no encoding. Name one such as `cp1252` or `shift_jis`"
+        ) from None
+    return name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from rbot_analyzers.report.base import Location
+from rbot_retrieval.formats.text import decoding, read_text
 
 Version = Literal["base", "head"]
 
@@ -43,10 +44,9 @@ class Files:
     """The file at a path from the config's folder, if this version has one."""
 
     def text(self, path: str) -> str:
-        content = file.read_bytes() if (file := self.find(path)) else b""
-        # PowerShell's `pip freeze > requirements.txt` writes UTF-16.
-        wide = content.startswith((b"\xff\xfe", b"\xfe\xff"))
-        return content.decode("utf-16" if wide else "utf-8-sig", "replace")
+        # Names and versions are ASCII, and Latin-1 takes whatever a comment holds.
+        with decoding("latin-1"):
+            return read_text(file, path) if (file := self.find(path)) else ""
 
     def location(self, path: str, line: int | None = None) -> Location:
         return Location(path=path, line=line, side=self.version)

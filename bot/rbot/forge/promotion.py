@@ -14,7 +14,7 @@ from rbot_analyzers.wording import code
 from rbot_retrieval.atomic import write_atomically
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.suite import read_queries, write_queries
-from rbot_retrieval.formats.text import read_for_editing, suffix_of
+from rbot_retrieval.formats.text import decoding, read_for_editing, suffix_of
 from rbot_retrieval.queries import Query
 from rbot_retrieval.quotes import normalize
 
@@ -90,7 +90,8 @@ def _failing(project: Project, forged: Forged, chosen: list[Query]) -> list[Quer
 def _append(project: Project, queries: Sequence[Query]) -> None:
     name = project.config.queries
     path = project.workspace.path(name)
-    text, saved = read_for_editing(path, name)
+    with decoding(project.workspace.encoding):
+        text, saved = read_for_editing(path, name)
     if suffix_of(name) not in (".jsonl", ".ndjson") or text.lstrip().startswith("["):
         raise RbotError(
             "is not JSON lines, so it cannot hold quote labels and origins. Nothing was added.",

@@ -29,6 +29,7 @@ from rbot_retrieval.formats.jsonlines import holds_json, read_json
 from rbot_retrieval.formats.runs import read_run
 from rbot_retrieval.formats.snapshot import content_id_of, is_snapshot, write_snapshot
 from rbot_retrieval.formats.suite import build_suite, read_suite
+from rbot_retrieval.formats.text import decoding
 from rbot_retrieval.globs import tidy
 from rbot_retrieval.queries import Query, Suite
 from rbot_retrieval.runs import Hit
@@ -56,7 +57,8 @@ def convert_file(path: Path, what: What, to: Format, queries: Path | None = None
         if any(o.source and o.source.path != tidy(name) for q in suite for o in q.labels):
             dropped += (f"{queries.as_posix()} has labels of its own, which are included.",)
     else:
-        listed, dropped = _joined(rows_of(path), name), ()
+        with decoding() as decoded:
+            listed, dropped = _joined(rows_of(path), name), tuple(decoded.warnings)
     done = convert_queries(listed, to) if what == "queries" else convert_labels(listed, to)
     return done._replace(warnings=dropped)
 

@@ -9,8 +9,9 @@ from typing import Any
 from rbot_retrieval.adapters.records import Record
 from rbot_retrieval.adapters.remote import Backend
 from rbot_retrieval.adapters.store import CollectionSpec, Store
+from rbot_retrieval.dates import instant
 from rbot_retrieval.errors import missing_extra
-from rbot_retrieval.filters import Condition, Scalar, instant
+from rbot_retrieval.filters import Condition, Scalar
 from rbot_retrieval.parts import Traits
 from rbot_retrieval.stages.base import StageContext
 from rbot_retrieval.web import Secrets, ServiceError, status_error

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 
 from psycopg.sql import SQL, Composable, Identifier, Literal
 
-from rbot_retrieval.filters import Condition, Scalar, instant
+from rbot_retrieval.dates import instant
+from rbot_retrieval.filters import Condition, Scalar
 from rbot_retrieval.formats.fields import listing
 from rbot_retrieval.web import ServiceError
 

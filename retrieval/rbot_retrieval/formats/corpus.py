@@ -10,12 +10,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rbot_retrieval import globs, limits
+from rbot_retrieval.dates import DATE_FIX, unread_timestamp
 from rbot_retrieval.documents import Corpus, Document, Place
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.fields import Fields, as_id, as_mapping, as_text, error_at, listing
 from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES, read_json
 from rbot_retrieval.formats.snapshot import is_snapshot, snapshot_documents
-from rbot_retrieval.formats.text import NotTextError, read_text, suffix_of, unix_lines, well_formed
+from rbot_retrieval.formats.text import (
+    NotTextError,
+    decoding,
+    read_text,
+    suffix_of,
+    unix_lines,
+    well_formed,
+)
 from rbot_retrieval.workspace import Workspace
 
 _MARKDOWN = frozenset({".md", ".markdown", ".mdx"})
@@ -43,6 +51,24 @@ def read_corpus(
     sources: Sequence[str], workspace: Workspace, exclude: Sequence[str] = ()
 ) -> Corpus:
     """The documents of all sources. Files that are left out are named in the warnings."""
+    with decoding(workspace.encoding) as decoded:
+        documents, warnings = _read(sources, workspace, exclude)
+    undated = [
+        f"{document.source}: {why}"
+        for document in documents
+        if (why := unread_timestamp(document.timestamp))
+    ]
+    if undated:
+        warnings.append(
+            f"Date filters and boosts ignore {len(undated):,} of the documents' timestamps, "
+            f"first at {undated[0]}. {DATE_FIX}"
+        )
+    return Corpus(documents, warnings + decoded.warnings)
+
+
+def _read(
+    sources: Sequence[str], workspace: Workspace, exclude: Sequence[str]
+) -> tuple[list[Document], list[str]]:
     exclude = [*exclude, *(source for source in sources if source.startswith("!"))]
     exclude = [pattern.removeprefix("!") for pattern in exclude]
     skipped: dict[str, list[str]] = defaultdict(list)
@@ -72,7 +98,7 @@ def read_corpus(
             fix="A folder gives its Markdown, text, reStructuredText and HTML files. "
             "Name a JSONL file itself, and other files with a glob such as `src/**/*.py`.",
         )
-    return Corpus(documents.values(), warnings)
+    return list(documents.values()), warnings
 
 
 def _files(
@@ -177,7 +203,7 @@ def _from_file(file: _File, text: str) -> Document:
         return Document(file.id, page.text, page.title, source=source, line_marks=page.line_marks)
     if suffix not in _MARKDOWN or not text.startswith(("---", "+++")):
         return Document(file.id, text, source=source)
-    from rbot_retrieval.formats.markup import front_matter
+    from rbot_retrieval.formats.front_matter import front_matter
 
     # The front matter stays in the text, so that offsets agree with a retriever's own.
     values = front_matter(text)

@@ -1,10 +1,9 @@
-"""What a reader sees of an HTML page, and what a Markdown file says about itself."""
+"""What a reader sees of an HTML page."""
 
 from __future__ import annotations
 
-import re
 from html.parser import HTMLParser
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 _UNSEEN = frozenset({"script", "style", "template", "noscript", "svg", "title"})
 _VOID = frozenset({"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta"})
@@ -17,9 +16,6 @@ _BREAKS = {
     **dict.fromkeys(("section", "article", "aside", "header", "footer", "nav", "main"), "\n\n"),
     **dict.fromkeys(("h1", "h2", "h3", "h4", "h5", "h6", "figure", "details", "form"), "\n\n"),
 }
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(.*?)\n\1[ \t]*(?:\n|\Z)", re.DOTALL)
-_ENTRY = re.compile(r"^([\w-]+)[ \t]*[:=][ \t]*(.*)((?:\n[ \t]*- .*)*)", re.MULTILINE)
-_ITEM = re.compile(r"""\s*("[^"]*"|'[^']*'|[^,]+)""")
 
 
 class Page(NamedTuple):
@@ -94,29 +90,3 @@ class _TextParser(HTMLParser):
         self.parts += (gap, text)
         self._length += len(gap) + len(text)
         self._gap = ""
-
-
-def front_matter(text: str) -> dict[str, Any]:
-    """The top-level scalars and lists of a YAML or TOML front matter. Nested values are left."""
-    block = _FRONT_MATTER.match(text)
-    values: dict[str, Any] = {}
-    for key, written, items in _ENTRY.findall(block[2].split("\n[")[0] if block else ""):
-        written = written.strip()
-        if written.startswith("[") and written.endswith("]"):
-            values[key] = [_scalar(item) for item in _ITEM.findall(written[1:-1].strip())]
-        elif written and written[0] not in "|>{[#":
-            values[key] = _scalar(written)
-        elif items:
-            values[key] = [_scalar(item.strip()[2:]) for item in items.split("\n")[1:]]
-    return values
-
-
-def _scalar(written: str) -> str | int | float | bool:
-    if quoted := re.fullmatch(r"""\s*(["'])(.*)\1\s*(?:#.*)?""", written):
-        return quoted[2].replace('\\"', '"') if quoted[1] == '"' else quoted[2].replace("''", "'")
-    written = written.partition(" #")[0].strip()
-    if written.lower() in ("true", "false"):
-        return written.lower() == "true"
-    if number := re.fullmatch(r"-?(?:0|[1-9][0-9]{0,17})(\.[0-9]+)?", written):
-        return float(written) if number[1] else int(written)
-    return written

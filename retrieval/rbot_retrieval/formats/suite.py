@@ -14,6 +14,7 @@ from rbot_retrieval.formats.fields import error_at, folded, listing
 from rbot_retrieval.formats.qrels import label_rows
 from rbot_retrieval.formats.queries import query_rows
 from rbot_retrieval.formats.records import id_for, parse_label, parse_query, write_queries
+from rbot_retrieval.formats.text import decoding
 from rbot_retrieval.queries import Label, Query, Suite
 from rbot_retrieval.quotes import normalize
 from rbot_retrieval.workspace import Workspace
@@ -34,13 +35,14 @@ _EASILY_MISSPELLED = ("labels", "relevant_doc_ids", "stratum", "filters", "quote
 def read_suite(queries: str, labels: Sequence[str], workspace: Workspace) -> Suite:
     """The queries of one file, with the labels that it and the label files give them."""
     name = globs.tidy(queries)
-    by_id = _joined(query_rows(workspace.path(name), name), name)
-    warnings = []
-    for written in dict.fromkeys(globs.tidy(label) for label in labels):
-        if written != name:
-            rows = list(label_rows(workspace.path(written), written))
-            warnings += _attach(rows, by_id, written, name)
-    return _suite(by_id.values(), warnings)
+    with decoding(workspace.encoding) as decoded:
+        by_id = _joined(query_rows(workspace.path(name), name), name)
+        warnings = []
+        for written in dict.fromkeys(globs.tidy(label) for label in labels):
+            if written != name:
+                rows = list(label_rows(workspace.path(written), written))
+                warnings += _attach(rows, by_id, written, name)
+    return _suite(by_id.values(), decoded.warnings + warnings)
 
 
 def read_queries(path: Path, name: str) -> Suite:

@@ -1,7 +1,6 @@
 """Bytes to text: the one place that knows about gzip, encodings and line ends.
 
-Text is UTF-8, UTF-16, UTF-32 or Windows-1252, and every line end is read as `\\n`. `name` is what
-to call the file in a message.
+Every line end is read as `\\n`. `name` is what to call the file in a message.
 """
 
 from __future__ import annotations
@@ -13,6 +12,8 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, NamedTuple, cast
 
@@ -39,12 +40,12 @@ _SIGNATURES = (
 _CONTROLS = bytes([*range(8), *range(14, 26)])
 _FENCE = re.compile(r"```+\w*\s*")
 _UTF8_SEQUENCE = re.compile(rb"[\xc2-\xc5][\x80-\xbf]|[\xe1-\xef][\x80-\xbf]{2}")
-# What other code pages look like when read as Windows-1252: unassigned bytes, words with no
-# plain letter, and capitals or signs in the middle of a word.
-_NOT_WESTERN = re.compile(
-    rb"[\x81\x8d\x8f\x90\x9d]|[\x80-\x9f\xa1-\xff]{5}"
-    rb"|[a-z][\x82-\x84\x86-\x8f\x9f\xa3\xa5\xb3\xb9\xc0-\xd6\xd8-\xde][a-z]"
-)
+_WESTERN = "cp1252"
+_LATIN = (_WESTERN, "cp1250", "cp1254", "cp1257")
+_ALPHABETS = ("cp1251", "cp1253", "cp1255", "cp1256", "cp874", "koi8-r")
+_OTHER_SCRIPTS = (*_ALPHABETS, "cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs")
+# A few accents say little, and Windows-1252 is by far the commonest, so it has a head start.
+_WESTERN_LEAD = 0.02
 
 
 class NotTextError(RbotError):
@@ -55,6 +56,37 @@ class NotTextError(RbotError):
         self.kind = kind
 
 
+@dataclass(frozen=True, slots=True)
+class Decoding:
+    encoding: str | None
+    """The encoding of files that are not Unicode, or None to guess each one's."""
+    guesses: dict[str, str] = field(default_factory=dict)
+    """The guessed encodings, by file name."""
+
+    @property
+    def warnings(self) -> list[str]:
+        found = [f"{name} as {encoding}" for name, encoding in sorted(self.guesses.items())]
+        more = f" and {len(found) - 5:,} more" * (len(found) > 5)
+        warning = (
+            f"Files that are not UTF-8 were read by a guess: {', '.join(found[:5])}{more}. "
+            "Save them as UTF-8, or set `encoding` in the config."
+        )
+        return [warning] if found else []
+
+
+_DECODING: ContextVar[Decoding | None] = ContextVar("decoding", default=None)
+
+
+@contextmanager
+def decoding(encoding: str | None = None) -> Iterator[Decoding]:
+    """Read legacy encodings within the block. Outside one, all but Windows-1252 are refused."""
+    token = _DECODING.set(chosen := Decoding(encoding))
+    try:
+        yield chosen
+    finally:
+        _DECODING.reset(token)
+
+
 def suffix_of(name: str) -> str:
     """A file name's suffix in lower case, looking past `.gz`."""
     return PurePosixPath(name.lower().removesuffix(".gz")).suffix
@@ -63,6 +95,12 @@ def suffix_of(name: str) -> str:
 def read_text(path: Path, name: str, limit: int | None = None) -> str:
     """The whole of a file, which may hold at most `limit` bytes."""
     with _opened(path, name, limit or limits.MAX_WHOLE_FILE_BYTES) as stream:
+        return stream.read()
+
+
+def text_of(content: bytes, name: str) -> str:
+    """The text that `read_text` gives for a file with these bytes."""
+    with _opened(content, name, limits.MAX_WHOLE_FILE_BYTES) as stream:
         return stream.read()
 
 
@@ -125,9 +163,9 @@ def unix_lines(text: str) -> str:
 
 
 @contextmanager
-def _opened(path: Path, name: str, limit: int) -> Iterator[io.TextIOWrapper]:
+def _opened(source: Path | bytes, name: str, limit: int) -> Iterator[io.TextIOWrapper]:
     try:
-        with path.open("rb") as file:
+        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
             # The bytes are read twice, which a pipe does not allow.
             raw: BinaryIO = file if file.seekable() else io.BytesIO(file.read(limit + 1))
             size = raw.seek(0, io.SEEK_END)
@@ -151,7 +189,8 @@ def _opened(path: Path, name: str, limit: int) -> Iterator[io.TextIOWrapper]:
     except FileNotFoundError as error:
         raise RbotError("does not exist.", path=name, fix="Check the path.") from error
     except OSError as error:
-        reason = "it is a folder" if path.is_dir() else error.strerror or error
+        is_folder = isinstance(source, Path) and source.is_dir()
+        reason = "it is a folder" if is_folder else error.strerror or error
         raise RbotError(f"cannot be read: {reason}.", path=name) from error
 
 
@@ -171,22 +210,26 @@ def _blocks(raw: BinaryIO, name: str, limit: int) -> Iterator[bytes]:
 def _encoding(raw: BinaryIO, name: str, limit: int) -> str:
     """The encoding in which the whole file is valid."""
     declared = _declared_encoding(raw.read(4096), name)
-    decoder = codecs.getincrementaldecoder(declared or "utf-8")()
-    try:
-        for block in _blocks(raw, name, limit):
-            decoder.decode(block)
-        decoder.decode(b"", final=True)
-    except UnicodeError as error:
-        if declared is not None or not _is_western(raw, name, limit):
-            raise RbotError(
-                f"is not valid {(declared or 'utf-8').removesuffix('-sig').upper()}: "
-                "it is in another encoding, in a mix of them, or cut short.",
-                path=name,
-                line=None if declared else _first_bad_line(raw),
-                fix=_SAVE_AS_UTF8,
-            ) from error
-        return "cp1252"
-    return declared or "utf-8"
+    encoding, chosen, fix = declared or "utf-8", _DECODING.get(), _SAVE_AS_UTF8
+    if (line := _first_bad_line(raw, encoding, name, limit)) is None:
+        return encoding
+    if declared is None and chosen is not None and chosen.encoding is not None:
+        encoding, fix = chosen.encoding, "Correct `encoding` in the config, or save it as UTF-8."
+        if (line := _first_bad_line(raw, encoding, name, limit)) is None:
+            return encoding
+    elif declared is None:
+        guess = _guess(raw, name, limit)
+        if guess and (chosen or guess == _WESTERN) and not _first_bad_line(raw, guess, name, limit):
+            if chosen is not None:
+                chosen.guesses[name] = guess
+            return guess
+    raise RbotError(
+        f"is not valid {encoding.removesuffix('-sig').upper()}: "
+        "it is in another encoding, in a mix of them, or cut short.",
+        path=name,
+        line=None if declared else line,
+        fix=fix,
+    )
 
 
 def _declared_encoding(head: bytes, name: str) -> str | None:
@@ -206,20 +249,35 @@ def _declared_encoding(head: bytes, name: str) -> str | None:
     return None
 
 
-def _is_western(raw: BinaryIO, name: str, limit: int) -> bool:
-    return not any(
-        _UTF8_SEQUENCE.search(block) or _NOT_WESTERN.search(block)
-        for block in _blocks(raw, name, limit)
+def _guess(raw: BinaryIO, name: str, limit: int) -> str | None:
+    """The likeliest legacy encoding, or None for UTF-8 that is damaged or mixed with one."""
+    import chardet
+
+    sample, holds_utf8 = b"", False
+    for block in _blocks(raw, name, limit):
+        holds_utf8 = holds_utf8 or _UTF8_SEQUENCE.search(block) is not None
+        if len(sample) < _BLOCK:
+            sample += b"".join(line for line in block.splitlines(True) if not line.isascii())
+    # In other scripts whole words lie outside ASCII.
+    names = _LATIN + _OTHER_SCRIPTS if re.search(rb"[\x80-\xff]{4}", sample) else _LATIN
+    found = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=names, compat_names=False
     )
+    scores = {each["encoding"]: each["confidence"] for each in found}
+    best = max(names, key=lambda each: scores.get(each, -1) + _WESTERN_LEAD * (each == _WESTERN))
+    as_utf8 = sample.decode("utf-8", "replace")
+    mostly_utf8 = len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) > 2 * as_utf8.count(
+        "\ufffd"
+    )
+    return None if mostly_utf8 or (holds_utf8 and best in _LATIN) else best
 
 
-def _first_bad_line(raw: BinaryIO) -> int | None:
-    raw.seek(0)
-    decoder, line = codecs.getincrementaldecoder("utf-8")(), 1
-    while block := raw.read(_BLOCK):
-        try:
-            decoder.decode(block)
-        except UnicodeDecodeError as error:
-            return line + block.count(b"\n", 0, error.start)
-        line += block.count(b"\n")
-    return line
+def _first_bad_line(raw: BinaryIO, encoding: str, name: str, limit: int) -> int | None:
+    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
+    try:
+        for block in _blocks(raw, name, limit):
+            line += decoder.decode(block).count("\n")
+        decoder.decode(b"", final=True)
+    except UnicodeDecodeError as error:
+        return line + error.object.count(b"\n", 0, error.start)
+    return None

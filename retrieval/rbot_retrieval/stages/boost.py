@@ -8,14 +8,16 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from rbot_retrieval.dates import instant, unread_timestamp
 from rbot_retrieval.documents import Corpus
-from rbot_retrieval.filters import allows, field_of, instant, parse_filters
+from rbot_retrieval.filters import allows, field_of, parse_filters
 from rbot_retrieval.runs import Hit
 from rbot_retrieval.stages.base import Reply, Request, StageContext
 from rbot_retrieval.stages.light import BY_RANK, LightStage, Where, falling_scores
 
 # However old a hit is, its multiplier must not round to 0.
 _MAX_HALVINGS = 500
+_UNDATED = "took hits as new whose `timestamp` is no certain date, as 2025-01-31 is"
 
 
 class Boost(LightStage):
@@ -53,7 +55,9 @@ class Boost(LightStage):
             scores[at] = scores[at] * multiplier if scores[at] >= 0 else scores[at] / multiplier
         order = sorted(range(len(hits)), key=lambda at: -scores[at])
         boosted = tuple(hits[at]._replace(score=scores[at]) for at in order)
-        return Reply(boosted, warnings=(BY_RANK,) if by_rank else ())
+        own = (hit.metadata.get("timestamp") for hit in hits if hit.metadata)
+        undated = self.half_life_days is not None and any(map(unread_timestamp, own))
+        return Reply(boosted, warnings=(BY_RANK,) * by_rank + (_UNDATED,) * undated)
 
     def _decays(self, hits: Sequence[Hit], corpus: Corpus | None) -> list[float]:
         """The clock is never read, since results must not change from one day to the next."""

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, get_args
 
+from rbot_retrieval.dates import parse_time
 from rbot_retrieval.runs import Hit, Role, StageRecord
 from rbot_retrieval.traces.model import Trace
 from rbot_retrieval.traces.results import finite
@@ -72,24 +73,23 @@ def iso_time(time: float, precision: str = "seconds") -> str:
 
 
 def seconds_since_1970(value: object) -> float | None:
-    """From ISO 8601 (by default UTC), or Unix time in any unit down to nanoseconds."""
+    """From a date and time (by default UTC), or Unix time in any unit down to nanoseconds."""
     if value is None or value == "":
         return None
     text = str(value).strip()
-    time = None if text[4:5] == "-" else finite(text)
+    advice = f"write the time {text[:40]!r} as 2025-01-31T14:00:00Z, or as Unix time"
+    time = finite(text)
     if time is None or len(text) == 8:
         try:
-            moment = datetime.fromisoformat(text.removesuffix(" UTC"))
-        except ValueError:
-            time = None
-        else:
-            time = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+            time = parse_time(text).timestamp()
+        except ValueError as error:
+            raise ValueError(f"{advice}: it {error}") from None
     else:
         while time >= _YEAR_3000:
             time /= 1000
     # A small number is a spreadsheet's day count or a duration, and no moment in 1970.
-    if time is None or not 1e8 <= time < _YEAR_3000:
-        raise ValueError(f"write the time {text[:40]!r} as 2025-01-31T14:00:00Z, or as Unix time")
+    if not 1e8 <= time < _YEAR_3000:
+        raise ValueError(advice)
     return time
 
 

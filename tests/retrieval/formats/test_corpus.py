@@ -5,6 +5,7 @@ import pytest
 
 from rbot_retrieval import globs, limits
 from rbot_retrieval.errors import RbotError
+from rbot_retrieval.filters import Condition
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.workspace import Workspace
 
@@ -116,3 +117,57 @@ def test_past_a_limit_a_file_is_refused(tmp_path, monkeypatch, limit, name, cont
 def test_globs(patterns, matched):
     paths = ["docs/a.md", "docs/x/b.md", "docs/x/c.txt", "docs/[id].md", "a.py", "../a.py"]
     assert [path for path in paths if globs.matches(path, patterns)] == matched.split()
+
+
+@pytest.mark.parametrize(
+    ("written", "value"),
+    [
+        ("---\nx: [a, b] # note\n---", ["a", "b"]),
+        ("---\nx: [\n  a,\n  'b, c',\n]\n---", ["a", "b, c"]),
+        ("---\nx:\n  # ours\n  - a\n\n  - 2\n---", ["a", 2]),
+        ('+++\nx = [\n  "a", # note\n  2,\n]\n+++', ["a", 2]),
+        (
+            "---\nx: [no, 007, '7', 1.5, True, 2025-01-31]\n---",
+            ["no", "007", "7", 1.5, True, "2025-01-31"],
+        ),
+        ("+++\nx = 2025-01-31T12:00:00Z\n+++", "2025-01-31T12:00:00Z"),
+        ("---\nx: Setup: part 1\n---", "Setup: part 1"),
+        ("---\nx:\n  y: 1\n---", None),
+        pytest.param("---\nx: " + "[" * 100_000 + "\n---", None, id="deep"),
+    ],
+)
+def test_front_matter_gives_metadata(tmp_path, written, value):
+    assert read(tmp_path, {"docs/a.md": written})["a.md"].metadata.get("x") == value
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "31 Jan 2025",
+        "January 31st, 2025",
+        "1/31/2025",
+        "31.01.2025",
+        "2025/01/31",
+        "Fri, 31 Jan 2025 02:00:00 +0200",
+        "1738281600",
+    ],
+)
+def test_a_date_as_people_write_it_meets_a_filter(tmp_path, written):
+    corpus = read(tmp_path, {"docs/a.md": f"---\ndate: {written}\n---"})
+    assert Condition("timestamp", "eq", "2025-01-31").holds(corpus["a.md"].timestamp)
+    assert not corpus.warnings
+
+
+@pytest.mark.parametrize(
+    ("written", "why"),
+    [
+        ("01/02/2025", "could have the day or the month first"),
+        ("May 2025", "is no whole date"),
+        ("31 Jan 25", "is not a date with a four-digit year"),
+        ("31 Jan 2025 10:00 CST", "is not a date, or names a time zone"),
+    ],
+)
+def test_an_uncertain_date_is_named_and_meets_no_filter(tmp_path, written, why):
+    corpus = read(tmp_path, {"docs/a.md": f"---\ndate: {written}\n---"})
+    assert f"docs/a.md: '{written}' {why}" in corpus.warnings[0]
+    assert not Condition("timestamp", "gt", "1990-01-01").holds(written)

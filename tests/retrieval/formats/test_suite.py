@@ -55,11 +55,37 @@ def test_queries_as_people_save_them_give_the_clean_result(tmp_path, name, conte
     assert {q.id: (q.text, [label.doc for label in q.labels]) for q in suite} == CLEAN
 
 
-def test_windows_1252_is_read_and_other_code_pages_are_refused(tmp_path):
-    western = saved(tmp_path, "q.csv", "id,query\n1,Où est le “café”?\n".encode("cp1252"))
-    assert read_queries(*western)["1"].text == "Où est le “café”?"
-    with pytest.raises(RbotError, match=r"(?s)q.csv:2: is not valid UTF-8.*Save it as UTF-8"):
-        read_queries(*saved(tmp_path, "q.csv", "id,query\n1,возврат денег\n".encode("cp1251")))
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "Où est le “café”?"),
+        ("cp1252", "più città è"),
+        ("cp1252", "naïve €5"),
+        ("cp1254", "Yıllık planlar kaç gün içinde iade edilir? Şifre değiştir"),
+        ("cp1250", "Jak zmienić hasło użytkownika?"),
+        ("cp1251", "возврат денег"),
+        ("cp932", "パスワードを変更する方法"),
+    ],
+)
+def test_a_legacy_encoding_is_read_and_its_guess_is_named(tmp_path, encoding, text):
+    (tmp_path / "q.csv").write_bytes(f"id,query\n1,{text}\n".encode(encoding))
+    suite = read_suite("q.csv", [], Workspace(tmp_path))
+    assert suite["1"].text == text
+    assert f"q.csv as {encoding}" in suite.warnings[0]
+
+
+def test_a_configured_encoding_replaces_the_guess_but_not_utf8(tmp_path):
+    for encoding in ("mac_roman", "utf-8"):
+        (tmp_path / "q.csv").write_bytes("id,query\n1,café\n".encode(encoding))
+        suite = read_suite("q.csv", [], Workspace(tmp_path, encoding="mac_roman"))
+        assert (suite["1"].text, suite.warnings) == ("café", ())
+
+
+@pytest.mark.parametrize("text", ["café", "возврат денег"])
+def test_utf8_with_a_stray_byte_is_refused_at_its_line(tmp_path, text):
+    (tmp_path / "q.csv").write_bytes(f"id,query\n1,{text}\n2,".encode() + b"\xe9t\xe9\n")
+    with pytest.raises(RbotError, match=r"q.csv:3: is not valid UTF-8"):
+        read_suite("q.csv", [], Workspace(tmp_path))
 
 
 def test_one_query_a_line_gets_ids_that_do_not_depend_on_order(tmp_path):

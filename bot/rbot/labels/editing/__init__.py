@@ -28,7 +28,7 @@ from rbot_retrieval.formats.fields import folded
 from rbot_retrieval.formats.jsonlines import holds_json
 from rbot_retrieval.formats.qrels import label_header
 from rbot_retrieval.formats.suite import read_suite
-from rbot_retrieval.formats.text import read_for_editing, read_text
+from rbot_retrieval.formats.text import decoding, read_for_editing, read_text
 from rbot_retrieval.queries import Label, Query, Suite
 from rbot_retrieval.workspace import Workspace
 
@@ -64,9 +64,10 @@ class SuiteFiles:
     def is_qrels(self, name: str) -> bool:
         """Whether a file is in TREC's or BEIR's form, which other tools read and has no text."""
         path = self.workspace.path(name)
-        if name == self.queries or holds_json(path, name):
-            return False
-        header = label_header(read_text(path, name))
+        with decoding(self.workspace.encoding):
+            if name == self.queries or holds_json(path, name):
+                return False
+            header = label_header(read_text(path, name))
         return header is None or [folded(c) for c in header.columns][1:] == ["corpusid", "score"]
 
     def drafts(self, edits: Sequence[Edit]) -> list[Draft]:
@@ -91,9 +92,11 @@ class SuiteFiles:
 
     def _draft(self, name: str, edits: Sequence[Edit]) -> Draft:
         path = self.workspace.path(name)
-        old, saved = read_for_editing(path, name)
+        with decoding(self.workspace.encoding):
+            old, saved = read_for_editing(path, name)
+            is_json = holds_json(path, name)
         changes = Changes(edits, holds_queries=name == self.queries)
-        if holds_json(path, name):
+        if is_json:
             new = edit_json(old, name, changes)
         elif (header := label_header(old)) is not None:
             new = edit_table(old, name, header, changes)

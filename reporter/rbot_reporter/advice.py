@@ -14,11 +14,12 @@ from rbot_analyzers.advisor.findings import (
     Trial,
 )
 from rbot_analyzers.advisor.trends import amount
-from rbot_analyzers.wording import clip, count, figure, signed, some
+from rbot_analyzers.wording import clip, code, count, figure, signed, some
 from rbot_reporter.blocks import (
     Block,
     Bullets,
     Code,
+    Extra,
     Heading,
     Item,
     Line,
@@ -28,9 +29,11 @@ from rbot_reporter.blocks import (
     Strong,
     Table,
     Verbatim,
+    View,
     joined,
     prose,
 )
+from rbot_reporter.links import NO_LINKS, Links
 from rbot_reporter.markdown import to_markdown
 from rbot_reporter.metrics import change_text, metrics_table
 
@@ -40,35 +43,48 @@ _MAX_MOVED = 10
 _CUT = "\nThe rest does not fit here. It is on the site, and in `rbot advise`.\n"
 
 
-def advice_blocks(advice: Advice) -> Iterator[Block]:
+def advisor_view(advice: Advice, links: Links = NO_LINKS) -> View:
     """What needs attention, then what is only worth knowing."""
-    yield Heading(headline(advice))
-    if advice.broken:
-        parts = advice.broken.items()
+    verb = "needs" if advice.standing == 1 else "need"
+    subject = f"{count(advice.standing, 'finding')} {verb}" if advice.standing else "nothing needs"
+    closing: list[Block] = [Bullets(list(map(prose, advice.notes)))] if advice.notes else []
+    if advice.standing > len(advice.broken):
+        closing.append(Paragraph(prose("To live with a finding, add its id to `advisor.mute`.")))
+    return View(
+        f"{subject} attention".capitalize(),
+        heading=f"Advisor: {subject} attention",
+        opening=list(_needing_attention(advice, links)),
+        sections=list(_sections(advice, links)),
+        closing=closing,
+    )
+
+
+def _needing_attention(advice: Advice, links: Links) -> Iterator[Block]:
+    if parts := advice.broken.items():
         yield Bullets(
             [[Strong(f"The {part} part broke down."), " ", prose(why)] for part, why in parts]
         )
-    if standing := shift_items(advice, standing=True):
-        yield Bullets(standing)
+    if declines := _shift_items(advice, standing=True):
+        yield Bullets(declines)
     for each in advice.recommendations:
         if each.status == "holds":
-            yield from recommendation_blocks(each)
-    untested = [each for each in advice.recommendations if each.status == "untested"]
-    if pressing := [each for each in untested if each.standing]:
-        yield Bullets([_item(each) for each in pressing])
-    if ideas := [each for each in untested if not each.standing]:
-        yield Section("Other ideas", f"{len(ideas)} untested", [Bullets(list(map(_item, ideas)))])
+            yield Paragraph([_title(each), " ", prose(each.result), " ", _id(each.id)])
+            yield from _evidence(each, links)
+    if urgent := [r for r in advice.recommendations if r.status == "untested" and r.standing]:
+        yield Bullets([_item(each, links) for each in urgent])
+
+
+def _sections(advice: Advice, links: Links) -> Iterator[Section]:
+    if ideas := [r for r in advice.recommendations if r.status == "untested" and not r.standing]:
+        items = [_item(each, links) for each in ideas]
+        yield Section("Other ideas", f"{len(ideas)} untested", [Bullets(items)])
     if failed := [r for r in advice.recommendations if r.status in ("more_context", "no_gain")]:
-        items = [[prose(each.title), ". ", prose(each.result)] for each in failed]
-        yield Section("Tried, with no clear gain", str(len(failed)), [Bullets(items)])
+        results = Bullets([[prose(each.title), ". ", prose(each.result)] for each in failed])
+        trials = [Extra(f"The trial of {r.id}", list(_evidence(r, links))) for r in failed]
+        yield Section("Tried, with no clear gain", str(len(failed)), [results, *trials])
     if len(advice.runs) > 1:
         yield Section("Trends", count(len(advice.runs), "run"), list(_trends(advice)))
-    score = advice.reliability
-    yield Section("Reliability", _score(score), list(reliability_blocks(score)))
-    if advice.notes:
-        yield Bullets([prose(note) for note in advice.notes])
-    if advice.standing > len(advice.broken):
-        yield Paragraph(prose("To live with a finding, add its id to `advisor.mute`."))
+    yield _reliability(advice.reliability)
 
 
 def issue_body(advice: Advice, limit: int = ISSUE_LIMIT) -> str:
@@ -76,7 +92,7 @@ def issue_body(advice: Advice, limit: int = ISSUE_LIMIT) -> str:
     if not advice.standing:
         return ""
     kept, room = [], limit - len(_CUT)
-    parts = [to_markdown([block]) for block in advice_blocks(advice)]
+    parts = [to_markdown([block]) for block in advisor_view(advice)]
     for part in parts:
         if (size := len(part.encode()) + 1) <= room:
             kept.append(part)
@@ -84,18 +100,11 @@ def issue_body(advice: Advice, limit: int = ISSUE_LIMIT) -> str:
     return "\n".join(kept) + _CUT * (len(kept) < len(parts))
 
 
-def headline(advice: Advice) -> str:
-    if not advice.standing:
-        return "Advisor: nothing needs attention"
-    verb = "needs" if advice.standing == 1 else "need"
-    return f"Advisor: {count(advice.standing, 'finding')} {verb} attention"
-
-
-def shift_items(advice: Advice, *, standing: bool | None = None) -> list[Item]:
+def _shift_items(advice: Advice, *, standing: bool) -> list[Item]:
     """One for each commit or stretch, with every series that moved there."""
     groups: dict[str, list[Shift]] = {}
     for shift in advice.shifts:
-        if standing in (None, shift.standing):
+        if shift.standing == standing:
             groups.setdefault(shift.id, []).append(shift)
     order = {trend.key: at for at, trend in enumerate(advice.trends)}
     return [
@@ -125,19 +134,16 @@ def _shift(shifts: Sequence[Shift], advice: Advice) -> Item:
     return Item(line, children)
 
 
-def recommendation_blocks(advice: Recommendation) -> Iterator[Block]:
-    yield Paragraph([_title(advice), " ", prose(advice.result), " ", _id(advice.id)])
-    yield Paragraph([prose(advice.evidence), " ", prose(advice.action), _for_instance(advice)])
-    if advice.trial is not None and advice.trial.gain is not None:
-        yield from trial_blocks(advice.trial)
+def _evidence(advice: Recommendation, links: Links) -> Iterator[Block]:
+    examples = _for_instance(advice, links)
+    yield Paragraph([prose(advice.evidence), " ", prose(advice.action), examples])
+    if (trial := advice.trial) is not None and trial.gain is not None:
+        yield from (_costs(trial), Verbatim(trial.diff, "diff"), Paragraph(_options(trial)))
 
 
-def trial_blocks(trial: Trial) -> list[Block]:
-    return [_costs(trial), Verbatim(trial.diff, "diff"), Paragraph(_options(trial))]
-
-
-def _item(advice: Recommendation) -> Item:
-    line = [_title(advice), " ", prose(advice.evidence), _for_instance(advice), " ", _id(advice.id)]
+def _item(advice: Recommendation, links: Links) -> Item:
+    evidence = [prose(advice.evidence), _for_instance(advice, links)]
+    line = [_title(advice), " ", evidence, " ", _id(advice.id)]
     return Item(line, [[prose(advice.action), " ", prose(advice.result)]])
 
 
@@ -149,9 +155,11 @@ def _id(name: str) -> Line:
     return ["(", Code(name), ")"]
 
 
-def _for_instance(advice: Recommendation) -> Line:
-    shown = advice.examples or advice.queries
-    return prose(f" For instance {some(shown[:3])}.") if shown else ""
+def _for_instance(advice: Recommendation, links: Links) -> Line:
+    shown = [prose(code(example)) for example in advice.examples[:3]] or [
+        Link(prose(code(query)), links.query(query)) for query in advice.queries[:3]
+    ]
+    return [" For instance ", joined(shown, ", "), "."] if shown else ""
 
 
 def _costs(trial: Trial) -> Table:
@@ -184,7 +192,7 @@ def _options(trial: Trial) -> Line:
 
 
 def _trends(advice: Advice) -> Iterator[Block]:
-    if past := shift_items(advice, standing=False):
+    if past := _shift_items(advice, standing=False):
         yield Paragraph("Gains, and losses that were made good or muted:")
         yield Bullets(past)
     elif not advice.shifts:
@@ -202,20 +210,17 @@ def _trends(advice: Advice) -> Iterator[Block]:
     yield Table(["", "runs", "first", "latest"], rows)
 
 
-def _score(score: Reliability) -> str:
-    if score.score is None:
-        return "no score without labels"
-    measured = sum(part.value is not None for part in score.parts)
-    return f"{score.score:.0f} of 100, from {measured} of {len(score.parts)} parts"
-
-
-def reliability_blocks(score: Reliability) -> Iterator[Block]:
+def _reliability(score: Reliability) -> Section:
+    summary = "no score without labels"
+    if score.score is not None:
+        measured = sum(part.value is not None for part in score.parts)
+        summary = f"{score.score:.0f} of 100, from {measured} of {len(score.parts)} parts"
     rows = [
         [part.title, f"{part.weight:g}", figure(part.value), part.reason or part.formula]
         for part in score.parts
     ]
-    yield Table(["part", "weight", "value", "what it is, or why it is missing"], rows, "lrrl")
-    yield Paragraph(f"The score is {score.formula}.")
+    table = Table(["part", "weight", "value", "what it is, or why it is missing"], rows, "lrrl")
+    return Section("Reliability", summary, [table, Paragraph(f"The score is {score.formula}.")])
 
 
 def comparison_blocks(found: RunComparison) -> Iterator[Block]:

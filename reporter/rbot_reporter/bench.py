@@ -10,11 +10,11 @@ from rbot_reporter.blocks import (
     Block,
     Bullets,
     Code,
-    Heading,
     Line,
     Paragraph,
     Section,
     Table,
+    View,
     prose,
 )
 from rbot_reporter.forge import spend_line
@@ -32,19 +32,23 @@ _LOST = {
 Column = tuple[str, Callable[[BenchPipeline], str]]
 
 
-def bench_blocks(report: BenchReport) -> Iterator[Block]:
+def bench_view(report: BenchReport) -> View:
     sample = (
         f", sampled from {report.sampled_from:,} with seed {report.seed}"
         if report.sampled_from
         else ""
     )
-    yield Heading(
-        f"{count(len(report.pipelines), 'pipeline')} on {count(report.queries, 'query')}{sample}"
+    notes = list(_notes(report))
+    return View(
+        f"{count(len(report.pipelines), 'pipeline')} on {count(report.queries, 'query')}{sample}",
+        figures=_table(report, _quality(report)),
+        remarks=[_table(report, _costs(report)), *[Bullets(notes)] * bool(notes)],
+        sections=list(_sections(report)),
+        conclusion=prose(report.conclusion),
     )
-    yield _table(report, _quality(report))
-    yield _table(report, _costs(report))
-    if notes := list(_notes(report)):
-        yield Bullets(notes)
+
+
+def _sections(report: BenchReport) -> Iterator[Section]:
     if steps := [
         [_name(p), Code(clip(p.extends or "", _MAX_NAME)), change_text(p.step)]
         for p in report.pipelines
@@ -59,7 +63,6 @@ def bench_blocks(report: BenchReport) -> Iterator[Block]:
             "Faithfulness", "the share of an answer's claims that its hits support", judged
         )
     yield Section("Where the current pipeline loses", "", list(_losses(report)))
-    yield Paragraph(prose(report.conclusion))
 
 
 def _name(pipeline: BenchPipeline) -> Line:
@@ -115,7 +118,7 @@ def _notes(report: BenchReport) -> Iterator[Line]:
 
 
 def _strata(report: BenchReport) -> Iterator[Table]:
-    own = report.pipelines[0].strata
+    own = report.pipelines[0].strata if report.pipelines else {}
 
     def column(name: str) -> Column:
         title = f"{clip(name, 24)} ({own[name].queries:,})"

@@ -1,11 +1,11 @@
-"""A small document model, so that a finding is worded once for Markdown and the terminal.
+"""A small document model, so that a finding is worded once for Markdown, terminal and site.
 
 A plain `str` is always literal text: each renderer escapes it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -36,12 +36,13 @@ class Link:
 
 
 Line: TypeAlias = "str | Code | Strong | Struck | Link | Sequence[Line]"
+Tone: TypeAlias = Literal["pass", "inconclusive", "fail"]
 
 
 @dataclass(frozen=True, slots=True)
 class Heading:
     line: Line
-    tone: Literal["pass", "inconclusive", "fail"] | None = None
+    tone: Tone | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,9 +91,48 @@ class Section:
     blocks: Sequence[Block]
     urgent: bool = False
     """Whether the terminal shows its body without `--verbose`."""
+    anchor: str = ""
+    """The fragment that links to the section on the site."""
 
 
-Block: TypeAlias = Heading | Paragraph | Bullets | Table | Verbatim | Section
+@dataclass(frozen=True, slots=True)
+class Extra:
+    """Blocks that only the site has room for. It folds them away if there is a summary."""
+
+    summary: str
+    blocks: Sequence[Block]
+
+
+Block: TypeAlias = Heading | Paragraph | Bullets | Table | Verbatim | Section | Extra
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """A finding's words by role. Iteration gives its blocks in the order of Markdown and terminal.
+
+    The site lays the parts out on a page, and adds charts.
+    """
+
+    headline: Line
+    tone: Tone | None = None
+    heading: str = ""
+    """Takes the headline's place off the site, where no page says what the finding is about."""
+    opening: Sequence[Block] = ()
+    figures: Table | None = None
+    """The main table, to which the site may add a chart as a column."""
+    remarks: Sequence[Block] = ()
+    """What follows the figures."""
+    sections: Sequence[Section] = ()
+    closing: Sequence[Block] = ()
+    conclusion: Line = ""
+    """The last sentence in a terminal, and the first on the site."""
+
+    def __iter__(self) -> Iterator[Block]:
+        yield Heading(self.heading or self.headline, self.tone)
+        yield from (*self.opening, *filter(None, [self.figures]), *self.remarks)
+        yield from (*self.sections, *self.closing)
+        if self.conclusion:
+            yield Paragraph(self.conclusion)
 
 
 def prose(sentence: str) -> Line:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.base import Verdict, worst
@@ -12,22 +13,22 @@ from rbot_reporter.blocks import (
     Block,
     Bullets,
     Code,
-    Heading,
     Line,
     Link,
     Paragraph,
     Section,
     Strong,
     Verbatim,
+    View,
     joined,
     prose,
 )
 from rbot_reporter.cause import cause_line
 from rbot_reporter.headline import deciding_gates, facts, headline, was_not_run
-from rbot_reporter.links import NO_LINKS, Links
+from rbot_reporter.links import NO_LINKS, THIS_PAGE, Links
 from rbot_reporter.markdown import ICONS, to_markdown
 from rbot_reporter.metrics import metrics_table
-from rbot_reporter.sections import SECTIONS
+from rbot_reporter.sections import SECTIONS, SectionBuilder
 from rbot_reporter.sections.gates import MAX_REASON
 
 _MAX_PROBLEMS = 5
@@ -37,24 +38,29 @@ _MAX_ERROR = 2100
 
 def render_comment(report: Report, links: Links = NO_LINKS, limit: int | None = None) -> str:
     """Markdown of at most `limit` bytes. Whole sections go, the least important first."""
-    sections = _sections(report, links)
+    view = review_view(report, links)
+    sections = view.sections
     if _is_quiet(report) and not any(section.urgent for section in sections):
-        return to_markdown([Paragraph([f"{ICONS['pass']} ", _title(report), ". ", _still(report)])])
-    top, end = list(first_screen(report, links)), footer(report, links)
+        return to_markdown([Paragraph([f"{ICONS['pass']} ", view.headline, ". ", _still(report)])])
     for kept in range(len(sections), -1, -1):
-        text = to_markdown([*top, *sections[:kept], *_left_out(sections[kept:], links), *end])
+        closing = [*_left_out(sections[kept:], links), *view.closing]
+        text = to_markdown(replace(view, sections=sections[:kept], closing=closing))
         if limit is None or len(text.encode("utf-8", "replace")) <= limit:
             return text
-    return to_markdown([top[0], *_left_out(sections, links)])
+    return to_markdown(View(view.headline, view.tone, closing=_left_out(sections, links)))
 
 
 def review_blocks(report: Report, links: Links = NO_LINKS, *, verbose: bool = False) -> list[Block]:
     """The review for a terminal."""
-    sections = _sections(report, links)
+    view = review_view(report, links)
     if _is_quiet(report) and not verbose:
-        heading = Heading([_title(report), ". ", _still(report)], "pass")
-        return [heading, *(s for s in sections if s.urgent), *footer(report, links, brief=True)]
-    return [*first_screen(report, links), *sections, *footer(report, links)]
+        view = View(
+            [view.headline, ". ", _still(report)],
+            "pass",
+            sections=[section for section in view.sections if section.urgent],
+            closing=footer(report, links, brief=True),
+        )
+    return list(view)
 
 
 def quiet_line(report: Report) -> str | None:
@@ -73,17 +79,27 @@ def _still(report: Report) -> str:
     return f"The same results for {count(report.suite.queries, 'query')}."
 
 
-def _title(report: Report) -> Line:
+def review_view(
+    report: Report, links: Links = NO_LINKS, sections: Iterable[SectionBuilder] = SECTIONS
+) -> View:
+    """The whole review. A caller that shows some sections in its own way names the others."""
     project = report.project
-    return [[Code(clip(project.name, 80)), ": "] if project.option else "", prose(headline(report))]
+    metrics = dict(list(report.metrics.items())[:_MAX_METRICS])
+    if report.context is not None and report.context.delta:
+        metrics["context"] = report.context
+    remarks = " ".join(facts(report))
+    return View(
+        [[Code(clip(project.name, 80)), ": "] if project.option else "", prose(headline(report))],
+        report.verdict,
+        opening=list(_opening(report, links)),
+        figures=metrics_table(metrics, gate_marks(report)),
+        remarks=[Paragraph(remarks)] if remarks else [],
+        sections=[section for build in sections if (section := build(report, links))],
+        closing=footer(report, links),
+    )
 
 
-def _sections(report: Report, links: Links) -> list[Section]:
-    return [section for build in SECTIONS if (section := build(report, links)) is not None]
-
-
-def first_screen(report: Report, links: Links) -> Iterator[Block]:
-    yield Heading(_title(report), report.verdict)
+def _opening(report: Report, links: Links) -> Iterator[Block]:
     if cause := cause_line(report, links):
         yield Paragraph(cause)
     yield from _failed_replay(report)
@@ -100,13 +116,6 @@ def first_screen(report: Report, links: Links) -> Iterator[Block]:
                 for each in report.acceptances[:_MAX_PROBLEMS]
             ]
         )
-    metrics = dict(list(report.metrics.items())[:_MAX_METRICS])
-    if report.context is not None and report.context.delta:
-        metrics["context"] = report.context
-    if table := metrics_table(metrics, gate_marks(report)):
-        yield table
-    if told := " ".join(facts(report)):
-        yield Paragraph(told)
 
 
 def _failed_replay(report: Report) -> Iterator[Block]:
@@ -165,7 +174,7 @@ def footer(report: Report, links: Links, *, brief: bool = False) -> list[Block]:
     option = clip(report.project.option, 200)
     option = option and f" {option}"
     parts: list[Line] = []
-    if url := links.page or links.summary:
+    if (url := links.page or links.summary) and url != THIS_PAGE:
         parts.append(Link("Full report", url))
     if report.base is not None and report.base.commit and not brief:
         parts.append(["Reproduce: ", Code(f"rbot check{option} --base {report.base.commit[:7]}")])

@@ -20,46 +20,56 @@ from rbot_reporter.blocks import (
     Block,
     Bullets,
     Code,
+    Extra,
     Heading,
     Item,
     Line,
+    Link,
     Paragraph,
     Section,
     Strong,
     Table,
+    View,
     joined,
     prose,
 )
+from rbot_reporter.links import NO_LINKS, Links
 
 _MAX_TEXT = 200
 _SHOWN = 3
 
 
-def forge_blocks(report: ForgeReport) -> Iterator[Block]:
-    yield Heading(headline(report))
-    if report.shapes:
-        yield Paragraph(overview(report))
-        yield Table(
-            ("shape", "queries", report.metric, "baseline", "change (95%)", "failing", ""),
-            [_row(shape) for shape in report.shapes],
-        )
-        if report.real_queries:
-            yield Paragraph(
-                "The baseline of a variation is its originals; of any other shape, your suite."
-            )
-    for shape in report.shapes:
-        if shape.examples:
-            body: list[Block] = [Paragraph(story(shape)), _examples(shape.examples[:_SHOWN])]
-            urgent = shape.weak or bool(shape.newly_failing)
-            yield Section(shape.title, f"{len(shape.failing):,} failing", body, urgent)
-    yield from skipped_blocks(report.skipped)
+def forge_view(report: ForgeReport, links: Links = NO_LINKS) -> View:
+    """The figures have a row for each of the report's shapes, in order."""
+    shapes = {f"shape-{number}": shape for number, shape in enumerate(report.shapes, 1)}
+    header = ("shape", "queries", report.metric, "baseline", "change (95%)", "failing", "")
+    rows = [_row(shape, links.page and f"{links.page}#{name}") for name, shape in shapes.items()]
+    baseline = "The baseline of a variation is its originals; of any other shape, your suite."
+    sections = [_failures(shape, anchor) for anchor, shape in shapes.items() if shape.examples]
+    closing: list[Block] = [Extra("", [Paragraph(prose(each))]) for each in report.warnings]
     if report.spend is not None:
-        yield Paragraph(spend_line(report.spend))
+        closing.append(Paragraph(spend_line(report.spend)))
     if any(shape.failing for shape in report.shapes):
-        yield Paragraph(prose("To gate on a query: `rbot forge promote ID`."))
+        closing.append(Paragraph(prose("To gate on a query: `rbot forge promote ID`.")))
+    return View(
+        _headline(report),
+        opening=[Paragraph(_overview(report))] if shapes else [],
+        figures=Table(header, rows) if shapes else None,
+        remarks=[Paragraph(baseline)] if shapes and report.real_queries else [],
+        sections=[*sections, *_skipped(report.skipped)],
+        closing=closing,
+    )
 
 
-def headline(report: ForgeReport) -> str:
+def _failures(shape: ShapeResult, anchor: str) -> Section:
+    body: list[Block] = [Paragraph(_description(shape)), _examples(shape.examples[:_SHOWN])]
+    if others := shape.examples[_SHOWN:]:
+        body.append(Extra(count(len(others), "more example"), [_examples(others)]))
+    urgent = shape.weak or bool(shape.newly_failing)
+    return Section(shape.title, f"{len(shape.failing):,} failing", body, urgent, anchor)
+
+
+def _headline(report: ForgeReport) -> str:
     if not report.shapes:
         return "Forge could build no queries"
     weak = [shape.title.lower() for shape in report.shapes if shape.weak]
@@ -93,7 +103,7 @@ def scan_blocks(scan: ForgeScan) -> Iterator[Block]:
         texts = [clip(example.text or example.id, _MAX_TEXT) for example in shape.examples]
         about = Paragraph(joined([shape.description, _dropped(shape)]))
         yield Section(shape.title, count(shape.queries, "query"), [about, Bullets(texts[:_SHOWN])])
-    yield from skipped_blocks(scan.skipped)
+    yield from _skipped(scan.skipped)
 
 
 def judge_blocks(report: JudgeReport, suggestions: str) -> Iterator[Block]:
@@ -141,7 +151,7 @@ def _ranged(value: float | None, ci: Interval | None) -> str:
     return figure(value, 2) + (f" ({figure(ci[0], 2)}, {figure(ci[1], 2)})" if ci else "")
 
 
-def overview(report: ForgeReport) -> str:
+def _overview(report: ForgeReport) -> str:
     parts = [
         f"{report.metric} is {_ranged(report.score, report.ci)} on "
         + count(report.queries, "synthetic query")
@@ -156,11 +166,11 @@ def overview(report: ForgeReport) -> str:
     return "".join(parts)
 
 
-def _row(shape: ShapeResult) -> Sequence[Line]:
+def _row(shape: ShapeResult, url: str | None) -> Sequence[Line]:
     ends = ", ".join(signed(end, 2) for end in shape.delta_ci or ())
     new = f" ({len(shape.newly_failing):,} new)" if shape.newly_failing else ""
     return (
-        shape.shape,
+        Link(shape.shape, url if shape.examples else None),
         f"{shape.queries:,}",
         _ranged(shape.score, shape.ci) if shape.baseline is None else figure(shape.score, 2),
         figure(shape.baseline, 2),
@@ -170,7 +180,7 @@ def _row(shape: ShapeResult) -> Sequence[Line]:
     )
 
 
-def story(shape: ShapeResult) -> Line:
+def _description(shape: ShapeResult) -> Line:
     weak = shape.weak and shape.p is not None
     return joined(
         [
@@ -206,7 +216,7 @@ def _dropped(shape: ShapeSet) -> str:
     return f"Dropped: {reasons}." if reasons else ""
 
 
-def skipped_blocks(skipped: Sequence[Skipped]) -> Iterator[Block]:
+def _skipped(skipped: Sequence[Skipped]) -> Iterator[Section]:
     by_reason: dict[str, list[str]] = {}
     for each in skipped:
         by_reason.setdefault(each.reason, []).append(each.shape)

@@ -93,7 +93,7 @@ def finding_blocks(section: LabelsSection, locate: Locate, most: int | None) -> 
         rows = [(Code(o.query), target(o), state(o), _remedy(o)) for o in live[:most]]
         yield Table(("query", "label", "now", "next step"), rows, "llll")
         yield from map(Paragraph, _rest(live, most, section.omitted))
-    yield from map(Paragraph, map(prose, advice(section, live)))
+    yield from next_steps(section)
 
 
 def _rest(own: Sequence[LabelFinding], most: int | None, omitted: int = 0) -> list[Line]:
@@ -138,7 +138,12 @@ def _remedy(label: LabelFinding) -> str:
     return "fix" if label.certain else "review"
 
 
-def advice(section: LabelsSection, live: Sequence[LabelFinding]) -> Iterator[str]:
+def next_steps(section: LabelsSection) -> list[Block]:
+    return [Paragraph(prose(sentence)) for sentence in _steps(section)]
+
+
+def _steps(section: LabelsSection) -> Iterator[str]:
+    live = [label for label in section.findings if label.status != "orphaned"]
     if fleeting := sum(label.fleeting for label in live):
         yield (
             f"Only the base commit tells what {count(fleeting, 'label')} meant. "

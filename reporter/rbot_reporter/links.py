@@ -10,6 +10,9 @@ from rbot_analyzers.report import Report
 from rbot_analyzers.report.base import Location
 from rbot_reporter.blocks import Code, Line, Link
 
+THIS_PAGE = "."
+"""As `Links.page`, it says that the reader is on the site's page, so links stay there."""
+
 
 @dataclass(frozen=True, slots=True)
 class Links:

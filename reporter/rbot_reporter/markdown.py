@@ -10,6 +10,7 @@ from rbot_reporter.blocks import (
     Block,
     Bullets,
     Code,
+    Extra,
     Heading,
     Item,
     Line,
@@ -46,6 +47,8 @@ def _block(block: Block) -> str:
             label = f"<b>{escaping.html_text(title)}</b>"
             label += f": {escaping.html_text(summary)}" if summary else ""
             return f"<details><summary>{label}</summary>\n\n{to_markdown(blocks)}\n</details>"
+        case Extra():
+            return ""
 
 
 def _bullet(item: Line | Item) -> str:

@@ -15,6 +15,7 @@ from rbot_reporter.blocks import (
     Block,
     Bullets,
     Code,
+    Extra,
     Heading,
     Item,
     Line,
@@ -43,7 +44,7 @@ def print_blocks(blocks: Iterable[Block], stream: IO[str], *, verbose: bool = Tr
 def _group(blocks: Iterable[Block], verbose: bool) -> Group:
     parts: list[RenderableType] = []
     after_fold = False
-    for block in blocks:
+    for block in (each for each in blocks if not isinstance(each, Extra)):
         folded = isinstance(block, Section) and not (verbose or block.urgent)
         if parts and not (folded and after_fold):
             parts.append(Text())

@@ -18,11 +18,11 @@ from rbot_reporter.blocks import (
     Block,
     Bullets,
     Code,
-    Heading,
     Line,
     Paragraph,
     Section,
     Table,
+    View,
     joined,
     prose,
 )
@@ -37,23 +37,25 @@ MEASURE_NAMES: dict[str, str] = {
 _MOST_ROWS = 10
 
 
-def traffic_blocks(report: TrafficReport) -> Iterator[Block]:
+def traces_view(report: TrafficReport) -> View:
     if not report.traces:
-        yield Heading("No traces yet")
-        yield Paragraph(
-            prose("Record some with `rbot.recorder`, or run `rbot traces import FILE`.")
-        )
-        return
+        how = "Record some with `rbot.recorder`, or run `rbot traces import FILE`."
+        return View("No traces yet", opening=[Paragraph(prose(how))])
     suspected = share(report.suspected / report.traces)
-    yield Heading(f"{count(report.traces, 'trace')}, {suspected} with a suspected failure")
-    yield Paragraph(_overview(report))
-    yield Table(
-        ["Suspected failure", "traces", "of", "rate"],
-        [
-            [SIGNAL_NAMES[rate.signal], f"{rate.count:,}", f"{rate.measured:,}", share(rate.rate)]
-            for rate in report.signals
-        ],
+    rows = [
+        [SIGNAL_NAMES[rate.signal], f"{rate.count:,}", f"{rate.measured:,}", share(rate.rate)]
+        for rate in report.signals
+    ]
+    return View(
+        f"{count(report.traces, 'trace')}, {suspected} with a suspected failure",
+        opening=[Paragraph(_overview(report))],
+        figures=Table(["Suspected failure", "traces", "of", "rate"], rows),
+        sections=list(_sections(report)),
+        closing=[Bullets(list(map(prose, report.notes)))] if report.notes else [],
     )
+
+
+def _sections(report: TrafficReport) -> Iterator[Section]:
     if report.hotspots:
         yield _hotspots(report)
     if report.stages:
@@ -71,8 +73,6 @@ def traffic_blocks(report: TrafficReport) -> Iterator[Block]:
         ]
         table = Table(["Query", "traces", "signals"], rows, "lrl")
         yield Section("Suspect queries", "the most frequent in a sample", [table])
-    if report.notes:
-        yield Bullets([prose(note) for note in report.notes])
 
 
 def share(value: float | None) -> str:

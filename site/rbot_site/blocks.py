@@ -12,6 +12,7 @@ from rbot_reporter.blocks import (
     Block,
     Bullets,
     Code,
+    Extra,
     Heading,
     Item,
     Line,
@@ -24,14 +25,11 @@ from rbot_reporter.blocks import (
     Verbatim,
     prose,
 )
-from rbot_reporter.links import Links
+from rbot_reporter.links import THIS_PAGE, Links
 from rbot_reporter.markdown import ICONS
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
-
-THIS_PAGE = "."
-"""As `Links.page`, it makes a link to a query stay on the page that holds it."""
 
 _NOTHING = Markup()
 _SIGNS = {
@@ -40,6 +38,7 @@ _SIGNS = {
     )
     for verdict, icon in ICONS.items()
 }
+_FOLDED = Markup('<details><summary>{}</summary><div class="stack">{}</div></details>')
 _DIFF_LINES = {"+": Markup("<ins>{}</ins>"), "-": Markup("<del>{}</del>")}
 
 
@@ -59,9 +58,9 @@ def line_html(line: Line) -> Markup:
         case Struck(text):
             return Markup("<del>{}</del>").format(text)
         case Link(content, url):
-            if not url or not url.startswith(("https://", "http://", f"{THIS_PAGE}#")):
+            if not url or not url.startswith(("https://", "http://", "../", f"{THIS_PAGE}#")):
                 return line_html(content)
-            address = url.removeprefix(THIS_PAGE)
+            address = url if url.startswith("../") else url.removeprefix(THIS_PAGE)
             return Markup('<a href="{}">{}</a>').format(address, line_html(content))
         case _:
             return _NOTHING.join(map(line_html, line))
@@ -95,24 +94,28 @@ def _block(block: Block, level: int) -> Markup:
         case Paragraph(line):
             return Markup("<p>{}</p>").format(line_html(line))
         case Bullets(items):
-            return list_html(items)
+            return _list(items)
         case Table():
             return _table(block)
         case Verbatim(text, language):
             marks = _DIFF_LINES if language == "diff" else {}
             lines = (marks.get(each[:1], Markup("{}")).format(each) for each in text.splitlines())
             return Markup("<pre>{}</pre>").format(Markup("\n").join(lines))
-        case Section(title, summary, blocks):
+        case Section(title, summary, blocks, _, anchor):
+            name = Markup(' id="{}"').format(anchor) if anchor else ""
             return Markup(
-                '<section class="card"><h{0}>{1} <small>{2}</small></h{0}>{3}</section>'
-            ).format(level, title, summary, to_html(blocks, level + 1))
+                '<section class="card"{4}><h{0}>{1} <small>{2}</small></h{0}>{3}</section>'
+            ).format(level, title, summary, to_html(blocks, level + 1), name)
+        case Extra(summary, blocks):
+            body = to_html(blocks, level)
+            return _FOLDED.format(summary, body) if summary else body
 
 
-def list_html(items: Iterable[Line | Item]) -> Markup:
+def _list(items: Iterable[Line | Item]) -> Markup:
     def content(item: Line | Item) -> Markup:
         if not isinstance(item, Item):
             return line_html(item)
-        return line_html(item.line) + (list_html(item.children) if item.children else _NOTHING)
+        return line_html(item.line) + (_list(item.children) if item.children else _NOTHING)
 
     listed = _NOTHING.join(Markup("<li>{}</li>").format(content(item)) for item in items)
     return Markup("<ul>{}</ul>").format(listed)

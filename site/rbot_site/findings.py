@@ -2,85 +2,70 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from rbot_analyzers.advisor.findings import Advice
-from rbot_analyzers.diagnosis.findings import BenchReport
 from rbot_analyzers.forge.findings import ForgeReport
-from rbot_analyzers.traffic.findings import Day, TrafficReport
+from rbot_analyzers.traffic.findings import Day
 from rbot_analyzers.wording import duration
-from rbot_reporter import advice, forge
-from rbot_reporter.bench import bench_blocks
-from rbot_reporter.blocks import Block, Heading, Line, Paragraph, Section
-from rbot_reporter.traffic import share, traffic_blocks
+from rbot_reporter.advice import advisor_view
+from rbot_reporter.bench import bench_view
+from rbot_reporter.blocks import Line, View
+from rbot_reporter.forge import forge_view
+from rbot_reporter.links import NO_LINKS, THIS_PAGE, Links
+from rbot_reporter.traffic import share, traces_view
 from rbot_site.charts.pareto import pareto_plots
 from rbot_site.charts.plot import Chart
 from rbot_site.charts.rows import Estimate, intervals
 from rbot_site.charts.shifts import shift_charts
 from rbot_site.charts.trends import Sample, trend
-from rbot_site.project import HOME, Found, ProjectSite
+from rbot_site.project import CONTRADICTIONS, Found, ProjectSite
 from rbot_site.rendering import render
 
 _MOST_TRENDS = 40
 
 
 def pages(project: ProjectSite) -> Iterator[tuple[str, str]]:
-    page = partial(_page, project)
-    if advised := project.advice:
-        yield page("Advisor", advised, partial(_advisor, project))
-    if found := project.forge:
-        yield page("Forge", found, partial(_forge, project))
-    if traffic := project.traffic:
-        yield page("Traffic", traffic, _traffic)
-    if bench := project.bench:
-        yield page("Bench", bench, _bench)
+    for title, found in project.findings.items():
+        path = project.path(f"{title.lower()}.html")
+        yield path, project.drawn(path, partial(_page, project, path, title, found))
 
 
-def traffic_headline(report: TrafficReport) -> Line:
-    return _heading(traffic_blocks(report))
+def digests(project: ProjectSite) -> Iterator[tuple[str, Line]]:
+    """Each page's title, with its one sentence."""
+    for title, found in project.findings.items():
+        try:
+            view = _PAGES[title].view(found.findings, NO_LINKS)
+        except CONTRADICTIONS:
+            view = View("The page could not be drawn")
+        yield title, view.conclusion or view.headline
 
 
-def _page(
-    project: ProjectSite, title: str, found: Found[Any], values: Callable[[Any], dict[str, object]]
-) -> tuple[str, str]:
-    name = f"{title.lower()}.html"
-    path = project.path(name)
-
-    def draw() -> str:
-        frame = project.frame(path)
-        return render(
-            name,
-            frame=frame,
-            current=title,
-            entry=found.entry,
-            report=found.findings,
-            report_url=found.entry and frame.url(project.page_of(found.entry)),
-            **values(found.findings),
-        )
-
-    return path, project.drawn(path, draw)
-
-
-def advice_headline(report: Advice) -> str:
-    sentence = advice.headline(report).removeprefix("Advisor: ")
-    return sentence[:1].upper() + sentence[1:]
+def _page(project: ProjectSite, path: str, title: str, found: Found[Any]) -> str:
+    page, frame, current = _PAGES[title], project.frame(path), project.current
+    queries = Links(page=frame.url(current.path) if current else None)
+    return render(
+        page.template,
+        frame=frame,
+        current=title,
+        entry=found.entry,
+        report=found.findings,
+        report_url=found.entry and frame.url(project.page_of(found.entry)),
+        view=page.view(found.findings, queries),
+        **page.charts(project, found.findings),
+    )
 
 
 def _advisor(project: ProjectSite, report: Advice) -> dict[str, object]:
-    current = project.current
     return {
-        "headline": advice_headline(report),
-        "words": advice,
-        "standing": advice.shift_items(report, standing=True),
-        "past": advice.shift_items(report, standing=False),
+        "declines": len({shift.id for shift in report.shifts if shift.standing}),
         "shifted": list(shift_charts(report, shifted=True)),
         "steady": list(islice(shift_charts(report, shifted=False), _MOST_TRENDS)),
-        "queries_url": current and project.frame(project.path(HOME)).url(current.path),
     }
 
 
@@ -100,16 +85,9 @@ def _forge(project: ProjectSite, report: ForgeReport) -> dict[str, object]:
     ]
     label = "change from the baseline" if compared else report.metric
     return {
-        "headline": forge.headline(report),
-        "words": forge,
-        "compared": compared,
         "column": intervals(label, estimates, changes=compared),
         "trend": trend(f"{report.metric} on all sets", samples) if len(samples) > 1 else None,
     }
-
-
-def _traffic(report: TrafficReport) -> dict[str, object]:
-    return _parts(traffic_blocks(report)) | {"charts": list(_by_day(report.days))}
 
 
 def _by_day(days: Iterable[Day]) -> Iterator[Chart]:
@@ -127,22 +105,25 @@ def _by_day(days: Iterable[Day]) -> Iterator[Chart]:
         yield trend("p95 latency", slow, text=duration, span=1e-3, from_zero=True)
 
 
-def _bench(report: BenchReport) -> dict[str, object]:
-    """The page opens with the conclusion, which ends the blocks."""
-    blocks = list(bench_blocks(report)) if report.pipelines else []
-    if blocks and isinstance(blocks[-1], Paragraph):
-        blocks.pop()
-    return _parts(blocks) | {"charts": pareto_plots(report)}
+class _Page(NamedTuple):
+    template: str
+    view: Callable[[Any, Links], View]
+    """Takes the findings, and links to the queries of the latest report."""
+    charts: Callable[[ProjectSite, Any], Mapping[str, object]]
+    """What the template adds to the view."""
 
 
-def _parts(blocks: Iterable[Block]) -> dict[str, object]:
-    blocks = list(blocks)
-    return {
-        "headline": _heading(blocks),
-        "opening": [block for block in blocks if not isinstance(block, Heading | Section)],
-        "sections": [block for block in blocks if isinstance(block, Section)],
-    }
-
-
-def _heading(blocks: Iterable[Block]) -> Line:
-    return next((block.line for block in blocks if isinstance(block, Heading)), "")
+_PAGES = {
+    "Advisor": _Page("advisor.html", advisor_view, _advisor),
+    "Forge": _Page("forge.html", lambda found, _: forge_view(found, Links(page=THIS_PAGE)), _forge),
+    "Traffic": _Page(
+        "traffic.html",
+        lambda found, _: traces_view(found),
+        lambda _, found: {"charts": list(_by_day(found.days))},
+    ),
+    "Bench": _Page(
+        "bench.html",
+        lambda found, _: bench_view(found),
+        lambda _, found: {"charts": pareto_plots(found)},
+    ),
+}

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 from rbot_analyzers.history import Measured, Summary
 from rbot_analyzers.wording import duration, figure
-from rbot_reporter.blocks import Line, prose
-from rbot_reporter.forge import headline as forge_headline
 from rbot_reporter.headline import headline
 from rbot_site.charts.plot import Chart
 from rbot_site.charts.trends import Sample, trend
-from rbot_site.findings import advice_headline, traffic_headline
+from rbot_site.findings import digests
 from rbot_site.project import Listed, ProjectSite
 from rbot_site.rendering import Frame, render
 
@@ -26,7 +24,8 @@ class Overview:
     frame: Frame
 
     def html(self, template: str) -> str:
-        return render(template, frame=self.frame, overview=self, project=self.project)
+        project, findings = self.project, digests(self.project)
+        return render(template, frame=self.frame, overview=self, project=project, digests=findings)
 
     @cached_property
     def metrics(self) -> list[str]:
@@ -53,19 +52,6 @@ class Overview:
             self._trend("p95 latency", lambda s: s.latency.get("p95"), duration, 1e-4),
         )
         return [chart for chart in charts if chart]
-
-    @property
-    def findings(self) -> Iterator[tuple[str, Line]]:
-        """Each page of findings, with its one sentence."""
-        project = self.project
-        if project.advice:
-            yield "Advisor", advice_headline(project.advice.findings)
-        if project.forge:
-            yield "Forge", forge_headline(project.forge.findings)
-        if project.traffic:
-            yield "Traffic", traffic_headline(project.traffic.findings)
-        if project.bench:
-            yield "Bench", prose(project.bench.findings.conclusion)
 
     def title(self, listed: Listed) -> str:
         if listed.report is not None:

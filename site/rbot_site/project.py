@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from rbot_analyzers.advisor.findings import Advice
 from rbot_analyzers.diagnosis.findings import BenchReport
@@ -19,6 +19,8 @@ from rbot_site.rendering import Frame, MenuItem, render
 
 M = TypeVar("M", bound=Model)
 HOME = "index.html"
+CONTRADICTIONS = (LookupError, ArithmeticError, ValueError, TypeError)
+"""What drawing raises when a valid file contradicts itself."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,7 +140,7 @@ class ProjectSite:
         """
         try:
             return draw()
-        except (LookupError, ArithmeticError, ValueError, TypeError) as error:
+        except CONTRADICTIONS as error:
             self.warn(f"{path} could not be drawn from its data: {error!r}.")
         return render(
             "thinned.html" if entry else "undrawn.html", frame=self.frame(path), entry=entry
@@ -160,6 +162,17 @@ class ProjectSite:
     def bench(self) -> Found[BenchReport] | None:
         return self._latest("bench.json", BenchReport)
 
+    @property
+    def findings(self) -> dict[str, Found[Any]]:
+        """The latest findings of each kind that the project has, by the title of their page."""
+        kinds: dict[str, Found[Any] | None] = {
+            "Advisor": self.advice,
+            "Forge": self.forge,
+            "Traffic": self.traffic,
+            "Bench": self.bench,
+        }
+        return {title: found for title, found in kinds.items() if found}
+
     def stored(self, name: str, model: type[M]) -> Iterator[Found[M]]:
         """The findings of each scheduled run that has them, the newest first."""
         for entry in reversed(self.history.scheduled):
@@ -171,15 +184,9 @@ class ProjectSite:
 
     def frame(self, path: str) -> Frame:
         home = HOME if self.alone else self.path(HOME)
-        pages = {
-            "Advisor": self.advice,
-            "Forge": self.forge,
-            "Traffic": self.traffic,
-            "Bench": self.bench,
-        }
         menu = [MenuItem("Report" if self.is_one_report else "Overview", home)]
         menu += [MenuItem("History", self.path("history.html"))] * bool(self.history.entries)
-        menu += [MenuItem(t, self.path(f"{t.lower()}.html")) for t, has in pages.items() if has]
+        menu += [MenuItem(t, self.path(f"{t.lower()}.html")) for t in self.findings]
         return Frame(path, MenuItem(self.name, home), tuple(menu) if len(menu) > 1 else ())
 
     def _latest(self, name: str, model: type[M]) -> Found[M] | None:

@@ -94,7 +94,6 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         blocks=blocks.to_html,
-        bullets=blocks.list_html,
         line=blocks.line_html,
         prose=blocks.prose_html,
         markdown=blocks.markdown_html,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from rbot_analyzers.history import Entry
@@ -11,11 +11,10 @@ from rbot_analyzers.report import Report
 from rbot_analyzers.report.exposure import Unit
 from rbot_analyzers.report.metrics import MetricChange
 from rbot_reporter import labels
-from rbot_reporter.blocks import Block, Heading, Paragraph, Section, Table, prose
-from rbot_reporter.comment import first_screen, footer, gate_marks
+from rbot_reporter.comment import gate_marks, review_view
 from rbot_reporter.exposure import ExposureView, blast_radius_csv, exposure_summary
 from rbot_reporter.headline import headline
-from rbot_reporter.links import Links
+from rbot_reporter.links import THIS_PAGE, Links
 from rbot_reporter.sections import SECTIONS
 from rbot_reporter.sections.attribution import attribution_section
 from rbot_reporter.sections.exposure import exposure_section
@@ -23,8 +22,7 @@ from rbot_reporter.sections.gates import gates_section
 from rbot_reporter.sections.labels import labels_section
 from rbot_reporter.sections.queries import queries_section
 from rbot_reporter.sections.stages import stages_section
-from rbot_reporter.sections.strata import strata_section
-from rbot_site.blocks import THIS_PAGE
+from rbot_reporter.sections.strata import strata_section, worst_strata
 from rbot_site.charts import exposure, rows
 from rbot_site.charts.plot import Chart
 from rbot_site.charts.spread import spread
@@ -66,6 +64,8 @@ class ReportPage:
             entry=self.entry,
             report=report,
             headline=headline(report),
+            review=review_view(report, self._links, (s for s in SECTIONS if s not in _DRAWN)),
+            strata=dict(worst_strata(report)[:_MOST_STRATA]),
             marks=gate_marks(report),
             queries=Queries(report, self._links, self.parts, self.lineages),
             pipeline=report.pipeline and PipelineView(report.pipeline),
@@ -80,40 +80,8 @@ class ReportPage:
         )
 
     @property
-    def opening(self) -> list[Block]:
-        """The comment's first screen, without the title and the table."""
-        screen = first_screen(self.report, self._links)
-        return [block for block in screen if not isinstance(block, Heading | Table)]
-
-    @property
-    def next_steps(self) -> list[Block]:
-        return footer(self.report, replace(self._links, page=None))
-
-    @property
-    def notes(self) -> list[Section]:
-        sections = (build(self.report, self._links) for build in SECTIONS if build not in _DRAWN)
-        return [section for section in sections if section is not None]
-
-    @property
     def metrics(self) -> dict[str, MetricChange]:
         return {name: each for name, each in self.report.metrics.items() if each.head is not None}
-
-    @property
-    def strata(self) -> dict[str, MetricChange]:
-        """The leading metric in each stratum, the worst first."""
-        metric = self.report.metric or ""
-        found = [
-            (n, s.metrics[metric]) for n, s in self.report.strata.items() if metric in s.metrics
-        ]
-        found.sort(key=lambda item: (item[1].delta or 0, item[1].head or 0))
-        return dict(found[:_MOST_STRATA]) if len(found) > 1 else {}
-
-    @property
-    def label_advice(self) -> list[Block]:
-        if (section := self.report.labels) is None:
-            return []
-        live = [label for label in section.findings if label.status != "orphaned"]
-        return [Paragraph(prose(sentence)) for sentence in labels.advice(section, live)]
 
     @property
     def exposure(self) -> ExposureView | None:

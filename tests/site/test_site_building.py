@@ -11,8 +11,15 @@ from xml.etree import ElementTree
 import pytest
 
 from rbot.history import read_history
+from rbot_analyzers.advisor.findings import Advice
+from rbot_analyzers.forge.findings import ForgeReport
 from rbot_analyzers.history import project_slug, pull_page, run_page
 from rbot_analyzers.report import Report
+from rbot_reporter.advice import advisor_view
+from rbot_reporter.blocks import Paragraph, Section
+from rbot_reporter.forge import forge_view
+from rbot_reporter.markdown import to_markdown
+from rbot_reporter.sections import SECTIONS
 from rbot_site.single import single_page
 from support.pages import Page, broken_links, contents, fragments, parts
 from support.site_scenes import AWKWARD, AWKWARD_IDS, REPOSITORY_URL, awkward_repository
@@ -75,12 +82,29 @@ def test_one_report_is_the_front_page_and_needs_no_script_to_be_read(here, awkwa
     assert page.all("ins") and page.all("del")
 
 
-def test_findings_from_files_get_their_pages(here):
+def test_findings_from_files_get_their_pages(here, findings):
     options = [
         f"--{name}={FORMATS / name}-1.json" for name in ("advice", "forge", "traffic", "bench")
     ]
     site = build(here, "report.json", *options)
     assert len(list(site.glob("p/*/*.html"))) == 4 and broken_links(site) == []
+    for page, name, model, view in (
+        ("advisor", "advice", Advice, advisor_view),
+        ("forge", "forge", ForgeReport, forge_view),
+    ):
+        markdown = to_markdown(view(model.model_validate_json(findings[name])))
+        words = set(re.findall("[a-z]{4,}", re.sub(r"<.*?>|\]\(.*?\)|```diff", " ", markdown)))
+        shown = Page.at(site / PROJECT / f"{page}.html").text.lower()
+        assert len(words) > 40 and [word for word in words if word not in shown] == []
+
+
+def test_a_section_that_the_site_does_not_know_is_on_the_page(awkward, monkeypatch):
+    def section(report, links):
+        return Section("Freshness", "2 stale", [Paragraph("Two pages are a year old.")])
+
+    monkeypatch.setattr("rbot_site.report.SECTIONS", (*SECTIONS, section))
+    page = single_page(Report.model_validate(awkward))
+    assert "Freshness <small>2 stale</small></h2><p>Two pages are a year old.</p>" in page
 
 
 def test_each_project_of_a_monorepo_is_listed(here, awkward):

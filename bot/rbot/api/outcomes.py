@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rbot.version import __version__
@@ -15,9 +15,8 @@ from rbot_analyzers.report.change import ProjectInfo
 from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.report.metrics import MetricChange
 from rbot_reporter.blocks import Block, Bullets, Heading, prose
-from rbot_reporter.comment import first_screen, gate_marks, review_blocks
+from rbot_reporter.comment import gate_marks, review_blocks, review_view
 from rbot_reporter.headline import deciding_gates, headline
-from rbot_reporter.links import NO_LINKS
 from rbot_reporter.metrics import metrics_table
 from rbot_reporter.sections.queries import queries_section
 from rbot_reporter.terminal import print_blocks
@@ -93,8 +92,7 @@ def _blocks(report: Report) -> list[Block]:
     if report.lock is not None:
         return review_blocks(report)
     if report.base is not None:
-        worst_queries = queries_section(report, NO_LINKS)
-        return [*first_screen(report, NO_LINKS), *filter(None, [worst_queries])]
+        return list(replace(review_view(report, sections=[queries_section]), closing=()))
     reasons = Bullets([prose(gate.reason) for gate in deciding_gates(report) or report.gates])
     table = metrics_table(report.metrics, gate_marks(report))
     return [Heading(prose(_title(report)), report.verdict), reasons, *filter(None, [table])]

@@ -47,7 +47,7 @@ def advise(
     It changes no tracked file, judges nothing, and exits 0.
     """
     from rbot.advisor import local
-    from rbot_reporter.advice import advice_blocks, comparison_blocks
+    from rbot_reporter.advice import advisor_view, comparison_blocks
 
     with untrusted_output():
         if compare:
@@ -56,4 +56,4 @@ def advise(
             return
         with opened(config, no_cache=no_cache) as project:
             advice = local.advise_project(project, history, forge=forge, trials=not no_trials)
-        emit(form, advice, advice_blocks(advice), output)
+        emit(form, advice, advisor_view(advice), output)

@@ -43,7 +43,7 @@ def bench(
     from rbot.check.privacy import shown_only, text_policy
     from rbot.diagnosis.benching import bench_project
     from rbot_analyzers.wording import count
-    from rbot_reporter.bench import bench_blocks
+    from rbot_reporter.bench import bench_view
 
     given = {name: value for name, value in overrides.items() if value is not None}
     with untrusted_output():
@@ -51,7 +51,7 @@ def bench(
             report, records = bench_project(project, project.config.bench.model_copy(update=given))
             report = shown_only(report, text_policy(project, published=is_published(form, output)))
             in_files = text_policy(project)
-        emit(form, report, bench_blocks(report), output)
+        emit(form, report, bench_view(report), output)
     if misses is not None:
         write("".join(f"{shown_only(r, in_files).model_dump_json()}\n" for r in records), misses)
         say(f"Wrote {count(len(records), 'miss', 'misses')} to {misses}.")

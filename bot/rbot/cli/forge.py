@@ -67,14 +67,14 @@ def run(
     """Run the stress sets through the pipeline, and show where it is weak."""
     from rbot.forge.running import read_forge_report, run_forge
     from rbot.forge.sets import build_sets
-    from rbot_reporter.forge import forge_blocks
+    from rbot_reporter.forge import forge_view
 
     earlier = read_forge_report(previous) if previous else None
     with opened(config, no_cache=no_cache) as project:
         forged = build_sets(project)
         _write(forged.queries, output)
         report = run_forge(project, earlier, forged, published=is_published(form))
-    emit(form, report, forge_blocks(report))
+    emit(form, report, forge_view(report))
 
 
 @forge.command()

@@ -27,10 +27,10 @@ def scheduled(output: Path, history: str | None, config: Path | None, no_cache: 
     go on; only without a report does it exit 2.
     """
     from rbot.advisor.scheduled import run_scheduled
-    from rbot_reporter.advice import advice_blocks
+    from rbot_reporter.advice import advisor_view
 
     with untrusted_output():
         with opened(config, no_cache=no_cache) as project:
             advice = run_scheduled(project, output, history)
-        emit("term", advice, advice_blocks(advice))
+        emit("term", advice, advisor_view(advice))
         say(f"Wrote the report and the findings to {output}.")

@@ -82,12 +82,12 @@ def stats(
     """Show suspected failures, hotspots, drift, gaps in the suite, and what stages add."""
     from rbot.traces.analysis import analyse_traces
     from rbot.traces.scores import current_scores
-    from rbot_reporter.traffic import traffic_blocks
+    from rbot_reporter.traffic import traces_view
 
     with opened(config) as project:
         scores = current_scores(project) if score else None
         report = analyse_traces(project, scores, since=since, split=split, show_text=show_text)
-    emit(form, report, traffic_blocks(report), output)
+    emit(form, report, traces_view(report), output)
 
 
 @traces.command()

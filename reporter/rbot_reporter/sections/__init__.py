@@ -18,8 +18,10 @@ from rbot_reporter.sections.stages import stages_section
 from rbot_reporter.sections.strata import strata_section
 from rbot_reporter.sections.warnings import warnings_section
 
+SectionBuilder = Callable[[Report, Links], Section | None]
+
 # The most important first. A comment that is too long loses them from the end.
-SECTIONS: tuple[Callable[[Report, Links], Section | None], ...] = (
+SECTIONS: tuple[SectionBuilder, ...] = (
     queries_section,
     attribution_section,
     labels_section,

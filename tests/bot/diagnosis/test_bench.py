@@ -11,7 +11,7 @@ from rbot.project import open_project
 from rbot_analyzers.diagnosis.findings import SCHEMA, BenchPipeline, BenchReport
 from rbot_analyzers.diagnosis.frontier import frontier
 from rbot_analyzers.report.parsing import parse_stored
-from rbot_reporter.bench import bench_blocks
+from rbot_reporter.bench import bench_view
 from rbot_reporter.markdown import to_markdown
 from rbot_retrieval.errors import RbotError
 from support.loopback import Loopback
@@ -157,7 +157,7 @@ def test_unfaithful_answers_make_generation_the_bottleneck(tmp_path):
     assert (current.tokens, current.cost) == (120, pytest.approx(0.002))
     assert (current.faithfulness.supported.n, len(server.requests)) == (10, 10)
     assert report.conclusion.startswith("Generation loses most: 50% of its claims")
-    assert "10 requests" in to_markdown(bench_blocks(report))
+    assert "10 requests" in to_markdown(bench_view(report))
 
 
 def test_hidden_text_stays_out_of_the_dump(tmp_path):
@@ -192,7 +192,7 @@ def test_version_1_opens_and_a_newer_one_asks_for_an_upgrade():
             BenchReport, content, "bench.json", what="a bench", newest=SCHEMA, fix=""
         )
 
-    assert "ending-at-lexical" in to_markdown(bench_blocks(parse(FIXTURE.read_bytes())))
+    assert "ending-at-lexical" in to_markdown(bench_view(parse(FIXTURE.read_bytes())))
     with pytest.raises(RbotError, match="Upgrade"):
         parse('{"schema": 2}')
 

@@ -265,6 +265,8 @@ def _guess(raw: BinaryIO, name: str, limit: int) -> str | None:
     )
     scores = {each["encoding"]: each["confidence"] for each in found}
     best = max(names, key=lambda each: scores.get(each, -1) + _WESTERN_LEAD * (each == _WESTERN))
+    if sample.decode(best, "replace") == sample.decode(_WESTERN, "replace"):
+        best = _WESTERN
     as_utf8 = sample.decode("utf-8", "replace")
     mostly_utf8 = len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) > 2 * as_utf8.count(
         "\ufffd"
@@ -280,4 +282,7 @@ def _first_bad_line(raw: BinaryIO, encoding: str, name: str, limit: int) -> int 
         decoder.decode(b"", final=True)
     except UnicodeDecodeError as error:
         return line + error.object.count(b"\n", 0, error.start)
+    except UnicodeError:
+        # UTF-16 without its byte order mark has no position to give.
+        return line
     return None

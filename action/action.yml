@@ -57,6 +57,11 @@ inputs:
   extras:
     description: Extras of rbot to install, such as `onnx,qdrant`.
     default: ""
+  plugins:
+    description: >-
+      Plug-ins to install beside rbot, one a line, as pip takes them: `name==1.2` or `./folder`.
+      Only a job that runs the pipeline installs them.
+    default: ""
   python-version:
     description: The Python that rbot itself runs on. Your retriever keeps the job's own.
     default: "3.11"
@@ -132,6 +137,17 @@ runs:
         RBOT_INPUT_CONFIG: ${{ inputs.config }}
         RBOT_INPUT_LOCK: ${{ inputs.lock }}
         RBOT_INPUT_HISTORY_BRANCH: ${{ inputs.history-branch }}
+
+    # After `prepare`, which refuses privileged events: installing a folder runs the change's code.
+    - name: Install plug-ins
+      if: steps.prepare.outputs.check == 'true' && inputs.plugins != ''
+      shell: bash
+      run: '"$RBOT_ACTION_PYTHON" -I "$GITHUB_ACTION_PATH/install.py" plugins'
+      env:
+        RBOT_ACTION_PYTHON: ${{ steps.environment.outputs.python }}
+        GITHUB_TOKEN: ""
+        GH_TOKEN: ""
+        RBOT_PLUGINS: ${{ inputs.plugins }}
 
     - id: data-cache
       if: steps.prepare.outputs.check == 'true' && inputs.cache == 'true'

@@ -1,6 +1,7 @@
 """Installs rbot from the checkout that this file is in, into an environment of its own.
 
 `install.py locate` names the environment and its cache key; `install.py install` fills it.
+`install.py plugins`, run by that environment, adds plug-ins, which are never cached.
 Nothing is put on PATH, so the job's own Python stays the one that runs the user's code.
 """
 
@@ -73,17 +74,25 @@ def install(folder: Path, calls: list[list[str]]) -> None:
     if (folder / "installed").exists():
         return
     venv.create(folder, clear=True, with_pip=True, symlinks=os.name != "nt")
-    pip = [str(interpreter(folder)), "-I", "-m", "pip", "install", "--quiet"]
-    options = ["--disable-pip-version-check", "--constraint", "constraints.txt"]
     for arguments in calls:
-        if subprocess.run([*pip, *options, *arguments], cwd=SOURCE, check=False).returncode:
-            sys.exit("::error title=rbot::rbot could not be installed. pip's reason is in the log.")
+        pip_install("rbot", interpreter(folder), arguments, SOURCE)
     (folder / "installed").touch()
+
+
+def pip_install(what: str, python: Path, arguments: list[str], cwd: Path) -> None:
+    pip = [str(python), "-I", "-m", "pip", "install", "--quiet"]
+    options = ["--disable-pip-version-check", "--constraint", str(SOURCE / "constraints.txt")]
+    if subprocess.run([*pip, *options, *arguments], cwd=cwd, check=False).returncode:
+        sys.exit(f"::error title=rbot::{what} could not be installed. pip's reason is in the log.")
 
 
 def main(command: str) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 - the job chooses this interpreter
         sys.exit("::error title=rbot::rbot needs Python 3.11 or later. Set `python-version`.")
+    if command == "plugins":
+        lines = filter(None, map(str.strip, os.environ["RBOT_PLUGINS"].splitlines()))
+        pip_install("The plug-ins", Path(sys.executable), ["--", *lines], Path.cwd())
+        return
     calls = pip_calls(os.environ.get("RBOT_MODE", ""), extras(os.environ.get("RBOT_EXTRAS", "")))
     folder = environment(os.environ["RUNNER_TEMP"], calls)
     if command == "install":

@@ -47,7 +47,7 @@ def tables(model: type[BaseModel] = Config, name: str = "") -> Iterator[Any]:
     for key, field in model.model_fields.items():
         if model is Config and key in ("chunker", "stages"):
             registry, heading = (CHUNKERS, key) if key == "chunker" else (STAGES, "stages.NAME")
-            for kind in registry.targets:
+            for kind in registry.built_in:
                 yield from tables(registry[kind], f"{heading} ({kind})")
         else:
             for inner in models_in(field.annotation):

@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 import rbot
+import rbot.plugins
 import rbot.recorder
 from rbot.acceptances import parse_acceptance
 from rbot.config.validation import models_in
@@ -43,6 +44,7 @@ def interface():
     action = yaml.safe_load((ROOT / "action/action.yml").read_text("utf-8"))
     yield from (f"action {kind} {name}" for kind in ("inputs", "outputs") for name in action[kind])
     yield from json_keys(Report, "report")
+    yield from (f"rbot.plugins.{getattr(rbot.plugins, n).__name__}" for n in rbot.plugins.__all__)
     for module in (rbot, rbot.recorder):
         for name in module.__all__:
             yield from python_names(f"{module.__name__}.{name}", getattr(module, name))

@@ -8,7 +8,7 @@ from pathlib import Path
 from rbot.config.file import ConfigFile
 from rbot.git import Git
 from rbot_retrieval import globs
-from rbot_retrieval.formats.corpus import DOCUMENT_SUFFIXES
+from rbot_retrieval.formats.corpus import DOCUMENT_READERS
 from rbot_retrieval.lock.text import is_lock
 
 
@@ -30,7 +30,7 @@ def input_at(path: Path, file: ConfigFile, root: Path) -> str | None:
         return None
     corpus = [*config.corpus, *(f"!{pattern.removeprefix('!')}" for pattern in config.exclude)]
     found = _matching(path, root, corpus)
-    if found and (path.suffix.lower() in DOCUMENT_SUFFIXES or _by_type(path, found)):
+    if found and (path.suffix.lower() in DOCUMENT_READERS or _by_type(path, found)):
         return "part of the corpus"
     # A wide `watch` also matches the reports of earlier runs, which may be replaced.
     found = _matching(path, root, file.pipeline.traits.reads)

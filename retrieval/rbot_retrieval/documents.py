@@ -42,6 +42,8 @@ class Document:
     """The file that holds it, with a line if it is one record of that file."""
     line_marks: tuple[tuple[int, int], ...] = field(default=(), compare=False)
     """Rising `(offset, source line)` pairs, where the text was extracted from markup."""
+    plugin: str | None = field(default=None, compare=False)
+    """The name and version of the plug-in that read it."""
 
     def place_of(self, offset: int) -> Place | None:
         """The file and line at which the character at `offset` was written."""
@@ -53,10 +55,13 @@ class Document:
         return Place(self.source.path, self.text.count("\n", 0, offset) + 1)
 
     def fingerprint(self) -> str:
-        """A hash of all that a stage can see of the document."""
-        if self.timestamp is None and not self.metadata:
+        """A hash of all that a stage can see of the document, and of any plug-in that read it."""
+        if self.plugin is not None:
+            fields = digest_of([self.timestamp, dict(self.metadata), self.plugin])
+        elif self.timestamp is None and not self.metadata:
             return digest(f"{self.title}\0{self.text}")
-        fields = digest_of([self.timestamp, dict(self.metadata)])
+        else:
+            fields = digest_of([self.timestamp, dict(self.metadata)])
         return digest(f"{self.title}\0{self.text}\0{fields}")
 
 

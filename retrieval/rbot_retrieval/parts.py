@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+from rbot_retrieval.registry import plugin_of
 from rbot_retrieval.settings import Settings
 
 
@@ -59,10 +60,12 @@ class Part(Settings):
     def identity(self) -> dict[str, Any]:
         """The settings that can change results, as JSON, without those left at their default.
 
-        Leaving defaults out keeps locks valid when a release adds a setting.
+        Leaving defaults out keeps locks valid when a release adds a setting. A plug-in's part
+        also gives its package and version.
         """
         values = self.model_dump(mode="json", exclude_defaults=True, exclude=OPERATIONAL_KEYS)
-        return {**values, "type": self.type}
+        plugin = plugin_of(type(self))
+        return {**values, "type": self.type, **({"plug-in": plugin} if plugin else {})}
 
 
 # Keys that say how to run a part, and have no bearing on what it returns.

@@ -6,14 +6,16 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
+from functools import partial
 from math import log2
 from typing import NamedTuple
 
 from rbot_retrieval.errors import RbotError
+from rbot_retrieval.registry import NOT_INSTALLED, Registry, blaming, plugin_of
 from rbot_retrieval.runs import Hit
 from rbot_retrieval.touches import Evidence, Found
 
-_SPELLING = re.compile(r"([a-z_]+)@([1-9][0-9]{0,8})(c?)")
+_SPELLING = re.compile(r"([a-z][a-z0-9_]*)@([1-9][0-9]{0,8})(c?)")
 
 
 class Tally:
@@ -48,6 +50,9 @@ class Tally:
 
     def positive_ranks(self, k: int) -> list[int]:
         return self.ranks[: bisect_right(self.ranks, k)]
+
+
+Formula = Callable[[Tally, int], float]
 
 
 def recall(tally: Tally, k: int) -> float:
@@ -133,16 +138,27 @@ def context(hits: Sequence[Hit]) -> float | None:
     return float(total)
 
 
-FORMULAS: dict[str, Callable[[Tally, int], float]] = {
-    "recall": recall,
-    "precision": precision,
-    "hit_rate": hit_rate,
-    "mrr": mrr,
-    "map": average_precision,
-    "ndcg": ndcg,
-    "ndcg_exp": ndcg_exp,
-    "judged": judged,
-}
+FORMULAS: Registry[Formula] = Registry(
+    "rbot.metrics",
+    {
+        "recall": recall,
+        "precision": precision,
+        "hit_rate": hit_rate,
+        "mrr": mrr,
+        "map": average_precision,
+        "ndcg": ndcg,
+        "ndcg_exp": ndcg_exp,
+        "judged": judged,
+    },
+)
+
+
+def _checked(formula: Formula, tally: Tally, k: int) -> float:
+    """A plug-in's formula. Gates take values between 0 and 1, and NaN would pass them all."""
+    with blaming(plugin_of(formula)):
+        if not 0 <= (value := formula(tally, k)) <= 1:
+            raise ValueError(f"its metric gave {value}, which is not between 0 and 1.")
+    return value
 
 
 class Metric(NamedTuple):
@@ -160,7 +176,10 @@ class Metric(NamedTuple):
 
     @property
     def formula(self) -> Callable[[Tally, int], float | None]:
-        return recall_within if self.in_characters else FORMULAS[self.family]
+        if self.in_characters:
+            return recall_within
+        formula = FORMULAS[self.family]
+        return partial(_checked, formula) if plugin_of(formula) else formula
 
 
 def parse_metric(text: str) -> Metric:
@@ -168,10 +187,11 @@ def parse_metric(text: str) -> Metric:
     if spelled and spelled[1] in FORMULAS and (not spelled[3] or spelled[1] == "recall"):
         return Metric(spelled[1], int(spelled[2]), bool(spelled[3]))
     family, _, cutoff = text.lower().partition("@")
-    near = get_close_matches(family, FORMULAS, n=1)
+    near = get_close_matches(family, list(FORMULAS), n=1)
     suggestion = near and f"{near[0]}@{cutoff if cutoff.isdigit() and int(cutoff) else 10}"
     raise RbotError(
         f"{text!r} is not a metric.",
         fix=(f"Did you mean {suggestion!r}? " if suggestion else "")
-        + f"Metrics are {', '.join(f'{name}@K' for name in FORMULAS)} and recall@4000c.",
+        + f"Metrics are {', '.join(f'{name}@K' for name in FORMULAS)} and recall@4000c. "
+        + NOT_INSTALLED,
     )

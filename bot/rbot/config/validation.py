@@ -14,7 +14,7 @@ from rbot.config.keys import Key, Values, dotted
 from rbot_retrieval.chunking import CHUNKERS
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.parts import Part
-from rbot_retrieval.registry import Registry
+from rbot_retrieval.registry import NOT_INSTALLED, Registry, blaming, plugin_of
 from rbot_retrieval.stages import STAGES
 
 if TYPE_CHECKING:
@@ -52,18 +52,23 @@ def validate(values: Values) -> Config:
     return _validated(Config, {**values, **parts}, ())
 
 
-def _part(registry: Registry[P], table: object, key: Key) -> P:
-    types = f"The types are {', '.join(registry.targets)}."
+def _part(registry: Registry[type[P]], table: object, key: Key) -> P:
+    name = table.get("type") if isinstance(table, dict) else None
+    if isinstance(table, dict) and isinstance(name, str) and name in registry:
+        kind = registry[name]
+        with blaming(plugin_of(kind)):
+            part = _validated(kind, table, key)
+            _ = part.traits
+        return part
+    types = f"The types are {', '.join(registry)}."
     if not isinstance(table, dict):
         heading = "[stages.NAME]" if key[0] == "stages" else "[chunker]"
         fix = f"Write `{heading}`, and below it a `type`. {types}"
         raise SettingError(key, f"`{dotted(key)}` should be a table.", fix)
-    if "type" not in table:
+    if name is None:
         raise SettingError(key, f"`{dotted(key)}` has no `type`.", types)
-    if not isinstance(name := table["type"], str) or name not in registry.targets:
-        fix = _did_you_mean(str(name), registry.targets) or types
-        raise SettingError((*key, "type"), f"`{dotted(key)}` has the unknown type {name!r}.", fix)
-    return _validated(registry[name], table, key)
+    fix = f"{_did_you_mean(str(name), registry) or types} {NOT_INSTALLED}"
+    raise SettingError((*key, "type"), f"`{dotted(key)}` has the unknown type {name!r}.", fix)
 
 
 def _validated(model: type[M], values: Values, prefix: Key) -> M:

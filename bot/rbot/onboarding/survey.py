@@ -13,7 +13,7 @@ from pathlib import Path
 from rbot.git import Git
 from rbot_retrieval import globs
 from rbot_retrieval.errors import RbotError
-from rbot_retrieval.formats.corpus import DOCUMENT_SUFFIXES, parse_document
+from rbot_retrieval.formats.corpus import DOCUMENT_READERS, parse_document
 from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES, read_json
 from rbot_retrieval.formats.suite import read_suite
 from rbot_retrieval.formats.text import suffix_of
@@ -126,7 +126,7 @@ def find_corpora(
     """
     own = {found.queries, *found.labels} if found else set()
     named = {label.doc for q in (found.suite if found else ()) for label in q.labels if label.doc}
-    pages = [name for name in files if suffix_of(name) in DOCUMENT_SUFFIXES and name not in own]
+    pages = [name for name in files if suffix_of(name) in DOCUMENT_READERS and name not in own]
     sizes = Counter(_home(name) for name in pages if _is_content(name))
     matches = Counter(top for name in pages for top, below in _splits(name) if below in named)
     matches.update(map(_home, _quoted(folder, pages, found)))

@@ -12,6 +12,7 @@ from pydantic import Field, model_validator
 from rbot_retrieval.chunking.base import ChunkerSpec
 from rbot_retrieval.chunks import Chunks
 from rbot_retrieval.documents import Corpus
+from rbot_retrieval.registry import blaming, plugin_of
 from rbot_retrieval.workspace import Workspace
 
 
@@ -34,13 +35,16 @@ class SizedChunker(ChunkerSpec):
     def cut(self, corpus: Corpus, workspace: Workspace) -> Chunks:
         offsets: list[int] = []
         counts = []
-        for done, document in enumerate(corpus, 1):
-            before = len(offsets)
-            for span in self.spans(document.text):
-                offsets += span
-            counts.append((len(offsets) - before) // 2)
-            if done % 1000 == 0 or done == len(corpus):
-                workspace.progress("Chunking", done, len(corpus))
+        with blaming(plugin_of(type(self))):
+            for done, document in enumerate(corpus, 1):
+                before, length = len(offsets), len(document.text)
+                for start, end in self.spans(document.text):
+                    if not 0 <= start <= end <= length:
+                        raise ValueError(f"{start} to {end} is not a span of {document.id}.")
+                    offsets += start, end
+                counts.append((len(offsets) - before) // 2)
+                if done % 1000 == 0 or done == len(corpus):
+                    workspace.progress("Chunking", done, len(corpus))
         starts, ends = np.array(offsets, dtype=np.int64).reshape(-1, 2).T.copy()
         return Chunks(
             corpus, np.repeat(np.arange(len(corpus), dtype=np.int64), counts), starts, ends

@@ -5,7 +5,8 @@ from __future__ import annotations
 import posixpath
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,12 +25,11 @@ from rbot_retrieval.formats.text import (
     unix_lines,
     well_formed,
 )
+from rbot_retrieval.registry import Registry, blaming, plugin_of
 from rbot_retrieval.workspace import Workspace
 
 _MARKDOWN = frozenset({".md", ".markdown", ".mdx"})
 _HTML = frozenset({".html", ".htm", ".xhtml"})
-DOCUMENT_SUFFIXES = _MARKDOWN | _HTML | {".txt", ".text", ".rst", ".adoc"}
-"""The files that a folder contributes. A glob may name others."""
 
 _RECORD = Fields(
     id="id doc_id document_id doc_uri docno doc pid",
@@ -40,11 +40,27 @@ _RECORD = Fields(
 )
 
 
-class _File(NamedTuple):
+class CorpusFile(NamedTuple):
     name: str
     """Its path as the config would write it."""
     id: str
     path: Path
+
+    def text(self) -> str:
+        """Its content, decoded, with line ends read as `\\n`."""
+        return read_text(self.path, self.name, limits.MAX_DOCUMENT_BYTES)
+
+
+def _page(file: CorpusFile) -> list[Document]:
+    return [_from_file(file, file.text())]
+
+
+DOCUMENT_READERS: Registry[Callable[[CorpusFile], Iterable[Document]]] = Registry(
+    "rbot.readers",
+    dict.fromkeys((*_MARKDOWN, *_HTML, ".txt", ".text", ".rst", ".adoc"), _page),
+    names=r"\..+",
+)
+"""By suffix, for the files that a folder contributes. A glob may name others, which are text."""
 
 
 def read_corpus(
@@ -103,13 +119,13 @@ def _read(
 
 def _files(
     source: str, workspace: Workspace, exclude: Sequence[str], skipped: dict[str, list[str]]
-) -> Iterator[_File]:
+) -> Iterator[CorpusFile]:
     pattern = globs.tidy(source)
     prefix = pattern if workspace.path(pattern).exists() else globs.fixed_prefix(pattern)
     top = workspace.path(prefix)
     if top.is_file():
         if not globs.matches(prefix, exclude):
-            yield _File(prefix, posixpath.basename(prefix), top)
+            yield CorpusFile(prefix, posixpath.basename(prefix), top)
         return
     try:
         found = [pair for pair in globs.walk(top, prefix) if globs.matches(pair[0], [pattern])]
@@ -128,7 +144,7 @@ def _files(
             skipped[why].append(well_formed(name))
         else:
             # macOS may store a name decomposed, and labels must match on every system.
-            yield _File(name, unicodedata.normalize("NFC", below), path)
+            yield CorpusFile(name, unicodedata.normalize("NFC", below), path)
 
 
 def _unusable(name: str, path: Path, top: Path, workspace: Workspace, any_type: bool) -> str | None:
@@ -141,7 +157,7 @@ def _unusable(name: str, path: Path, top: Path, workspace: Workspace, any_type: 
         return "a link to a folder" if path.is_dir() else "not a regular file"
     if well_formed(name) != name:
         return "a name that is not UTF-8"
-    if not any_type and suffix_of(name) not in DOCUMENT_SUFFIXES:
+    if not any_type and suffix_of(name) not in DOCUMENT_READERS:
         return "not Markdown, text, reStructuredText or HTML"
     return None
 
@@ -154,8 +170,8 @@ def _tree(workspace: Workspace) -> Path:
     return next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
 
 
-def _documents(file: _File, skipped: dict[str, list[str]]) -> Iterator[Document]:
-    if suffix_of(file.name) in JSON_SUFFIXES:
+def _documents(file: CorpusFile, skipped: dict[str, list[str]]) -> Iterator[Document]:
+    if (suffix := suffix_of(file.name)) in JSON_SUFFIXES:
         for line, record in read_json(file.path, file.name):
             place = Place(file.name, line)
             try:
@@ -166,12 +182,18 @@ def _documents(file: _File, skipped: dict[str, list[str]]) -> Iterator[Document]
             except ValueError as error:
                 raise error_at(place, f"{error}.") from error
         return
+    read = DOCUMENT_READERS.get(suffix, _page)
     try:
-        text = read_text(file.path, file.name, limits.MAX_DOCUMENT_BYTES)
+        if (plugin := plugin_of(read)) is None:
+            yield from read(file)
+            return
+        with blaming(f"{plugin}, reading {file.name},"):
+            for each in read(file):
+                # Offsets in extracted text say nothing about the file's lines.
+                source = each.source or Place(file.name, 1)
+                yield replace(each, text=unix_lines(each.text), source=source, plugin=plugin)
     except NotTextError as error:
         skipped[error.kind].append(file.name)
-    else:
-        yield _from_file(file, text)
 
 
 def parse_document(value: object, source: Place | None = None) -> Document:
@@ -194,7 +216,7 @@ def parse_document(value: object, source: Place | None = None) -> Document:
     )
 
 
-def _from_file(file: _File, text: str) -> Document:
+def _from_file(file: CorpusFile, text: str) -> Document:
     suffix, source = suffix_of(file.name), Place(file.name)
     if suffix in _HTML:
         from rbot_retrieval.formats.markup import visible_text

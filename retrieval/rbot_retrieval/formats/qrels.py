@@ -9,6 +9,7 @@ from pathlib import Path
 from rbot_retrieval.documents import Place
 from rbot_retrieval.formats.fields import error_at, located
 from rbot_retrieval.formats.jsonlines import holds_json, read_json
+from rbot_retrieval.formats.readers import recognised_rows
 from rbot_retrieval.formats.records import QUERY, ROW, as_grade, parse_row, with_blank_grade
 from rbot_retrieval.formats.tables import SEPARATORS, Header, find_header, read_rows, read_table
 from rbot_retrieval.formats.text import read_text
@@ -23,6 +24,9 @@ _ITERATION = re.compile(r"Q?\d+(\.\d+)?")
 
 def label_rows(path: Path, name: str) -> Iterator[Query]:
     """Each row as written: a query, often without its text, and the labels that the row gives."""
+    if (rows := recognised_rows(path, name)) is not None:
+        yield from rows
+        return
     if holds_json(path, name):
         for line, record in read_json(path, name):
             yield from _from_json(record, Place(name, line))

@@ -10,6 +10,7 @@ from typing import Any
 from rbot_retrieval.documents import Place
 from rbot_retrieval.formats.fields import error_at, folded
 from rbot_retrieval.formats.jsonlines import holds_json, read_json
+from rbot_retrieval.formats.readers import recognised_rows
 from rbot_retrieval.formats.records import QUERY, ROW, parse_row, with_blank_grade
 from rbot_retrieval.formats.tables import find_header, read_rows, read_table
 from rbot_retrieval.formats.text import is_fence, read_text, suffix_of
@@ -25,6 +26,9 @@ _NO_ROWS = "\0"
 
 def query_rows(path: Path, name: str) -> Iterator[Query]:
     """Each row as written. Several rows may share an id, and then only one needs the text."""
+    if (rows := recognised_rows(path, name)) is not None:
+        yield from rows
+        return
     if holds_json(path, name):
         for line, record in read_json(path, name):
             yield from _from_json(record, Place(name, line))

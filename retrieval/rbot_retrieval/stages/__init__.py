@@ -5,7 +5,8 @@ from __future__ import annotations
 from rbot_retrieval.registry import Registry
 from rbot_retrieval.stages.base import StageSpec
 
-STAGES: Registry[StageSpec] = Registry(
+STAGES: Registry[type[StageSpec]] = Registry(
+    "rbot.stages",
     {
         "bm25": "stages.bm25:Bm25",
         "dense": "dense.stage:Dense",
@@ -24,5 +25,6 @@ STAGES: Registry[StageSpec] = Registry(
         "transform": "stages.transform:Transform",
         "expand": "stages.expand:Expand",
         "router": "stages.router:Router",
-    }
+    },
+    StageSpec,
 )

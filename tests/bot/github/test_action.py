@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 from uv import find_uv_bin
@@ -358,3 +359,25 @@ def test_a_build_is_kept_between_runs(team, actions, tmp_path):
         assert run.results == {"review": "success"}, run.log
         counts.append(len(builds.read_text()))
     assert counts == [1, 0]
+
+
+def test_only_the_job_that_runs_the_pipeline_has_the_plugins(github, team, tmp_path):
+    example = Path(__file__).parents[3] / "examples/plugin"
+    names = (
+        "pyproject.toml",
+        "notebook_plugin.py",
+        "rbot.toml",
+        "questions.txt",
+        "docs/brewing.ipynb",
+    )
+    files = {name: (example / name).read_text("utf-8") for name in names}
+    team.push(files)
+    text = re.sub(r"( +)mode: (check|publish)\n", r"\g<0>\1plugins: ./\n", workflow(lock="off"))
+    actions = Actions(github, tmp_path / "actions", reuse_environment=False)
+    harmed = files["rbot.toml"].replace("most = 2", "most = 1")
+    run = actions.run(text, team.propose({"rbot.toml": harmed}))
+    assert run.results["publish"] == "success", run.log
+    assert "top_heavy@2" in github.comments_on(1)[0].replace("\\", "")
+    assert list(run.job("publish").temp.rglob("notebook_plugin*")) == []
+    (environment,) = [path for key, path in actions.caches.items() if key.startswith("rbot-env")]
+    assert list(environment.rglob("notebook_plugin*")) == []

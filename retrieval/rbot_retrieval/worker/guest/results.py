@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from datetime import date
 from enum import Enum
 from os import PathLike
+from types import SimpleNamespace
 from typing import Any
 from uuid import UUID
 
@@ -26,6 +27,20 @@ _IN_METADATA = {
     "start": ("start_index",),
     "score": ("relevance_score", "score"),
 }
+# Where frameworks and apps keep the ranking in a larger result. Not `sources`: those are often
+# the names of documents, and would be credited with all that the documents hold.
+_RANKINGS = (
+    "source_nodes",
+    "source_documents",
+    "documents",
+    "retrieved_chunks",
+    "chunks",
+    "results",
+    "matches",
+    "context",
+)
+_ANSWERS = ("answer", "response", "result")
+_CHROMA_COLUMNS = {"id": "ids", "text": "documents", "score": "distances", "metadata": "metadatas"}
 
 
 def plain_result(result: Any, job: str) -> Any:
@@ -34,11 +49,7 @@ def plain_result(result: Any, job: str) -> Any:
         return list(result) if _is_listing(result) else result
     if job in ("transform", "router"):
         return getattr(result, "content", result)
-    if hasattr(result, "source_nodes"):
-        result = {"hits": result.source_nodes, "answer": getattr(result, "response", None)}
-    elif not isinstance(result, Mapping) and hasattr(result, "hits"):
-        names = ("hits", "stages", "tokens", "cost", "answer")
-        result = {name: getattr(result, name, None) for name in names}
+    result = _unwrapped(result)
     if not isinstance(result, Mapping):
         return _hits(result)
     plain = _with_plain_hits(result)
@@ -53,6 +64,25 @@ def as_json(value: Any) -> str:
         return json.dumps(value, default=_simpler)
     except TypeError:
         return json.dumps(_with_string_keys(value), default=_simpler)
+
+
+def _unwrapped(result: Any) -> Any:
+    """A result that holds its ranking among other things, as a mapping with `hits`."""
+
+    def field(name: str) -> Any:
+        return result.get(name) if isinstance(result, Mapping) else getattr(result, name, None)
+
+    if field("hits") is not None:
+        return {name: field(name) for name in ("hits", "stages", "tokens", "cost", "answer")}
+    if isinstance(field("ids"), list) and [type(each) for each in field("ids")] == [list]:
+        # Chroma answers in columns, each with one list for each query.
+        columns = {key: field(name)[0] for key, name in _CHROMA_COLUMNS.items() if field(name)}
+        return [SimpleNamespace(**dict(zip(columns, row))) for row in zip(*columns.values())]
+    hits = _first(each for each in map(field, _RANKINGS) if isinstance(each, (list, tuple)))
+    if hits is None:
+        return result
+    answer = _first(each for each in map(field, _ANSWERS) if isinstance(each, str))
+    return {"hits": hits, "answer": answer}
 
 
 def _with_plain_hits(record: Any) -> Any:

@@ -7,10 +7,11 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from rbot.config import MAX_K
-from rbot.onboarding.modules import Modules, bindings, calls, imports
+from rbot.onboarding.modules import Function, Modules, bindings, calls, imports
 from rbot.onboarding.settings import Setting, Settings
 from rbot.onboarding.targets import STORE, targets
 
@@ -20,8 +21,11 @@ _INGEST = (
     r"ingest|populate|vectori[sz]e|(re)?index(er|ing)?\.py"
     r"|(build|create|make)_?\w*(index|db|database|store|vector)|(index|db)_(build|docs)"
 )
-_WORTH_PARSING = re.compile(rf"langchain|llama_index|def \w*(search|retriev)|{_INGEST}".encode())
+_WORTH_PARSING = re.compile(
+    rf"langchain|llama_index|as_(retriever|query_engine)|def \w*(search|retriev)|{_INGEST}".encode()
+)
 _ASIDE = re.compile(r"(^|/)(examples?|evals?|scripts|benchmarks?|notebooks)/")
+_NOT_DOCUMENTS = re.compile(r"memory|profile|web_?search|search_?web", re.IGNORECASE)
 _STORES_INDEX = re.compile(r"\b(persist|save_local|write_index|Chroma\.from_\w+)$")
 _SERVER = re.compile(r"Pinecone|PGVector|[wW]eaviate|Milvus|Elasticsearch|Qdrant|\bHttpClient")
 # What a reranker keeps comes first, since that is what the app gets.
@@ -64,27 +68,35 @@ def read_app(folder: Path, files: Sequence[str], target: str | None = None) -> A
     names, settings = modules.matching(_WORTH_PARSING), Settings(modules, files)
     used = {name: _frameworks(modules[name]) for name in names}
     script = min(_scripts(modules, names), default=(0, None))[1]
-    ranked = [
-        ((bool(_ASIDE.search(name)), name == script, rank, not used[name]), f"{name}:{each}")
-        for name in names
-        for rank, each in targets(modules[name])
-    ]
-    retrievers = tuple(each for _, each in sorted(ranked, key=lambda found: found[0]))
-    place = (target or next(iter(retrievers), "")).rpartition(":")[0]
+    found = [(name, rank, each) for name in names for rank, each in targets(modules[name])]
+
+    def unlikeliness(candidate: tuple[str, int, str]) -> tuple[int, ...]:
+        name, rank, each = candidate
+        is_aside = bool(_ASIDE.search(name) or _NOT_DOCUMENTS.search(each))
+        # A pipeline imports the parts that it joins, and those have `search` methods too.
+        parts = {other for other, _, _ in found}.intersection(modules.reached([name]))
+        return is_aside, name == script, rank, not used[name], -len(parts)
+
+    retrievers = tuple(f"{name}:{each}" for name, _, each in sorted(found, key=unlikeliness))
+    place, _, function = (target or next(iter(retrievers), "")).rpartition(":")
     ingesting = modules.reached([script] if script else [])
     searching = modules.reached(modules.named(place) or [name for name in names if used[name]])
     cutting = (each for n in (*ingesting, *names) for each in _splitters(n, modules, settings))
     nodes = (node for name in ingesting for node in ast.walk(modules[name]))
     texts = [str(node.value) for node in nodes if isinstance(node, ast.Constant)]
     texts += [text for _, _, text in settings.written]
+    counts = chain(
+        _default_counts(modules.named(place), function.rpartition(".")[2], modules, settings),
+        _counts(searching, modules, settings),
+    )
     return App(
         frameworks=tuple(sorted({title for titles in used.values() for title in titles})),
         retrievers=retrievers,
-        stores=frozenset(each for order, each in ranked if order[2] == STORE),
+        stores=frozenset(f"{name}:{each}" for name, rank, each in found if rank == STORE),
         build=_command(script, modules) if script else (),
         server=next(_servers(modules, ingesting), None),
         path_parts=frozenset(part for text in texts for part in text.split("/")),
-        k=next((k for k in _counts(searching, modules, settings) if 0 < k.value <= MAX_K), None),
+        k=next((k for k in counts if 0 < k.value <= MAX_K), None),
         splitter=next(cutting, None),
     )
 
@@ -122,6 +134,18 @@ def _servers(modules: Modules, names: Sequence[str]) -> Iterator[str]:
         for called, call in calls(modules[name]):
             if _SERVER.search(called) and not any(each.arg == "path" for each in call.keywords):
                 yield f"{name}:{call.lineno}"
+
+
+def _default_counts(
+    names: Sequence[str], function: str, modules: Modules, settings: Settings
+) -> Iterator[Setting]:
+    """How many hits a function gives by default, whatever number of candidates it looks at."""
+    for name in names:
+        for node in ast.walk(modules[name]):
+            if isinstance(node, Function) and node.name == function:
+                defaults = dict(bindings([node.args]))
+                values = (defaults[key] for key in _K_NAMES if key in defaults)
+                yield from filter(None, (settings.of(value, name) for value in values))
 
 
 def _counts(names: Sequence[str], modules: Modules, settings: Settings) -> Iterator[Setting]:

@@ -15,6 +15,7 @@ _QUERY = re.compile(r"(user_|search_)?(query|question)(_text|_str)?|q|text")
 _COUNT = re.compile(r"k|n|top_?[kn]|limit|n_results|num_results")
 _SEARCHES = re.compile(r"similarity_search|relevant_documents|retriev\w*\.invoke$|\.retrieve$")
 _ANSWERS = re.compile(r"llm|prompt|chat|complet|generat|chain", re.IGNORECASE)
+_ABSTRACT = frozenset(("Protocol", "typing.Protocol", "ABC", "abc.ABC"))
 # What a call makes, the rank of that as a target, and the way from it to its retriever.
 _MADE = (
     (re.compile(r"as_retriever$|Retriever(\.from_\w+)?$"), 1, ""),
@@ -35,7 +36,7 @@ def targets(module: ast.Module) -> Iterator[tuple[int, str]]:
         elif isinstance(node, ast.ClassDef):
             methods = [each for each in node.body if isinstance(each, Function)]
             needs = [_required(each)[1:] for each in methods if each.name == "__init__"]
-            if not any(needs) and "Protocol" not in map(ast.unparse, node.bases):
+            if not any(needs) and _ABSTRACT.isdisjoint(map(ast.unparse, node.bases)):
                 yield from ((2, f"{node.name}().{m.name}") for m in methods if _is_search(m, 1))
     for node in reversed(module.body):
         if isinstance(node, ast.FunctionDef) and not _required(node):

@@ -44,6 +44,7 @@ def test_k_is_followed_to_its_setting(folder, before, value, files, place):
         ("import langchain\nretriever = db.as_retriever()", 4),
         ("import llama_index.core\nretriever = index.as_retriever()", 2),
         ("def search(query, top_k=6): ...", 6),
+        ("def search(query, top_k=6): return best(db.find(query, top_k=20), top_k)", 6),
         ("TOP_K = 3\ndef search(query): return ranked(query)[:TOP_K]", 3),
         ("def search(query): return rerank(db.find(query, k=30), top_n=5)", 5),
         ("k = k\ndef search(query): return db.find(query, k=k)", None),
@@ -72,6 +73,7 @@ def test_tokens_are_not_taken_for_characters(folder, call, size):
     [
         ("class Finder:\n  def search(self, query): ...", "Finder().search"),
         ("class Finder:\n  def __init__(self, db): ...\n  def search(self, query): ...", None),
+        ("class Finder(ABC):\n  def search(self, query): ...", None),
         ("def search(query, db): ...", None),
         ("def context(question): return db.similarity_search(question)", "context"),
         ("def ask(question): return llm.invoke(db.similarity_search(question))", None),
@@ -86,6 +88,28 @@ def test_tokens_are_not_taken_for_characters(folder, call, size):
 def test_the_target_searches_and_does_not_answer(folder, source, target):
     found = app_of(folder, {"a.py": f"import langchain\n{source}"}).retrievers
     assert found == ((f"a.py:{target}",) if target else ())
+
+
+def test_a_pipeline_comes_before_the_parts_that_it_joins(folder):
+    searcher = "class {}:\n  def search(self, query): ..."
+    files = {
+        "bm25.py": searcher.format("Words"),
+        "whole.py": "import bm25\n" + searcher.format("Hybrid"),
+    }
+    assert app_of(folder, files).retrievers[0] == "whole.py:Hybrid().search"
+
+
+def test_a_retriever_is_found_in_a_module_that_imports_no_framework(folder):
+    files = {
+        "store.py": "import langchain_chroma\ndb = Chroma()",
+        "rag.py": "from store import db\nretriever = db.as_retriever()",
+    }
+    assert app_of(folder, files).retrievers[0] == "rag.py:retriever"
+
+
+def test_a_retriever_of_documents_comes_before_one_of_memories(folder):
+    source = "def get_retriever(): ...\ndef get_memory_retriever(): ..."
+    assert app_of(folder, {"a.py": source}).retrievers[0] == "a.py:get_retriever()"
 
 
 @pytest.mark.parametrize(

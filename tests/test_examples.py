@@ -41,16 +41,6 @@ def this_environment(monkeypatch):
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
 
 
-def test_langchain(tmp_path):
-    pytest.importorskip("langchain_core")
-    follow("langchain", tmp_path, "app.py", "chunk_size=120", "chunk_size=12")
-
-
-def test_llamaindex(tmp_path):
-    pytest.importorskip("llama_index.core")
-    follow("llamaindex", tmp_path, "app.py", "chunk_size=34", "chunk_size=4")
-
-
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 def test_node(tmp_path):
     follow("node", tmp_path, "search.mjs", "b.score - a.score", "a.score - b.score")

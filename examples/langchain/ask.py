@@ -1,0 +1,12 @@
+"""Print the prompt that a language model would get for a question."""
+
+import sys
+
+from rag.retriever import retriever
+from rag.settings import ROOT
+
+if __name__ == "__main__":
+    question = " ".join(sys.argv[1:])
+    context = "\n\n".join(chunk.page_content for chunk in retriever.invoke(question))
+    template = (ROOT / "prompt.txt").read_text(encoding="utf-8")
+    print(template.format(context=context, question=question))

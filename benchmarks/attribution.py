@@ -20,7 +20,7 @@ from tempfile import TemporaryDirectory
 
 from measure import best_of, data_folder, report
 
-from rbot.check.report import Options
+from rbot.check.review import ReviewOptions
 from rbot.check.running import run_check
 
 QUERIES = 80
@@ -227,7 +227,7 @@ def planted_faults(data: Path, repository: Repository, changes: int) -> None:
         fault(repository, rng)
         for harmless in rng.sample([name for name in HARMLESS if name != axis], rng.randint(3, 4)):
             HARMLESS[harmless](repository, rng)
-        checked = run_check(repository.root / "rbot.toml", Options(base="HEAD", details=1))
+        checked = run_check(repository.root / "rbot.toml", ReviewOptions(base="HEAD", details=1))
         found = checked.attribution
         first = found.axes[0] if found else None
         right = first is not None and first.axis == axis and (first.delta or 0) < 0

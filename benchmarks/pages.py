@@ -14,7 +14,7 @@ from pathlib import Path
 from measure import best_of, data_folder, report
 from playwright.sync_api import Page, sync_playwright
 
-from rbot.check.report import Options
+from rbot.check.review import ReviewOptions
 from rbot.check.running import run_check
 from rbot.history.folder import HistoryFolder
 from rbot.site.building import build_site
@@ -44,7 +44,7 @@ def real_report(folder: Path) -> Report:
         [sys.executable, "-m", "rbot", "snapshot"], cwd=folder, check=True, capture_output=True
     )
     config.write_text(config.read_text().replace("800", "400"))
-    return run_check(config, Options(page=True))
+    return run_check(config, ReviewOptions(page=True))
 
 
 def with_queries(real: Report, total: int, detailed: int, mark: str = "") -> Report:

@@ -18,18 +18,17 @@ from pathlib import Path
 from measure import peak_megabytes, report
 
 from rbot.check.baseline import Baseline
-from rbot.check.report import Options, build_report
-from rbot.check.review import Review
+from rbot.check.report import build_report
+from rbot.check.review import Review, ReviewOptions
 from rbot.config.file import ConfigFile
-from rbot.project import Project
-from rbot.trees import WorkingTree
+from rbot.measurement import anchors_of, side_of
+from rbot.project import Given, Project, project_of
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.suite_edits import suite_edits
 from rbot_reporter.comment import render_comment
 from rbot_retrieval.documents import Corpus, Document
 from rbot_retrieval.queries import Label, Query, Suite
 from rbot_retrieval.runs import Result, Run
-from rbot_retrieval.workspace import Workspace
 
 QUERIES, CHUNKS_A_QUERY, CHUNKS_A_DOCUMENT, SIZE, K = 10_000, 100, 10, 200, 10
 SETTINGS = {
@@ -42,10 +41,8 @@ SETTINGS = {
 
 
 def project(root: Path, texts: list[str], suite: Suite) -> Project:
-    tree = WorkingTree(root)
-    made = Project(ConfigFile("rbot.toml", SETTINGS), Workspace(root), tree, tree)
-    made.corpus = Corpus(Document(f"{number:07}.md", text) for number, text in enumerate(texts))
-    made.suite = suite
+    corpus = Corpus(Document(f"{number:07}.md", text) for number, text in enumerate(texts))
+    made = project_of(ConfigFile("rbot.toml", SETTINGS), root, Given(lambda: corpus, lambda: suite))
     made.chunks()
     return made
 
@@ -76,13 +73,17 @@ def measure(queries: int, root: Path) -> dict[str, float]:
     old_run, new_run = run(base, rng, 0.9), run(head, rng, 0.8)
 
     started = time.perf_counter()
-    old = base.side(old_run)
-    new = head.side(new_run, head.anchors(old.anchors))
+    old = side_of(base, old_run)
+    new = side_of(head, new_run, anchors_of(head, old.anchors))
     edits = suite_edits(base.suite, head.suite, new.anchors)
     review = Review(
-        head, Comparison(old, new, edits=edits), base.policy, baseline=Baseline(old, "run")
+        head,
+        Comparison(old, new, edits),
+        base.file.policy,
+        ReviewOptions(explain=False),
+        baseline=Baseline(old, "run"),
     )
-    found = build_report(review, Options(explain=False))
+    found = build_report(review)
     size = len(found.model_dump_json()) + len(render_comment(found))
     seconds = time.perf_counter() - started
     assert found.verdict == "fail" and found.exposure and found.labels.counts.orphaned

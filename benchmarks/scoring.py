@@ -44,7 +44,7 @@ def main() -> None:
 
     def ours() -> dict[str, float]:
         comparison = Comparison(None, Side(suite, Run(HITS, results)))
-        return {name: comparison.whole(parse_metric(name)).mean for name in METRICS}
+        return {name: comparison.head.scores(parse_metric(name)).mean for name in METRICS}
 
     def theirs() -> dict[str, dict[str, float]]:
         return pytrec_eval.RelevanceEvaluator(qrels, set(METRICS.values())).evaluate(scores)

@@ -10,9 +10,10 @@ import numpy as np
 
 from rbot_analyzers.diff import Differ, summarize
 from rbot_analyzers.report.queries import DiffSummary, Movement
+from rbot_analyzers.scoring.faults import Faults
 from rbot_analyzers.scoring.metrics import Metric, context
-from rbot_analyzers.scoring.scores import Pair, Paired, PairScorer, Scorer, Scores
-from rbot_analyzers.scoring.sides import Assessment, Side
+from rbot_analyzers.scoring.scores import Assessment, Pair, Paired, PairScorer, Scores
+from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.suite_edits import SuiteEdits
 from rbot_retrieval.runs import NO_SURPLUS, Result
 
@@ -23,10 +24,19 @@ class Comparison:
 
     base: Side | None
     head: Side
-    min_grade: float = 1
     edits: SuiteEdits = field(default_factory=SuiteEdits)
     carried: Mapping[str, Result] = field(default_factory=dict)
     """The head's results for the base's queries that the change removed or rewrote."""
+
+    @property
+    def min_grade(self) -> float:
+        """The base's, since a change may not choose what it is graded on."""
+        return (self.base or self.head).min_grade
+
+    @cached_property
+    def faults(self) -> Faults:
+        """Those of the head, on its own queries and on the ones carried from the base."""
+        return Faults.of(self.results, self.head.corpus, self.head.run.failed_build)
 
     @cached_property
     def pairs(self) -> Mapping[str, Pair]:
@@ -72,12 +82,6 @@ class Comparison:
             self._paired[metric] = self._pair_scorer.paired(metric)
         return self._paired[metric]
 
-    def whole(self, metric: Metric) -> Scores | None:
-        """The head on its own suite, new queries included."""
-        if metric not in self._whole:
-            self._whole[metric] = self.scorer.scores(metric)
-        return self._whole[metric]
-
     def from_labels(self, metric: Metric) -> float:
         """How much of a metric's change is due to labels that the change orphaned."""
         paired = self.paired(metric)
@@ -86,11 +90,6 @@ class Comparison:
             return 0.0
         lost = PairScorer(map(_base_without_the_orphaned, orphaning), self.min_grade).paired(metric)
         return 0.0 if lost is None else float(lost.deltas.sum()) / len(paired.ids)
-
-    @cached_property
-    def scorer(self) -> Scorer:
-        own = (assessment.without_orphans() for assessment in self.head.assessments.values())
-        return Scorer(own, self.min_grade)
 
     @cached_property
     def context(self) -> tuple[Scores | None, Scores | None]:
@@ -139,10 +138,6 @@ class Comparison:
 
     @cached_property
     def _paired(self) -> dict[Metric, Paired | None]:
-        return {}
-
-    @cached_property
-    def _whole(self) -> dict[Metric, Scores | None]:
         return {}
 
 

@@ -13,8 +13,8 @@ from rbot_analyzers.report.base import Model
 from rbot_analyzers.report.metrics import MetricChange
 from rbot_analyzers.report.queries import DiffSummary, HitView, Movement
 from rbot_analyzers.scoring.metrics import Metric
-from rbot_analyzers.scoring.scores import Pair, PairScorer, Scorer
-from rbot_analyzers.scoring.sides import Assessment, Side
+from rbot_analyzers.scoring.scores import Assessment, Pair, PairScorer, Scorer
+from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.stability.settling import settle
 from rbot_analyzers.summaries.metrics import difference, level
 from rbot_retrieval.lock import Lock, LockedQuery
@@ -66,10 +66,10 @@ class LockDiff(Model):
     """Those whose hits or scores differ, the most changed first."""
 
 
-def view_lock(lock: Lock, ids: Iterable[str]) -> LockView:
+def view_lock(lock: Lock, ids: Iterable[str], min_grade: float) -> LockView:
     """The lock, with the hits of the given queries."""
     inputs, side = lock.inputs, _side(lock)
-    scorer = Scorer((_assessed(q, e, e.labels) for q, e in lock.queries.items()), min_grade=1)
+    scorer = Scorer((_assessed(q, e, e.labels) for q, e in lock.queries.items()), min_grade)
     scores = {str(metric): scorer.scores(metric) for metric in _metrics(inputs.k)}
     listed = inputs.corpus is not None and not inputs.corpus.bucketed
     return LockView(
@@ -93,7 +93,7 @@ def _query_view(query: str, entry: LockedQuery, side: Side) -> LockedQueryView:
     )
 
 
-def diff_locks(old: Lock, new: Lock) -> LockDiff:
+def diff_locks(old: Lock, new: Lock, min_grade: float) -> LockDiff:
     both = [query for query in old.queries if query in new.queries]
     same = [q for q in both if old.queries[q].fingerprint == new.queries[q].fingerprint]
     new = _with_ties_as_in(old, new, same)
@@ -101,7 +101,7 @@ def diff_locks(old: Lock, new: Lock) -> LockDiff:
     movements = {q: differ.between(old.queries[q].result, new.queries[q].result) for q in same}
     moved = [q for q, movement in movements.items() if movement.changed or movement.rescored]
     moved.sort(key=lambda q: (movements[q].text_kept, movements[q].rbo, q))
-    scorer = PairScorer((_pair(q, old.queries[q], new.queries[q]) for q in same), min_grade=1)
+    scorer = PairScorer((_pair(q, old.queries[q], new.queries[q]) for q in same), min_grade)
     paired = {str(metric): scorer.paired(metric) for metric in _metrics(old.inputs.k)}
     return LockDiff(
         inputs=tuple(old.inputs.differences(new.inputs)),

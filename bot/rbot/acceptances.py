@@ -10,8 +10,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from rbot.config.file import ACCEPTED_FOLDER
 from rbot.git import Git
-from rbot.project import ACCEPTED_FOLDER
 from rbot_analyzers.report.base import Model
 from rbot_analyzers.report.gates import Acceptance, AcceptedFailure
 from rbot_analyzers.report.parsing import parse_stored

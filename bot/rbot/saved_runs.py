@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rbot.config.file import ConfigFile, find_config, read_config
-from rbot.project import Project
-from rbot.trees import WorkingTree
+from rbot.measurement import measure
+from rbot.project import Given, Project, project_of
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates.evidence import evidence_gates
 from rbot_analyzers.scoring.metrics import parse_metric
@@ -17,7 +18,6 @@ from rbot_analyzers.summaries.scored import Scored, scored
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.suite import read_labels
 from rbot_retrieval.queries import Query, Suite
-from rbot_retrieval.workspace import Workspace
 
 _FROM_CONFIG = (
     "corpus",
@@ -48,13 +48,13 @@ def score_saved_run(
 ) -> tuple[Scored, tuple[str, ...]]:
     """The scores and the warnings. Ids that match nothing are an error, not a row of zeros."""
     with _project(run, judgements, metrics) as project:
-        comparison = Comparison(None, project.side(project.run()), project.config.min_grade)
-    for gate in evidence_gates(comparison, project.policy):
+        comparison = Comparison(None, measure(project))
+    for gate in evidence_gates(comparison, project.file.policy):
         if gate.verdict == "fail":
             raise RbotError(gate.detail or gate.reason, path=run, fix=gate.fix)
-    if not comparison.scorer.scored:
+    if not comparison.head.scorer.scored:
         raise RbotError("No query has a positive label.", fix="Name the labels with `--labels`.")
-    return scored(comparison, project.metrics), project.warnings
+    return scored(comparison, project.file.metrics), tuple(project.warnings)
 
 
 def _project(run: Path, given: Judgements, metrics: Sequence[str]) -> Project:
@@ -78,9 +78,8 @@ def _project(run: Path, given: Judgements, metrics: Sequence[str]) -> Project:
     cutoffs = [m.cutoff for m in map(parse_metric, metrics) if not m.in_characters]
     values |= {"k": max(cutoffs)} if cutoffs else {}
     values |= {"gates": {"rules": []}, "stages": {"run": {"type": "run", "path": spelled(run)}}}
-    tree = WorkingTree(root)
-    project = Project(ConfigFile("rbot score", values), Workspace(root), tree, tree)
+    suite = None
     if given.labels is not None and values["queries"] == values["labels"]:
         labels = read_labels(given.labels, str(given.labels))
-        project.suite = Suite(Query(query, query, each) for query, each in labels.items())
-    return project
+        suite = partial(Suite, [Query(query, query, each) for query, each in labels.items()])
+    return project_of(ConfigFile("rbot score", values), root, Given(suite=suite))

@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from rbot.project import Project
+from rbot.project import Given, Project
+from rbot.runners import Answers
 from rbot.trees import from_top, state_folder
 from rbot.version import __version__
 from rbot_analyzers.wording import some
@@ -71,9 +72,13 @@ def write_shard(project: Project, shard: Shard, path: Path | None = None) -> tup
     if path is None:
         folder = state_folder(project.root) / "shards" / Path(project.file.lock_name).stem
         path = folder / f"{shard.number}-of-{shard.total}.jsonl"
-    inputs, run = _inputs(project), project.run(shard.queries(project))
+    inputs, run = _inputs(project), project.runner.run(shard.queries(project))
     header = _Header(
-        shard=VERSION, **shard._asdict(), inputs=inputs, warnings=run.warnings, reads=project.reads
+        shard=VERSION,
+        **shard._asdict(),
+        inputs=inputs,
+        warnings=run.warnings,
+        reads=project.runner.reads,
     )
     lines = [
         header.model_dump(mode="json", exclude_defaults=True),
@@ -85,8 +90,9 @@ def write_shard(project: Project, shard: Shard, path: Path | None = None) -> tup
     return path, run
 
 
-def merge_shards(project: Project, paths: Sequence[Path]) -> None:
-    """Let the shards in these files and folders answer the project's suite."""
+def merge_shards(project: Project, paths: Sequence[Path]) -> Project:
+    """The project, with the shards in these files and folders answering its suite."""
+    reads = Reads()
     inputs, seen = _inputs(project), dict[Shard, Path]()
     results: dict[str, Result] = {}
     for path in _files(paths):
@@ -104,15 +110,15 @@ def merge_shards(project: Project, paths: Sequence[Path]) -> None:
             raise RbotError(f"does not hold the queries of shard {shard}.", path=path, fix=_AGAIN)
         seen[shard] = path
         results |= own
-        project.warn(*header.warnings)
-        project.read_elsewhere |= header.reads
+        project.warnings.add(*header.warnings)
+        reads |= header.reads
     total = next(iter(seen)).total
     if missing := [s for n in range(1, total + 1) if (s := Shard(n, total)) not in seen]:
         raise RbotError(
             f"The run is not whole: it lacks shard {some(missing, 10)}.",
             fix=f"Run `rbot snapshot --shard {missing[0]}`, and give its file too.",
         )
-    project.answered = {(query.id, query.fingerprint): results[query.id] for query in project.suite}
+    return project.derive(given=Given(answers=Answers.of(project.suite, results, reads)))
 
 
 def _untimed(result: Result) -> Result:
@@ -133,9 +139,9 @@ def _inputs(project: Project) -> dict[str, str]:
         **{f"./{name}": value for name, value in prints.files.items()},
     }
     git = project.git
-    if project.reads_anything and git is not None and (head := git.commit("HEAD")):
+    if project.watched.anything and git is not None and (head := git.commit("HEAD")):
         # Code without `watch` may read any tracked file. The lock is what a merge writes.
-        lock = from_top(project.file.lock_name, project.working.folder)
+        lock = from_top(project.file.lock_name, project.tree.folder)
         outside = ("--", ":/", f":(top,exclude){lock}")
         edits = git.run("diff", "--binary", "--no-ext-diff", "HEAD", *outside)
         inputs |= {"commit": head, "uncommitted changes": digest(edits)}

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from rbot.copies import is_env_file
+from rbot.measurement import measure, settled_to_lock
 from rbot.project import Project
-from rbot.ties import settled_to_lock, with_scores_kept
 from rbot.trees import from_folder
 from rbot.watching import ABSENT, lists_packages, read_hashes
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates.evidence import evidence_gates
 from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.scoring.sides import Side
+from rbot_analyzers.stability.ties import same_scores
 from rbot_retrieval import globs
 from rbot_retrieval.atomic import write_atomically
 from rbot_retrieval.errors import RbotError
-from rbot_retrieval.lock import Lock
+from rbot_retrieval.lock import Lock, LockedQuery
 from rbot_retrieval.lock.text import NewerLockError, lock_text, read_lock, refuse_newer
 
 UNTRACKED = "untracked"
@@ -35,18 +37,22 @@ class Snapshot(NamedTuple):
 
 def take_snapshot(project: Project, path: Path | None = None) -> Snapshot:
     """Write the lock, unless the run is too broken to serve as a baseline."""
-    path = path or project.lock_path
+    path = path or lock_path(project)
     if path.is_file():
         refuse_newer(path)
-    side = project.side(project.run())
-    if faults := faults_of(project, side):
+    side = measure(project)
+    if faults := unfit_for_lock(project, side):
         return Snapshot(side, faults)
     return Snapshot(side, [], write_lock(lock_of(project, side, lock_on_disk(project)), path))
 
 
-def faults_of(project: Project, side: Side) -> list[Gate]:
+def lock_path(project: Project) -> Path:
+    return project.root / project.file.lock_name
+
+
+def unfit_for_lock(project: Project, side: Side) -> list[Gate]:
     """What makes a run unfit for a lock: crashes, or ids that match nothing."""
-    gates = evidence_gates(Comparison(None, side, project.config.min_grade), project.policy)
+    gates = evidence_gates(Comparison(None, side), project.file.policy)
     returned = any(result.hits for result in side.run.results.values())
     return [g for g in gates if g.verdict == "fail" and (g.rule != "scored" or not returned)]
 
@@ -58,8 +64,16 @@ def lock_of(project: Project, side: Side, old: Lock | None = None) -> Lock:
     if old is not None and entries != old.queries:
         if (kept := settled_to_lock(project, side, old)) is not side:
             entries = kept.locked(scores=scores)
-        entries = {q: with_scores_kept(entry, old.queries.get(q)) for q, entry in entries.items()}
+        entries = {q: _scores_kept(entry, old.queries.get(q)) for q, entry in entries.items()}
     return Lock(project.fingerprints, entries, _reads_to_lock(project))
+
+
+def _scores_kept(entry: LockedQuery, old: LockedQuery | None) -> LockedQuery:
+    """The entry with the old one's scores, if only rounding sets them apart."""
+    if old is None or not same_scores(old.hits, entry.hits):
+        return entry
+    pairs = zip(entry.hits, old.hits, strict=True)
+    return replace(entry, hits=tuple(new._replace(score=kept.score) for new, kept in pairs))
 
 
 def _reads_to_lock(project: Project) -> dict[str, str] | None:
@@ -67,9 +81,9 @@ def _reads_to_lock(project: Project) -> dict[str, str] | None:
     known = project.tree.known
     if not project.spec.traits.user_code or known is None:
         return None
-    reads, build = project.reads, project.build
+    reads, build = project.runner.reads, project.runner.build
     made = from_folder(build.changes if build else (), project.tree.folder) - known
-    listed = (path for path in known if lists_packages(path, project.reads.opened))
+    listed = (path for path in known if lists_packages(path, project.runner.reads.opened))
     names = [
         name
         for name in {*reads.files, *listed, *(f"{folder}/" for folder in reads.folders)}
@@ -94,14 +108,14 @@ def hashes_of_reads(project: Project, names: Collection[str]) -> dict[str, str]:
 
 def _is_left_out(project: Project, path: str) -> bool:
     """The lock has its own lines for these. A folder of documents would change with each."""
-    if project.is_own_file(path) or path in (project.file.name, *project.suite_files):
+    if project.file.is_own_file(path) or path in (project.file.name, *project.file.suite_files):
         return True
     return project.corpus is not None and path in project.corpus.paths
 
 
 def lock_on_disk(project: Project, *, newer_is_absent: bool = True) -> Lock | None:
     """None if it is absent or cannot be read."""
-    path = project.lock_path
+    path = lock_path(project)
     try:
         return read_lock(path, project.file.lock_name) if path.is_file() else None
     except RbotError as error:

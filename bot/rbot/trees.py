@@ -97,12 +97,17 @@ def copy_files(git: Git, revision: Revision, paths: Iterable[str], top: Path) ->
 class WorkingTree:
     """The user's files, which rbot only reads. Paths start at `root`, the config's folder."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, *, in_git: bool = True) -> None:
+        """Without `in_git`, a repository around the folder is ignored."""
+        self.root, self._in_git = root, in_git
+
+    @property
+    def working(self) -> WorkingTree:
+        return self
 
     @cached_property
     def git(self) -> Git | None:
-        return Git.find(self.root)
+        return Git.find(self.root) if self._in_git else None
 
     @cached_property
     def folder(self) -> str:
@@ -171,7 +176,7 @@ class ScratchTree:
             and not pattern.startswith("!")
             and not any(globs.matches(path, [pattern]) for path in self.known)
         ]
-        if found := globs.expand(self._working.root, lacking):
+        if found := globs.expand(self.working.root, lacking):
             self._generated.update(set(found) - from_folder(self.git.tracked_files(), self.folder))
             self._borrowed.clear()
 
@@ -207,9 +212,9 @@ class ScratchTree:
         if key not in self._borrowed:
             self._borrowed[key] = [
                 path
-                for path in globs.expand(self._working.root, key)
+                for path in globs.expand(self.working.root, key)
                 if path not in self.known
-                and (path in self._generated or path not in (self._working.known or ()))
+                and (path in self._generated or path not in (self.working.known or ()))
                 # Through a link that git tracks, the commit has its own version.
                 and not any(path.startswith(f"{link}/") for link in self._inner_links)
             ]
@@ -220,13 +225,14 @@ class ScratchTree:
         return self.git.listing(self.revision.commit)
 
     @cached_property
-    def _working(self) -> WorkingTree:
+    def working(self) -> WorkingTree:
+        """The user's files, which this is another version of."""
         return WorkingTree(self.git.root / self.folder)
 
     @cached_property
     def _inner_links(self) -> list[str]:
         links = from_folder(self._listing.symlinks, self.folder)
-        root = self._working.root
+        root = self.working.root
         return [link for link in links if (root / link).resolve().is_relative_to(self.git.root)]
 
     def _check_out(self, paths: Iterable[str]) -> None:

@@ -5,12 +5,17 @@ from __future__ import annotations
 import hashlib
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from rbot.trees import Tree, WorkingTree, from_top
+from rbot.config.file import ConfigFile
+from rbot.trees import Tree, from_top
+from rbot_analyzers.wording import some
 from rbot_retrieval import globs
 from rbot_retrieval.digests import digest_of
+from rbot_retrieval.parts import Traits
 
 ABSENT = "absent"
 """Stands for the hash of a file that code looked for, and that git does not hold."""
@@ -67,27 +72,52 @@ def read_hashes(
     return hashes | {f"{folder}/": digest_of(listing) for folder, listing in listings.items()}
 
 
-def matching_files(patterns: Sequence[str], tree: Tree, working: WorkingTree) -> list[str]:
-    """The files of one version that match, sorted.
+@dataclass(frozen=True)
+class Watched:
+    """The files of one version that its chunker and stages say that they read."""
 
-    Files that git ignores differ between machines, so they count only where a pattern matches
-    nothing else, as for a built index.
-    """
-    tree.provide(patterns)
-    excluded = [pattern for pattern in patterns if pattern.startswith("!")]
-    names: set[str] = set()
-    for pattern in (pattern for pattern in patterns if pattern not in excluded):
-        found = globs.expand(tree.root, [pattern, *excluded])
-        if not found and from_top(globs.tidy(pattern), working.folder).startswith(".."):
-            found = globs.expand(working.root, [pattern, *excluded])
-        names.update([name for name in found if name in (tree.known or ())] or found)
-    return sorted(names)
+    _file: ConfigFile
+    _traits: Traits
+    _tree: Tree
+    _warn: Callable[[str], None]
 
+    @cached_property
+    def files(self) -> tuple[str, ...]:
+        """Files that git ignores differ between machines, so they count only where a pattern
+        matches nothing else, as for a built index."""
+        tree, patterns = self._tree, self._traits.reads
+        tree.provide(patterns)
+        excluded = [pattern for pattern in patterns if pattern.startswith("!")]
+        names: set[str] = set()
+        for pattern in (pattern for pattern in patterns if pattern not in excluded):
+            found = globs.expand(tree.root, [pattern, *excluded])
+            if not found and from_top(globs.tidy(pattern), tree.folder).startswith(".."):
+                found = globs.expand(tree.working.root, [pattern, *excluded])
+            names.update([name for name in found if name in (tree.known or ())] or found)
+        return tuple(name for name in sorted(names) if not self._file.is_own_file(name))
 
-def passes_a_link(patterns: Sequence[str], root: Path) -> bool:
-    """Whether a link to a folder lies in their way. Patterns do not follow it, but code will."""
-    prefixes = {globs.fixed_prefix(pattern) for pattern in patterns}
-    return any(path.is_dir() for each in prefixes for _, path in globs.walk(root / each, each))
+    @cached_property
+    def anything(self) -> bool:
+        """Whether any file may matter: there is no `watch`, or it cannot list what is read."""
+        traits, root = self._traits, self._tree.root
+        if traits.reads_anything or not traits.user_code:
+            return traits.reads_anything
+        self._tree.provide(traits.reads)
+        patterns = [pattern for pattern in traits.reads if not pattern.startswith("!")]
+        if idle := [pattern for pattern in patterns if not globs.expand(root, [pattern])]:
+            self._warn(f"No file matches {some(idle)} in `watch`, so any file is taken to matter.")
+            return True
+        # Patterns do not follow a link to a folder, but code will.
+        prefixes = {globs.fixed_prefix(pattern) for pattern in patterns}
+        return any(path.is_dir() for each in prefixes for _, path in globs.walk(root / each, each))
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether equal fingerprints mean equal results."""
+        if self.anything or self._file.asks_a_store:
+            return False
+        matching = set(globs.expand(self._tree.root, self._traits.reads))
+        return all(map(self._file.is_own_file, matching.difference(self.files)))
 
 
 def text_file_digest(path: Path) -> str:

@@ -30,6 +30,10 @@ class RbotError(Exception):
         return message if self.fix is None else f"{message}\n{self.fix}"
 
 
+class OutOfTimeError(Exception):
+    """The budget for a series of measurements is spent."""
+
+
 def refuse_full_disk(message: str) -> None:
     """Raise `OSError` if an error's text says that the disk is full: that is no version's fault."""
     for number in (errno.ENOSPC, errno.EDQUOT):

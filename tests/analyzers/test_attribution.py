@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbot_analyzers.attribution.game import BrokenMixError, OutOfTimeError
+from rbot_analyzers.attribution.game import BrokenMixError
 from rbot_analyzers.attribution.search import shrink, smallest
 from rbot_analyzers.attribution.shares import Effect, share_out
 from rbot_analyzers.report.attribution import AxisShare
+from rbot_retrieval.errors import OutOfTimeError
 
 QUERIES = 12
 

@@ -1,6 +1,7 @@
 """Sides built from a few lines of data."""
 
-from rbot_analyzers.comparison import Comparison
+from dataclasses import replace
+
 from rbot_analyzers.drift.anchors import Anchors
 from rbot_analyzers.scoring.metrics import parse_metric
 from rbot_analyzers.scoring.sides import Side
@@ -22,5 +23,5 @@ def _hit(hit):
 
 
 def values(one, metric, min_grade=1):
-    scores = Comparison(None, one, min_grade).whole(parse_metric(metric))
+    scores = replace(one, min_grade=min_grade).scores(parse_metric(metric))
     return scores and dict(zip(scores.ids, scores.values.tolist(), strict=True))

@@ -20,7 +20,7 @@ from rbot_analyzers.statistics import ALPHA, NEGLIGIBLE, drop_p_value, holm
 from rbot_analyzers.summaries.metrics import context_change, difference
 from rbot_analyzers.wording import code, count, figure, p_value, signed
 from rbot_retrieval.digests import digest
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.errors import OutOfTimeError, RbotError
 from rbot_retrieval.queries import Query, Suite
 
 Replay = Callable[[Edits, Suite, int | None], Side]
@@ -35,10 +35,6 @@ _CONTROL_DEPTH = 6
 """In multiples of `k`. No fix returns that much more."""
 
 
-class OutOfTimeError(RbotError):
-    """A replay's way to say that no more may start."""
-
-
 class _Outcome(NamedTuple):
     comparison: Comparison
     gain: Paired
@@ -47,8 +43,8 @@ class _Outcome(NamedTuple):
 
     @property
     def merit(self) -> float:
-        """Split labels count at the bound that is harshest to the fix."""
-        return min(float(each.harsh.mean()) for each in (self.gain, self.fair) if each is not None)
+        """Split labels count at the bound that is least favourable to the fix."""
+        return min(float(each.lowest.mean()) for each in (self.gain, self.fair) if each is not None)
 
 
 class Trials:
@@ -56,13 +52,12 @@ class Trials:
         self,
         queries: Sequence[Query],
         metric: Metric,
-        min_grade: float,
         replay: Replay,
         describe: Describe,
     ) -> None:
         shuffled = sorted(queries, key=lambda query: digest(query.id, 16))
         self._halves = Suite(shuffled[::2]), Suite(shuffled[1::2])
-        self._metric, self._min_grade = metric, min_grade
+        self._metric = metric
         self._replay, self._describe = replay, describe
         self._current = cache(self._run_current)
 
@@ -85,13 +80,16 @@ class Trials:
         try:
             options, best = self._choose(proposal.fixes)
             held = None if best is None else self._measure(best, 1)
+        except OutOfTimeError:
+            late = "Untested: the time ran out. Raise `advisor.budget`."
+            return advice.model_copy(update={"result": late}), None
         except RbotError as error:
             reason = f"{error.problem} {error.fix or ''}".strip()
             return advice.model_copy(update={"result": f"Untested: {reason}"}), None
         trial = Trial(metric=str(self._metric), chosen_on=len(self._halves[0]), options=options)
         if best is None or held is None:
             return _unchosen(advice, trial), None
-        ps = drop_p_value(-held.gain.harsh), drop_p_value(-held.fair.harsh) if held.fair else 0.0
+        ps = drop_p_value(-held.gain.lowest), drop_p_value(-held.fair.lowest) if held.fair else 0.0
         return advice.model_copy(update={"trial": self._told(trial, best, held)}), ps
 
     def _choose(self, fixes: Sequence[Fix]) -> tuple[tuple[Option, ...], Fix | None]:
@@ -100,8 +98,6 @@ class Trials:
         for at, fix in enumerate(fixes):
             try:
                 outcomes[at] = self._measure(fix, 0)
-            except OutOfTimeError:
-                raise
             except RbotError as error:
                 errors.append(error)
         if not outcomes:
@@ -123,7 +119,7 @@ class Trials:
 
     def _measure(self, fix: Fix, half: Half) -> _Outcome:
         base, head = self._current(half, None), self._replay(fix.edits, self._halves[half], None)
-        comparison = Comparison(base, head, self._min_grade)
+        comparison = Comparison(base, head)
         if (gain := comparison.paired(self._metric)) is None:
             raise RbotError(f"{self._metric} cannot be scored on these results.")
         old, new = comparison.context
@@ -131,7 +127,7 @@ class Trials:
             return _Outcome(comparison, gain)
         # More text comes cheaply, by raising `k`. A fix must beat that.
         deeper = self._current(half, _CONTROL_DEPTH * base.run.k)
-        control = Comparison(deeper, head, self._min_grade)
+        control = Comparison(deeper, head)
         reach = control.context[0] or old
         metric = parse_metric(f"recall@{max(1, round(min(new.mean, reach.mean)))}c")
         return _Outcome(comparison, gain, metric, control.paired(metric))

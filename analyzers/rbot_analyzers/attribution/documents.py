@@ -24,7 +24,7 @@ def with_documents(section: AttributionSection, comparison: Comparison) -> Attri
     base, head = comparison.base, comparison.head
     if base is None or base.corpus is None or head.corpus is None:
         return section
-    blame = _Blame(base, head, base.corpus, head.corpus, comparison.min_grade)
+    blame = _Blame(base, head, base.corpus, head.corpus)
 
     def named(cause: QueryCause) -> QueryCause:
         if CORPUS not in cause.axes:
@@ -56,9 +56,9 @@ def with_documents(section: AttributionSection, comparison: Comparison) -> Attri
 
 
 class _Blame:
-    def __init__(self, base: Side, head: Side, old: Corpus, new: Corpus, min_grade: float) -> None:
+    def __init__(self, base: Side, head: Side, old: Corpus, new: Corpus) -> None:
         self._base, self._head, self._old, self._new = base, head, old, new
-        self._min_grade = min_grade
+        self._min_grade = base.min_grade
 
     def documents(self, pair: Pair) -> Iterator[BlamedDocument]:
         if not pair.base.labels:

@@ -25,10 +25,6 @@ class BrokenMixError(Exception):
         self.detail, self.mix = detail, mix
 
 
-class OutOfTimeError(Exception):
-    """The budget for replays is spent."""
-
-
 @dataclass(frozen=True)
 class Game:
     """The axes that vary, around those that are held at the head's value. No mix runs twice."""

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import chain, combinations, islice
 from typing import TypeVar
 
-from rbot_analyzers.attribution.game import OutOfTimeError
+from rbot_retrieval.errors import OutOfTimeError
 
 T = TypeVar("T", bound=Hashable)
 

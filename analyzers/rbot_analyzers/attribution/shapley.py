@@ -10,9 +10,10 @@ from math import factorial, hypot, sqrt
 
 import numpy as np
 
-from rbot_analyzers.attribution.game import Game, OutOfTimeError
+from rbot_analyzers.attribution.game import Game
 from rbot_analyzers.report.base import Interval
 from rbot_analyzers.statistics import Values, interval
+from rbot_retrieval.errors import OutOfTimeError
 
 MAX_EXACT = 4
 _SEED = 1953

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 
-from rbot_analyzers.attribution.game import BrokenMixError, Game, OutOfTimeError, Replay, alike
+from rbot_analyzers.attribution.game import BrokenMixError, Game, Replay, alike
 from rbot_analyzers.attribution.interactions import alone, interactions
 from rbot_analyzers.attribution.queries import query_causes
 from rbot_analyzers.attribution.screening import idle_axes
@@ -16,6 +16,7 @@ from rbot_analyzers.attribution.shapley import MAX_EXACT, Shares, shapley
 from rbot_analyzers.report.attribution import AttributionSection, AxisShare
 from rbot_analyzers.statistics import NEGLIGIBLE, Values
 from rbot_analyzers.wording import count, some
+from rbot_retrieval.errors import OutOfTimeError
 
 OUT_OF_TIME = "The time for replays ran out. Raise `attribution.budget`."
 

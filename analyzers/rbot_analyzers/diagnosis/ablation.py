@@ -17,7 +17,6 @@ from rbot_analyzers.diagnosis.trail import links_of
 from rbot_analyzers.report.attribution import Tier
 from rbot_analyzers.report.pipeline import Contribution, Effect, StageView
 from rbot_analyzers.scoring.metrics import Metric
-from rbot_analyzers.scoring.scores import Scorer
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.statistics import Values
 from rbot_analyzers.wording import count
@@ -70,10 +69,8 @@ def stage_views(
 class Ablator:
     """Takes each stage out in turn. `tier` is what a run by `reruns` counts as."""
 
-    def __init__(
-        self, side: Side, metric: Metric, min_grade: float, reruns: Reruns, tier: Tier
-    ) -> None:
-        self._side, self._metric, self._min_grade = side, metric, min_grade
+    def __init__(self, side: Side, metric: Metric, reruns: Reruns, tier: Tier) -> None:
+        self._side, self._metric = side, metric
         self._reruns, self._spec, self._tier = reruns, reruns.spec, tier
         answered = {q.id: side.run[q.id] for q in side.suite if side.run[q.id].error is None}
         self.whole = self._scored(answered)
@@ -151,9 +148,8 @@ class Ablator:
     def _scored(self, results: Mapping[str, Result]) -> Scored:
         side = self._side
         held = (side.assess(side.suite[query], result) for query, result in results.items())
-        scorer = Scorer((each.without_orphans() for each in held), self._min_grade)
-        scores = scorer.scores(self._metric)
-        return {} if scores is None else dict(zip(scores.ids, scores.values.tolist(), strict=True))
+        scores = side.scorer_of(held).scores(self._metric)
+        return {} if scores is None else scores.by_query()
 
 
 def _untried(reason: str) -> _Trial:

@@ -36,24 +36,21 @@ class Entrant:
 class Bench:
     """The first entrant is the current pipeline. It must have a value of `metric`."""
 
-    def __init__(
-        self, entrants: Sequence[Entrant], metric: Metric, more: Sequence[Metric], min_grade: float
-    ) -> None:
+    def __init__(self, entrants: Sequence[Entrant], metric: Metric, more: Sequence[Metric]) -> None:
         self._entrants = {entrant.name: entrant for entrant in entrants}
-        self._current, self._metric, self._min_grade = entrants[0], metric, min_grade
+        self._current, self._metric = entrants[0], metric
         self._k = self._current.side.run.k
         usual = Metric("recall", self._k), Metric("ndcg", self._k)
         self._metrics = tuple(dict.fromkeys([metric, *usual, *more]))
         self._comparisons = {
-            entrant.name: Comparison(self._current.side, entrant.side, min_grade)
-            for entrant in entrants
+            entrant.name: Comparison(self._current.side, entrant.side) for entrant in entrants
         }
 
     def report(self, causes: Sequence[CauseCount]) -> BenchReport:
         q_values = self._q_values()
         rows = [self._row(entrant, q_values.get(name)) for name, entrant in self._entrants.items()]
         metric, current = str(self._metric), self._current
-        scorer = self._comparisons[current.name].scorer
+        scorer = self._comparisons[current.name].head.scorer
         losses, bottleneck = weigh(scorer, self._k, causes, current.faithfulness)
         best = best_of(rows, metric)
         report = BenchReport(
@@ -90,8 +87,8 @@ class Bench:
 
     def _q_values(self) -> dict[str, float]:
         p_values = {
-            name: max(map(either_way, (paired.harsh, paired.kind)))
-            if paired.harsh.sum() * paired.kind.sum() > 0
+            name: max(map(either_way, (paired.lowest, paired.highest)))
+            if paired.lowest.sum() * paired.highest.sum() > 0
             else 1.0
             for name, comparison in self._comparisons.items()
             if name != self._current.name and (paired := comparison.paired(self._metric))
@@ -125,7 +122,7 @@ class Bench:
         if entrant.extends is None or entrant.extends not in self._entrants:
             return None
         before = self._entrants[entrant.extends].side
-        paired = Comparison(before, entrant.side, self._min_grade).paired(self._metric)
+        paired = Comparison(before, entrant.side).paired(self._metric)
         return difference(paired) if paired else None
 
     def _ndcg_given_hit(self, comparison: Comparison) -> float | None:

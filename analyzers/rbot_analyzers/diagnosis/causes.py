@@ -13,7 +13,8 @@ from rbot_analyzers.diagnosis.reruns import Reruns, drawn
 from rbot_analyzers.diagnosis.trail import Drop, Sighting, Trail, links_of, ranker
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.misses import Cause, CauseCount, Miss, Usurper
-from rbot_analyzers.scoring.sides import Assessment, Side
+from rbot_analyzers.scoring.scores import Assessment
+from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import code, count, some
 from rbot_retrieval.filters import allows, parse_filters
 from rbot_retrieval.runs import Hit, Result, Role, Run, StageRecord
@@ -63,15 +64,14 @@ class Diagnoser:
     def __init__(
         self,
         side: Side,
-        assessments: Iterable[Assessment],
-        min_grade: float,
         reruns: Reruns,
+        assessments: Iterable[Assessment] | None = None,
         max_probed: int | None = None,
     ) -> None:
-        self._side, self._min_grade, self._reruns = side, min_grade, reruns
+        self._side, self._min_grade, self._reruns = side, side.min_grade, reruns
         self._spec, self._k = reruns.spec, side.run.k
         self._depths = {name: self._spec.depth(name) for name in self._spec.stages}
-        self._assessments = list(assessments)
+        self._assessments = list(side.assessments.values() if assessments is None else assessments)
         hopeful = (
             held.query
             for held in self._assessments

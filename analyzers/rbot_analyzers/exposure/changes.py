@@ -108,7 +108,7 @@ def changed_text(edits: list[Edit], comparison: Comparison, most: int | None) ->
         doc = edit.document.id
         queries = {query for query, span in retrieved[doc] if _meet(span, edit.section)}
         has_label = any(_meet(span, edit.section) for span in labelled[doc])
-        if not (has_label if comparison.scorer.scored else queries):
+        if not (has_label if comparison.head.scorer.scored else queries):
             uncovered.append((edit, len(queries)))
     return ChangedText(
         sections=len(edits),

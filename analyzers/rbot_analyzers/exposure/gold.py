@@ -11,7 +11,7 @@ from rbot_analyzers.exposure.listing import excerpt
 from rbot_analyzers.exposure.reach import Reach
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.exposure import Gold, LostPassage
-from rbot_analyzers.scoring.sides import Assessment
+from rbot_analyzers.scoring.scores import Assessment
 
 _LISTED_QUERIES = 10
 

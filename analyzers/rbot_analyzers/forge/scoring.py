@@ -20,8 +20,8 @@ from rbot_analyzers.forge.findings import (
 )
 from rbot_analyzers.report.base import Interval, Location
 from rbot_analyzers.scoring.metrics import Metric
-from rbot_analyzers.scoring.scores import Scorer, Values
-from rbot_analyzers.scoring.sides import Assessment, Side
+from rbot_analyzers.scoring.scores import Assessment, Values
+from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.statistics import ALPHA, NEGLIGIBLE, drop_p_value, holm, interval
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.queries import Query
@@ -75,11 +75,10 @@ def score(
     metric: Metric,
     *,
     seed: int,
-    min_grade: float = 1,
     previous: ForgeReport | None = None,
 ) -> ForgeReport:
     """Hold a run of the sets against a run of the team's own queries, and the last report."""
-    values, own = _values(forged, metric, min_grade), _values(team, metric, min_grade)
+    values, own = _values(forged, metric), _values(team, metric)
     real = np.array([value for query, value in own.items() if not is_forged(team.suite[query])])
     previous = previous if previous and previous.metric == str(metric) else None
     before = {shape.shape: shape for shape in previous.shapes} if previous else {}
@@ -90,7 +89,7 @@ def score(
             assessment = forged.assessments[query.id].without_orphans()
             original = team.suite.get(query.origin.get("original", ""))
             scores = values[query.id], original, None if original is None else own[original.id]
-            outcomes.append(_Outcome(assessment, *scores, *_faults(assessment, min_grade)))
+            outcomes.append(_Outcome(assessment, *scores, *_faults(assessment, forged.min_grade)))
         results.append(_result(each, outcomes, real, before.get(each.shape.name), forged))
     everything = np.array(list(values.values()))
     return ForgeReport(
@@ -111,15 +110,14 @@ def is_forged(query: Query) -> bool:
     return query.origin.get("kind") == "forge"
 
 
-def _values(side: Side, metric: Metric, min_grade: float) -> dict[str, float]:
-    scorer = Scorer((each.without_orphans() for each in side.assessments.values()), min_grade)
-    scores = scorer.scores(metric)
-    if scores is None and scorer.scored:
+def _values(side: Side, metric: Metric) -> dict[str, float]:
+    scores = side.scores(metric)
+    if scores is None and side.scorer.scored:
         raise RbotError(
             f"{metric} cannot be measured, because the hits have no text.",
             fix="Set `forge.metric` to a metric over ranks, such as `recall@10`.",
         )
-    return {} if scores is None else dict(zip(scores.ids, scores.values.tolist(), strict=True))
+    return {} if scores is None else scores.by_query()
 
 
 def _faults(assessment: Assessment, min_grade: float) -> tuple[int | None, bool]:

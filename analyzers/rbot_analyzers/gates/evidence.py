@@ -5,83 +5,62 @@ No acceptance lifts these, since a run that is broken says nothing about the cha
 
 from __future__ import annotations
 
-from collections import Counter
 from itertools import islice
 
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.report.gates import Gate
-from rbot_analyzers.statistics import NEGLIGIBLE
-from rbot_analyzers.wording import clip, count, some
-
-_MAX_ERROR = 600
+from rbot_analyzers.scoring.faults import UNKNOWN_IDS_FIX, Faults
+from rbot_analyzers.wording import count, some
 
 
 def evidence_gates(comparison: Comparison, policy: Policy) -> list[Gate]:
-    if (output := comparison.head.run.failed_build) is not None:
-        return [_failed_build(comparison, output)]
     errors = _errors(comparison, policy.settings.max_error_rate)
-    unknown = _unknown_ids(comparison)
+    unknown = _unknown_ids(comparison.faults)
     if unknown is None and errors.verdict == "pass":
         unknown = _nothing_scored(comparison)
     return [errors] if unknown is None else [errors, unknown]
 
 
-def _failed_build(comparison: Comparison, output: str) -> Gate:
-    return Gate(
-        rule="errors",
-        verdict="fail",
-        reason=next(result.error or "" for _, result in comparison.results),
-        title="The index could not be built",
-        fix="Make the command work in a fresh clone. `rbot doctor` names what is missing there.",
-        detail=output or None,
-        acceptable=False,
-    )
-
-
 def _errors(comparison: Comparison, allowed: float) -> Gate:
-    failed = [(query, result.error) for query, result in comparison.results if result.error]
-    if not failed:
+    faults = comparison.faults
+    if not faults.errors:
         return Gate(rule="errors", verdict="pass", reason="Every query ran.")
-    ids = tuple(dict.fromkeys(query for query, _ in failed))
-    share = len(failed) / len(comparison.results)
-    told = f"{len(failed):,} of {count(len(comparison.results), 'query')}"
-    reason = f"{told} failed and scored 0: {some(ids)}."
-    detail = clip(Counter(error for _, error in failed).most_common(1)[0][0], _MAX_ERROR)
-    if share <= allowed + NEGLIGIBLE:
+    reason, detail = faults.errors_text, faults.commonest_error or None
+    if not faults.exceed(allowed):
         reason = f"{reason} `max_error_rate` allows that."
         return Gate(rule="errors", verdict="pass", reason=reason, detail=detail)
+    title = f"The retriever failed on {len(faults.errors):,} of {count(faults.asked, 'query')}"
+    fix = "Fix the error. For a flaky service, set `gates.max_error_rate`."
     # A query may go together with the feature that answered it.
-    head = comparison.head
-    only_removed = not any(head.run[query.id].error for query in head.suite)
+    if only_removed := not comparison.head.faults.errors:
+        fix = "Only the base asks these. Fix the error, or accept it with the edits to the suite."
+    elif faults.failed_build is not None:
+        title = "The index could not be built"
+        fix = "Make the command work in a fresh clone. `rbot doctor` names what is missing there."
     return Gate(
         rule="errors",
         verdict="fail",
         reason=reason,
-        title=f"The retriever failed on {told}",
-        fix="Only the base asks these. Fix the error, or accept it with the edits to the suite."
-        if only_removed
-        else "Fix the error. For a flaky service, set `gates.max_error_rate`.",
+        title=title,
+        fix=fix,
         detail=detail,
-        size=share,
-        ids=ids,
+        size=len(faults.errors) / faults.asked,
+        ids=faults.failed_ids,
         acceptable=only_removed,
     )
 
 
-def _unknown_ids(comparison: Comparison) -> Gate | None:
-    unknown = list(dict.fromkeys(i for _, result in comparison.results for i in result.unknown_ids))
-    if not unknown:
+def _unknown_ids(faults: Faults) -> Gate | None:
+    if not faults.unknown_ids:
         return None
-    known = [document.id for document in islice(comparison.head.corpus or (), 3)]
     return Gate(
         rule="unknown-ids",
         verdict="fail",
-        reason=f"The retriever returned {some(unknown)}, which the corpus does not have. "
-        f"Its ids look like {some(known)}.",
-        title=f"{count(len(unknown), 'returned id')} cannot be found in the corpus",
-        fix="Return the corpus's ids, or each hit's `doc` and `text`.",
-        size=len(unknown),
+        reason=faults.unknown_text,
+        title=f"{count(len(faults.unknown_ids), 'returned id')} cannot be found in the corpus",
+        fix=UNKNOWN_IDS_FIX,
+        size=len(faults.unknown_ids),
         acceptable=False,
     )
 
@@ -105,7 +84,7 @@ def _nothing_scored(comparison: Comparison) -> Gate | None:
         known = [document.id for document in islice(head.corpus or (), 3)]
         reason = f"No label is in the corpus. They name {some(named)}; it has {some(known)}."
         fix = "Make the labels' ids match the corpus's. `rbot labels check` lists them."
-    elif not comparison.scorer.scored:
+    elif not comparison.head.scorer.scored:
         reason = f"No label has a grade of {comparison.min_grade:g} or more."
         fix = "Lower `min_grade`, or add positive labels."
     elif not any(evidence.touches for _, evidence in labels):

@@ -49,8 +49,8 @@ def quality_gates(comparison: Comparison, policy: Policy) -> list[Gate]:
 
 
 def corrected(tests: Mapping[K, Paired]) -> dict[K, float]:
-    """Holm's p-value of a drop in each, at the bound that is kindest to the change."""
-    return dict(zip(tests, holm([drop_p_value(p.kind) for p in tests.values()]), strict=True))
+    """Holm's p-value of a drop in each, at the bound that most favours the change."""
+    return dict(zip(tests, holm([drop_p_value(p.highest) for p in tests.values()]), strict=True))
 
 
 def _tolerances(
@@ -73,7 +73,7 @@ def tolerance_ruling(rule: Rule, subject: str, paired: Paired, p: float) -> Ruli
     """Judge a drop: it fails if it is both too large and unlikely to be chance."""
     base, drop = paired.base.mean, -paired.delta
     allowed = rule.allowance(base)
-    least, most = -float(paired.kind.mean()), -float(paired.harsh.mean())
+    least, most = -float(paired.highest.mean()), -float(paired.lowest.mean())
     if most <= allowed + NEGLIGIBLE:
         moved = f"fell by {figure(drop)}, within" if drop > NEGLIGIBLE else "did not fall, against"
         return Ruling("pass", f"{subject} {moved} the tolerance of {allowed:.3g}.", drop)
@@ -101,7 +101,7 @@ def tolerance_ruling(rule: Rule, subject: str, paired: Paired, p: float) -> Ruli
 
 
 def _floors(rule: Rule, metric: Metric, comparison: Comparison) -> dict[str | None, Ruling]:
-    whole, paired = comparison.whole(metric), comparison.paired(metric)
+    whole, paired = comparison.head.scores(metric), comparison.paired(metric)
     if whole is None:
         return {}
     if not rule.each_stratum:
@@ -134,9 +134,9 @@ def floor_ruling(
     value, floor = level(whole.values), rule.amount - NEGLIGIBLE
     below = f"{subject} is {figure(value)}, below the floor of {rule.amount:g}"
     size = rule.amount - value
-    if level(whole.high) < floor and lower(paired.kind if paired else None):
+    if level(whole.high) < floor and lower(paired.highest if paired else None):
         return Ruling("fail", f"{below}.", size, below, _SEE_QUERIES)
-    if level(whole.low) < floor and lower(paired.harsh if paired else None):
+    if level(whole.low) < floor and lower(paired.lowest if paired else None):
         reason = f"Split labels leave open whether {subject} is below {rule.amount:g}."
         return Ruling("inconclusive", reason, size, reason[:-1], _NARROW)
     if value < floor:
@@ -166,10 +166,12 @@ def _others(rulings: Sequence[Ruling], verdict: Verdict) -> str:
 
 def _unmeasured(rule: Rule, comparison: Comparison) -> Gate:
     """A rule that cannot be measured fails, since passing would claim that it holds."""
-    if not comparison.scorer.scored:
+    if not comparison.head.scorer.scored:
         cause, fix = "no query has a positive label", "Add labels"
     elif (
-        rule.metric is not None and comparison.whole(rule.metric) is not None and rule.each_stratum
+        rule.metric is not None
+        and comparison.head.scores(rule.metric) is not None
+        and rule.each_stratum
     ):
         cause, fix = "no labelled query has a stratum", "Give the queries a `stratum`"
     else:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from rbot_analyzers.report.base import Location, Model, QueryText, Verdict
 
 
@@ -27,6 +29,12 @@ class Gate(Model):
     """Whether `rbot accept` can lift it."""
     accepted_by: str | None = None
     """The acceptance file that turned it into a pass."""
+
+
+def worst_first(gates: Iterable[Gate]) -> tuple[Gate, ...]:
+    return tuple(
+        sorted(gates, key=lambda gate: ("fail", "inconclusive", "pass").index(gate.verdict))
+    )
 
 
 class AcceptedFailure(Model):

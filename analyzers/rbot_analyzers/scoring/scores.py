@@ -10,13 +10,43 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rbot_analyzers.drift.anchors import Anchor
 from rbot_analyzers.scoring.metrics import Metric, Tally
-from rbot_analyzers.scoring.sides import Assessment
+from rbot_retrieval.queries import Label, Query
+from rbot_retrieval.runs import Result
 from rbot_retrieval.touches import Evidence, Found
 
 Values = NDArray[np.float64]
 Choice = Callable[..., int]
 """`min` or `max`."""
+
+
+class Assessment(NamedTuple):
+    """One query's result, held against its labels. The three tuples run in parallel."""
+
+    query: Query
+    result: Result
+    labels: tuple[Label, ...]
+    anchors: tuple[Anchor, ...]
+    evidence: tuple[Evidence, ...]
+
+    def only(self, kept: Sequence[bool]) -> Assessment:
+        """The same with some labels left out."""
+        if all(kept):
+            return self
+        indices = [index for index, keep in enumerate(kept) if keep]
+        return self._replace(
+            labels=tuple(self.labels[index] for index in indices),
+            anchors=tuple(self.anchors[index] for index in indices),
+            evidence=tuple(self.evidence[index] for index in indices),
+        )
+
+    def without_orphans(self) -> Assessment:
+        """An orphaned label is reported apart, and is not a miss."""
+        for label in self.evidence:
+            if label.orphaned:
+                return self.only([not each.orphaned for each in self.evidence])
+        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +65,9 @@ class Scores:
     def mean(self) -> float:
         return float(self.values.mean())
 
+    def by_query(self) -> dict[str, float]:
+        return dict(zip(self.ids, self.values.tolist(), strict=True))
+
     @property
     def bounded(self) -> bool:
         return bool((self.low != self.high).any())
@@ -46,12 +79,12 @@ class Scores:
 
 @dataclass(frozen=True, eq=False)
 class Paired:
-    """A metric on both sides, with each query's difference at its harshest and its kindest."""
+    """A metric on both sides, with each query's difference at its lowest and its highest."""
 
     base: Scores
     head: Scores
-    harsh: Values
-    kind: Values
+    lowest: Values
+    highest: Values
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -67,7 +100,7 @@ class Paired:
 
     def select(self, mask: NDArray[np.bool_]) -> Paired:
         sides = self.base.select(mask), self.head.select(mask)
-        return Paired(*sides, self.harsh[mask], self.kind[mask])
+        return Paired(*sides, self.lowest[mask], self.highest[mask])
 
 
 class Pair(NamedTuple):
@@ -139,11 +172,11 @@ class PairScorer:
         if base is None or head is None:
             return None
         deltas = head.values - base.values
-        harsh, kind = deltas.copy(), deltas.copy()
+        lowest, highest = deltas.copy(), deltas.copy()
         for index in self.base.split:
             ends = [self._difference(index, metric, choose) for choose in (min, max)]
-            harsh[index], kind[index] = min(*ends, deltas[index]), max(*ends, deltas[index])
-        return Paired(base, head, harsh, kind)
+            lowest[index], highest[index] = min(*ends, deltas[index]), max(*ends, deltas[index])
+        return Paired(base, head, lowest, highest)
 
     def _difference(self, index: int, metric: Metric, choose: Choice) -> float:
         """The difference if each split label's answer is where it helps the change most or least.

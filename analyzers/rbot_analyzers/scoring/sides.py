@@ -2,47 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
 
-from rbot_analyzers.drift.anchors import Anchor, Anchors
+from rbot_analyzers.drift.anchors import Anchors
+from rbot_analyzers.scoring.faults import Faults
 from rbot_analyzers.scoring.matching import match
+from rbot_analyzers.scoring.metrics import Metric
+from rbot_analyzers.scoring.scores import Assessment, Scorer, Scores
 from rbot_retrieval.chunks import Chunks
 from rbot_retrieval.documents import Corpus
 from rbot_retrieval.lock import CorpusPrint, LockedLabel, LockedQuery, locked_hits
 from rbot_retrieval.queries import Label, Query, Suite
 from rbot_retrieval.runs import Hit, Result, Run
-from rbot_retrieval.touches import Evidence
-
-
-class Assessment(NamedTuple):
-    """One query's result, held against its labels. The three tuples run in parallel."""
-
-    query: Query
-    result: Result
-    labels: tuple[Label, ...]
-    anchors: tuple[Anchor, ...]
-    evidence: tuple[Evidence, ...]
-
-    def only(self, kept: Sequence[bool]) -> Assessment:
-        """The same with some labels left out."""
-        if all(kept):
-            return self
-        indices = [index for index, keep in enumerate(kept) if keep]
-        return self._replace(
-            labels=tuple(self.labels[index] for index in indices),
-            anchors=tuple(self.anchors[index] for index in indices),
-            evidence=tuple(self.evidence[index] for index in indices),
-        )
-
-    def without_orphans(self) -> Assessment:
-        """An orphaned label is reported apart, and is not a miss."""
-        for label in self.evidence:
-            if label.orphaned:
-                return self.only([not each.orphaned for each in self.evidence])
-        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +30,27 @@ class Side:
     """The lock's entries, when the run was read from one. They stand in for text that it lacks."""
     corpus_print: CorpusPrint | None = None
     """The corpus's fingerprints, which a lock gives even when the corpus is not at hand."""
+    min_grade: float = 1
+    """The lowest grade that makes a label positive."""
+
+    @cached_property
+    def faults(self) -> Faults:
+        results = [(query.id, self.run[query.id]) for query in self.suite]
+        return Faults.of(results, self.corpus, self.run.failed_build)
+
+    def scores(self, metric: Metric) -> Scores | None:
+        """None if no query has a positive label, or if the hits lack what the metric needs."""
+        if metric not in self._scores:
+            self._scores[metric] = self.scorer.scores(metric)
+        return self._scores[metric]
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return self.scorer_of(self.assessments.values())
+
+    def scorer_of(self, assessments: Iterable[Assessment]) -> Scorer:
+        """A scorer of only some queries, or of other results."""
+        return Scorer((each.without_orphans() for each in assessments), self.min_grade)
 
     @property
     def corpus(self) -> Corpus | None:
@@ -107,6 +101,10 @@ class Side:
             )
             for query_id, (query, result, labels, _, evidence) in self.assessments.items()
         }
+
+    @cached_property
+    def _scores(self) -> dict[Metric, Scores | None]:
+        return {}
 
     @cached_property
     def _digests(self) -> dict[tuple[object, ...], str | None]:

@@ -53,7 +53,7 @@ class Repeats:
         broken = {
             gate.rule: gate
             for side in self._heads
-            for gate in evidence_gates(Comparison(None, side, self._actual.min_grade), self._policy)
+            for gate in evidence_gates(Comparison(None, side), self._policy)
             if gate.verdict == "fail"
         }
         broken |= {gate.rule: gate for gate in gates if gate.rule in broken and not gate.acceptable}
@@ -98,7 +98,7 @@ class Repeats:
     def _among(self, sides: Sequence[Side]) -> list[Comparison]:
         """Each run against the next, and the last against the first."""
         pairs = zip(sides, [*sides[1:], *sides[:1]], strict=True)
-        return [Comparison(a, b, self._actual.min_grade) for a, b in pairs]
+        return [Comparison(a, b) for a, b in pairs]
 
     @cached_property
     def _null(self) -> list[Comparison]:
@@ -109,15 +109,15 @@ class Repeats:
         real = self._actual
         bases = [*self._reruns] or [real.base for _ in self._bases if real.base is not None]
         return [
-            Comparison(base, head, real.min_grade, real.edits, real.carried)
+            Comparison(base, head, real.edits, real.carried)
             for base, head in zip(bases, self._heads, strict=False)
         ]
 
     @cached_property
     def _null_gates(self) -> list[dict[str, Gate]]:
         # The run that stands for the base may have been a lucky one.
-        base, grade = self._actual.base, self._actual.min_grade
-        lucky = [Comparison(base, side, grade) for side in self._reruns if base is not None]
+        base = self._actual.base
+        lucky = [Comparison(base, side) for side in self._reruns if base is not None]
         noisy = any(each.moved for each in self._null)
         return [self._tripped(each) for each in [*self._null, *lucky]] if noisy else []
 
@@ -149,7 +149,7 @@ def _sizes(comparison: Comparison, metrics: Sequence[Metric]) -> list[float]:
 def _self_difference(pairs: Sequence[Comparison], metrics: Sequence[Metric]) -> SelfDifference:
     unstable = sorted({q for pair in pairs for q, move in pair.movements.items() if move.changed})
     means = {
-        str(metric): [scores.mean for pair in pairs if (scores := pair.whole(metric))]
+        str(metric): [scores.mean for pair in pairs if (scores := pair.head.scores(metric))]
         for metric in metrics
     }
     return SelfDifference(

@@ -9,7 +9,8 @@ from rbot_analyzers.diff import Differ
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.misses import Miss
 from rbot_analyzers.report.queries import HitView, LabelView, Mark, QueryDetail, StageStep
-from rbot_analyzers.scoring.sides import Assessment, Side
+from rbot_analyzers.scoring.scores import Assessment
+from rbot_analyzers.scoring.sides import Side
 from rbot_retrieval.digests import digest
 from rbot_retrieval.documents import Place
 from rbot_retrieval.runs import Hit, Result

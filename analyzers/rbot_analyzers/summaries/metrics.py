@@ -23,7 +23,7 @@ def metric_changes(
 
 
 def _change(comparison: Comparison, metric: Metric, policy: Policy | None) -> MetricChange:
-    paired, whole = comparison.paired(metric), comparison.whole(metric)
+    paired, whole = comparison.paired(metric), comparison.head.scores(metric)
     if paired is None:
         return MetricChange() if whole is None else level(whole)
     rules = [] if policy is None else policy.rules_for(str(metric))
@@ -56,14 +56,16 @@ def level(scores: Scores) -> MetricChange:
 
 def difference(paired: Paired) -> MetricChange:
     deltas = paired.deltas
-    delta = float(paired.harsh.mean()), float(paired.kind.mean())
+    delta = float(paired.lowest.mean()), float(paired.highest.mean())
     bounded = paired.base.bounded or paired.head.bounded
     return MetricChange(
         base=paired.base.mean,
         head=paired.head.mean,
         delta=paired.delta if abs(paired.delta) > NEGLIGIBLE else 0.0,
-        ci=(interval(paired.harsh)[0], interval(paired.kind)[1]) if bounded else interval(deltas),
-        p=drop_p_value(paired.kind),
+        ci=(interval(paired.lowest)[0], interval(paired.highest)[1])
+        if bounded
+        else interval(deltas),
+        p=drop_p_value(paired.highest),
         queries=len(deltas),
         better=int((deltas > NEGLIGIBLE).sum()),
         worse=int((deltas < -NEGLIGIBLE).sum()),
@@ -97,7 +99,7 @@ def strata(comparison: Comparison, metrics: Sequence[Metric]) -> dict[str, Strat
     """The base's strata, compared; and those that only the head has, on their own."""
     found: dict[str, dict[str, MetricChange]] = {}
     for metric in metrics:
-        paired, whole = comparison.paired(metric), comparison.whole(metric)
+        paired, whole = comparison.paired(metric), comparison.head.scores(metric)
         changes = {}
         if paired is not None and comparison.base is not None:
             masks = comparison.strata(paired.ids, comparison.base)
@@ -115,7 +117,9 @@ def strata(comparison: Comparison, metrics: Sequence[Metric]) -> dict[str, Strat
 
 def unmeasured(comparison: Comparison, metrics: Sequence[Metric]) -> dict[str, str]:
     """Why each null metric is null."""
-    reason = _NO_TEXT if comparison.scorer.scored else _NO_LABELS
-    null = (m for m in metrics if comparison.paired(m) is None and comparison.whole(m) is None)
+    reason = _NO_TEXT if comparison.head.scorer.scored else _NO_LABELS
+    null = (
+        m for m in metrics if comparison.paired(m) is None and comparison.head.scores(m) is None
+    )
     reasons = {str(metric): reason for metric in null}
     return reasons if comparison.context[1] is not None else reasons | {"context": _NO_TEXT}

@@ -10,8 +10,7 @@ from rbot_analyzers.diagnosis.causes import Misses, main_cause
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.queries import Movement, Outcome, QueryReport, SuiteSummary
 from rbot_analyzers.scoring.metrics import Metric
-from rbot_analyzers.scoring.scores import Scores
-from rbot_analyzers.scoring.sides import Assessment
+from rbot_analyzers.scoring.scores import Assessment, Scores
 from rbot_analyzers.statistics import NEGLIGIBLE
 from rbot_analyzers.suite_edits import SuiteEdits
 from rbot_analyzers.summaries.details import Details
@@ -102,7 +101,7 @@ def _rows(comparison: Comparison, metrics: Sequence[Metric]) -> list[_Row]:
     pairs = {str(metric): comparison.paired(metric) for metric in metrics}
     base = by_query({name: paired.base for name, paired in pairs.items() if paired})
     head = by_query({name: paired.head for name, paired in pairs.items() if paired})
-    whole = by_query({str(metric): comparison.whole(metric) for metric in metrics})
+    whole = by_query({str(metric): comparison.head.scores(metric) for metric in metrics})
     compared = [
         _Row(
             old, new, base.get(id_), head.get(id_) or whole.get(id_, {}), comparison.movements[id_]
@@ -133,9 +132,9 @@ def suite_summary(
     comparison: Comparison, edits: SuiteEdits, queries: Sequence[QueryReport]
 ) -> SuiteSummary:
     outcomes = [query.outcome for query in queries]
-    scored, suite = len(comparison.scorer.scored), comparison.head.suite
+    scored, suite = len(comparison.head.scorer.scored), comparison.head.suite
     # A query whose answer this change removed has no label left, and still counts as a loss.
-    counted = {each.query.id for each in comparison.scorer.scored}
+    counted = {each.query.id for each in comparison.head.scorer.scored}
     counted.update(query.id for query in queries if query.base is not None)
     return SuiteSummary(
         queries=len(suite),

@@ -30,7 +30,7 @@ def scored(comparison: Comparison, metrics: Sequence[Metric]) -> Scored:
     return Scored(
         metrics=metric_changes(comparison, metrics),
         strata=strata(comparison, metrics),
-        unlabelled=len(comparison.head.suite) - len(comparison.scorer.scored),
-        queries=by_query({str(metric): comparison.whole(metric) for metric in metrics}),
+        unlabelled=len(comparison.head.suite) - len(comparison.head.scorer.scored),
+        queries=by_query({str(metric): comparison.head.scores(metric) for metric in metrics}),
         not_measured={k: v for k, v in unmeasured(comparison, metrics).items() if k != "context"},
     )

@@ -8,9 +8,11 @@ from datetime import UTC, datetime
 
 from rbot.advisor.trying import misses_of, try_fixes
 from rbot.check.privacy import shown_only, text_policy
-from rbot.check.report import Options, build_report
-from rbot.check.review import open_review
-from rbot.project import Project
+from rbot.check.report import build_report
+from rbot.check.review import ReviewOptions, open_review
+from rbot.measurement import measure
+from rbot.project import Given, Project
+from rbot.runners import Answers
 from rbot_analyzers.advisor import upkeep
 from rbot_analyzers.advisor.findings import Advice, Recommendation, RunRef
 from rbot_analyzers.advisor.reliability import reliability
@@ -40,11 +42,12 @@ class Evidence:
 def fresh_report(project: Project, *, page: bool = False) -> Report:
     """The working tree against its last commit. The pipeline runs even if no input changed."""
     # A reply from the cache has no time of its own.
-    run = project.run(reuse=False)
-    project.answered = {(query.id, query.fingerprint): run[query.id] for query in project.suite}
+    run = measure(project, reuse=False).run
+    given = Given(answers=Answers.of(project.suite, run.results, project.runner.reads))
     ref = "HEAD" if project.git is not None and project.git.commit("HEAD") else None
-    with open_review(project, ref, reuse=False) as review:
-        return build_report(review, Options(page=page, details=None if page else 1))
+    options = ReviewOptions(ref, reuse=False, page=page, details=None if page else 1)
+    with project.derive(given=given) as answered, open_review(answered, options) as review:
+        return build_report(review)
 
 
 def this_run(report: Report, forge: ForgeReport | None) -> Observation | None:

@@ -31,7 +31,7 @@ def past_of(project: Project, source: str | None) -> ProjectHistory | None:
     history = read_history(source or DATA_BRANCH, project.root)
     past = history.project(project.info.name)
     if past is None and history.projects:
-        project.warn(f"The history has no runs of {code(project.info.name)}.")
+        project.warnings.add(f"The history has no runs of {code(project.info.name)}.")
     return past
 
 

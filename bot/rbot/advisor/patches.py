@@ -39,7 +39,7 @@ def describe(project: Project, edits: Edits) -> tuple[tuple[SettingChange, ...],
         if old.get(key) != new.get(key)
     )
     needed = {key: value for key, value in edits.items() if value is None or old.get(key) != value}
-    path = from_top(file.name, project.working.folder)
+    path = from_top(file.name, project.tree.folder)
     lines = unified_diff(
         _lines(file.text),
         _lines(_rewritten(file.text, ("tool", "rbot") * (file.name == PYPROJECT), needed)),

@@ -91,7 +91,7 @@ class _Job:
                 str(error) if isinstance(error, RbotError) else f"{type(error).__name__}: {error}"
             )
             told = redact(told, self._project.workspace)
-            self._project.warn(f"The {part} part broke down: {told}")
+            self._project.warnings.add(f"The {part} part broke down: {told}")
             # An error may quote a query, a passage or a trace.
             hidden = text_policy(self._project) != "show" or not isinstance(error, RbotError)
             self.broken[part] = "The job's log has the error." if hidden else told

@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from rbot.advisor.patches import describe
 from rbot.check.privacy import text_policy
+from rbot.measurement import Budget, anchors_of, measure
 from rbot.project import Project
 from rbot_analyzers.advisor.findings import Recommendation
 from rbot_analyzers.advisor.fixes import Edits
 from rbot_analyzers.advisor.rules import Proposal
-from rbot_analyzers.advisor.trials import FEWEST_QUERIES, OutOfTimeError, Trials
+from rbot_analyzers.advisor.trials import FEWEST_QUERIES, Trials
 from rbot_analyzers.diagnosis.causes import Diagnoser, Misses
 from rbot_analyzers.diagnosis.reruns import Reruns, any_stage
 from rbot_analyzers.report import Report
 from rbot_analyzers.scoring.metrics import parse_metric
 from rbot_analyzers.scoring.sides import Side
-from rbot_analyzers.wording import count
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.queries import Suite
 from rbot_retrieval.redaction import redact
-from rbot_retrieval.runs import Run
 
 
 def misses_of(project: Project, report: Report, *, probe: bool = True) -> Misses:
@@ -32,9 +29,9 @@ def misses_of(project: Project, report: Report, *, probe: bool = True) -> Misses
     unknown = any(miss.cause == "not_returned" for each in misses.values() for miss in each)
     if not (unknown and probe) or _why_not_rerun(project):
         return misses
-    side = project.side(project.run())
-    reruns = Reruns(project.spec, side.run.results, project.probe, any_stage)
-    return Diagnoser(side, side.assessments.values(), project.config.min_grade, reruns).misses
+    side = measure(project)
+    reruns = Reruns(project.spec, side.run.results, project.runner.probe, any_stage)
+    return Diagnoser(side, reruns).misses
 
 
 def try_fixes(
@@ -47,8 +44,9 @@ def try_fixes(
         untested = {"result": f"Untested: {obstacle}"}
         return [p.recommendation.model_copy(update=untested if p.fixes else {}) for p in proposals]
     replays = _Replays(project, sum(len(p.fixes) + 1 for p in proposals if p.fixes))
-    metric, grade = parse_metric(report.metric or ""), project.config.min_grade
-    return Trials(queries, metric, grade, replays, partial(describe, project)).judge(proposals)
+    return Trials(
+        queries, parse_metric(report.metric or ""), replays, partial(describe, project)
+    ).judge(proposals)
 
 
 def _obstacle(project: Project, queries: int, wanted: bool) -> str | None:
@@ -70,33 +68,33 @@ def _why_not_rerun(project: Project) -> str | None:
 
 class _Replays:
     def __init__(self, project: Project, expected: int) -> None:
-        self._project, self._anchors = project, project.anchors()
-        self._deadline = time.monotonic() + project.config.advisor.budget
+        self._project, self._anchors = project, anchors_of(project)
+        self._budget = Budget(project.config.advisor.budget)
         self._done, self._expected = 0, expected
 
     def __call__(self, edits: Edits, suite: Suite, k: int | None) -> Side:
         project = self._project
-        if time.monotonic() > self._deadline:
-            raise OutOfTimeError("the time ran out.", fix="Raise `advisor.budget`.")
         try:
-            with project.variant(edits) as variant:
-                # A reply from the cache has no time of its own.
-                run = variant.run(suite.queries, k=k, reuse=False)
-                results = {query: replace(each, stages=()) for query, each in run.results.items()}
-                side = variant.side(Run(run.k, results), variant.anchors(self._anchors), suite)
-                # Labels may need the variant's chunks, and so its workers.
-                _ = side.assessments
+            with project.derive(edits) as variant:
+                # A reply from the cache has no time of its own. A failed query would score 0,
+                # and pass for a gain or a loss.
+                return measure(
+                    variant,
+                    suite,
+                    k=k,
+                    reuse=False,
+                    anchors=anchors_of(variant, self._anchors),
+                    budget=self._budget,
+                    brief=True,
+                    max_error_rate=0,
+                )
         except RbotError as error:
             problem = redact(error.problem, project.workspace)
             # An error may quote a query or a passage.
             if text_policy(project) != "show":
-                project.warn(f"A trial could not be run: {problem}")
+                project.warnings.add(f"A trial could not be run: {problem}")
                 problem = "The log has the error."
             raise RbotError(f"it could not be run. {problem}") from None
         finally:
             self._done += bool(edits)
             project.workspace.progress("Trying fixes", self._done, self._expected)
-        # A failed query scores 0, which would pass for a gain or a loss.
-        if failed := sum(result.error is not None for result in results.values()):
-            raise RbotError(f"{count(failed, 'query')} failed in the trial.")
-        return side

@@ -4,48 +4,42 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from rbot.api.datasets import Dataset
 from rbot.config import Config
+from rbot.config.file import ConfigFile
 from rbot.config.validation import DEFAULT_STAGES, validate
+from rbot.measurement import measure
+from rbot.onboarding.draft import CONFIG
+from rbot.project import Given, Project, project_of
 from rbot_analyzers.comparison import Comparison
-from rbot_analyzers.drift.anchors import Anchors
 from rbot_analyzers.gates.evidence import evidence_gates
 from rbot_analyzers.gates.own import Estimate
-from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.scoring.metrics import Metric, parse_metric
 from rbot_analyzers.scoring.scores import Scores
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.statistics import interval
 from rbot_analyzers.wording import count, figure
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.documents import Corpus
 from rbot_retrieval.errors import RbotError
-from rbot_retrieval.lock import CorpusPrint
-from rbot_retrieval.pipeline import Pipeline, PipelineSpec
+from rbot_retrieval.pipeline import PipelineSpec
 from rbot_retrieval.stages.base import StageSpec
 from rbot_retrieval.stages.in_process import InProcess
-from rbot_retrieval.workspace import Workspace
 
 
 class Evaluation:
     """One run of a retriever on a dataset, with its scores. `evaluate` makes it."""
 
-    def __init__(self, side: Side, config: Config) -> None:
-        self._side, self._config = side, config
-        self._alone = Comparison(None, side, config.min_grade)
-        usual = [f"{family}@{config.k}" for family in ("recall", "ndcg", "mrr")]
-        self._metrics = tuple(map(parse_metric, config.metrics or usual))
+    def __init__(self, project: Project, side: Side) -> None:
+        self._project, self._side = project, side
 
     @cached_property
     def metrics(self) -> Mapping[str, Estimate]:
         """The mean and 95% interval of each metric that was asked for and can be measured."""
-        scored = ((metric, self._alone.whole(metric)) for metric in self._metrics)
+        scored = ((metric, self._side.scores(metric)) for metric in self._project.file.metrics)
         return {str(m): Estimate(s.mean, *interval(s.values)) for m, s in scored if s is not None}
 
     def __getitem__(self, metric: str) -> float:
@@ -54,8 +48,7 @@ class Evaluation:
 
     def per_query(self, metric: str) -> dict[str, float]:
         """A metric's value for each query that has a positive label."""
-        scores = self._scores(parse_metric(metric))
-        return dict(zip(scores.ids, scores.values.tolist(), strict=True))
+        return self._scores(parse_metric(metric)).by_query()
 
     def ranking(self, query: str) -> list[str]:
         """The document of each hit for a query's id, best first."""
@@ -66,9 +59,9 @@ class Evaluation:
         return f"<Evaluation: {', '.join([count(len(self._side.suite), 'query'), *told])}>"
 
     def _scores(self, metric: Metric) -> Scores:
-        if (scores := self._alone.whole(metric)) is not None:
+        if (scores := self._side.scores(metric)) is not None:
             return scores
-        if self._alone.scorer.scored:
+        if self._side.scorer.scored:
             raise RbotError(f"{metric} needs the hits' text.", fix="Return it, or give a corpus.")
         raise RbotError("No query has a positive label.", fix="Give the dataset `labels`.")
 
@@ -92,28 +85,35 @@ def evaluate(
     steps = _named(retriever)
     given = {"metrics": [metrics] if isinstance(metrics, str) else metrics, "chunker": chunker}
     tables = {name: dict(step) for name, step in steps.items() if isinstance(step, Mapping)}
-    config = validate(
-        {"queries": "data", "k": k, "min_grade": min_grade, "stages": tables or DEFAULT_STAGES}
-        | {"gates": {"max_error_rate": max_error_rate}}
-        | {key: value for key, value in given.items() if value is not None}
-    )
+    values: dict[str, Any] = {
+        "queries": "data",
+        "k": k,
+        "min_grade": min_grade,
+        "stages": tables or DEFAULT_STAGES,
+    }
+    values["gates"] = {"max_error_rate": max_error_rate, "rules": [], "exposure": False}
+    values |= {key: value for key, value in given.items() if value is not None}
+    config = validate(values)
     dataset = data if isinstance(data, Dataset) else _from_folder(data)
-    side = _run(PipelineSpec(k, config.chunker, _chain(steps, config)), dataset)
-    evaluation = Evaluation(side, config)
-    for gate in evidence_gates(evaluation._alone, Policy.of(config.gates, k)):
+    spec = PipelineSpec(k, config.chunker, _chain(steps, config))
+    values["stages"] = DEFAULT_STAGES
+    inputs = Given(lambda: dataset._corpus, lambda: dataset._suite, spec=spec)
+    with project_of(ConfigFile(CONFIG, values), Path.cwd(), inputs) as project:
+        side = measure(project, brief=True)
+    for gate in evidence_gates(Comparison(None, side), project.file.policy):
         # With a corpus the ids are known to be right, so finding no label is a true zero.
-        misses = gate.rule == "scored" and _only_misses(evaluation._alone)
+        misses = gate.rule == "scored" and _only_misses(side)
         if gate.verdict == "fail" and not misses:
             fix = gate.fix and gate.fix.replace("gates.max_error_rate", "max_error_rate")
             raise RbotError(" ".join(filter(None, [gate.reason, gate.detail])), fix=fix)
     for warning in (*side.suite.warnings, *side.run.warnings):
         warnings.warn(warning, stacklevel=2)
-    return evaluation
+    return Evaluation(project, side)
 
 
-def _only_misses(alone: Comparison) -> bool:
-    returned = any(result.hits for _, result in alone.results)
-    return returned and alone.head.corpus is not None and bool(alone.scorer.scored)
+def _only_misses(side: Side) -> bool:
+    returned = any(result.hits for result in side.run.results.values())
+    return returned and side.corpus is not None and bool(side.scorer.scored)
 
 
 def _from_folder(data: object) -> Dataset:
@@ -140,21 +140,3 @@ def _chain(steps: Mapping[str, object], config: Config) -> dict[str, StageSpec]:
             else InProcess(function=step, role="reranker" if inputs else "source", inputs=inputs)
         )
     return stages
-
-
-def _run(spec: PipelineSpec, dataset: Dataset) -> Side:
-    suite, corpus, workspace = dataset._suite, dataset._corpus, Workspace(Path.cwd())
-
-    @cache
-    def chunks() -> Chunks:
-        whole = corpus or Corpus(())
-        return spec.chunker.cut(whole, workspace) if spec.chunker else Chunks.whole(whole)
-
-    with Pipeline(spec, workspace, corpus, chunks) as pipeline:
-        run = pipeline.run(suite.queries)
-    results = {query: replace(result, stages=()) for query, result in run.results.items()}
-    run = replace(run, results=results)
-    if corpus is None:
-        return Side(suite, run, Anchors(None, suite=suite))
-    anchors = Anchors(corpus, chunks, suite=suite)
-    return Side(suite, run, anchors, chunks, corpus_print=CorpusPrint.of(corpus))

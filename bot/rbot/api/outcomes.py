@@ -12,7 +12,7 @@ from rbot.version import __version__
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.base import Verdict, worst
 from rbot_analyzers.report.change import ProjectInfo
-from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.report.gates import Gate, worst_first
 from rbot_analyzers.report.metrics import MetricChange
 from rbot_reporter.blocks import Block, Bullets, Heading, prose
 from rbot_reporter.comment import gate_marks, review_blocks, review_view
@@ -72,20 +72,24 @@ def assert_passes(outcome: Outcome) -> None:
 
 def outcome_of(gates: Iterable[Gate], *, strict: bool, **fields: Any) -> Outcome:
     """The outcome of gates that belong to no project. `fields` are the report's."""
-    ordered = sorted(gates, key=lambda gate: ("fail", "inconclusive", "pass").index(gate.verdict))
+    ordered = worst_first(gates)
     report = Report(
         verdict=worst(gate.verdict for gate in ordered),
         strict=strict,
         rbot=__version__,
         project=ProjectInfo(name="retrieval", folder=".", config="rbot.toml"),
-        gates=tuple(ordered),
+        gates=ordered,
         **fields,
     )
     return Outcome(report)
 
 
 def _title(report: Report) -> str:
-    return headline(report) if report.head or deciding_gates(report) else "The gates pass"
+    return (
+        headline(report)
+        if report.base or report.lock or deciding_gates(report)
+        else "The gates pass"
+    )
 
 
 def _blocks(report: Report) -> list[Block]:

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from rbot.api.evaluations import Evaluation
-from rbot.api.outcomes import Outcome, outcome_of
+from rbot.api.outcomes import Outcome
+from rbot.check.baseline import Baseline
+from rbot.check.report import build_report
+from rbot.check.review import Review, ReviewOptions
+from rbot.check.running import run_check
+from rbot.check.sections import SECTIONS
+from rbot.github.event import default_base, refuse_privileged
 from rbot_analyzers.comparison import Comparison
-from rbot_analyzers.gates import retrieval_gates
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.gates.rules import parse_rule
-from rbot_analyzers.gates.unjudged import unjudged_gates
-from rbot_analyzers.report.change import Version
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.stability.settling import settle
-from rbot_analyzers.summaries.metrics import context_change, metric_changes, strata, unmeasured
-from rbot_analyzers.summaries.queries import query_reports, suite_summary
 from rbot_analyzers.wording import some
 from rbot_retrieval.errors import RbotError
 
@@ -33,7 +36,7 @@ def compare(
     _require_same_queries(base._side, head._side)
     policy = policy_of(base, rules)
     side = settle(head._side, base._side, same_pipeline=False)
-    comparison = Comparison(base._side, side, policy.min_grade)
+    comparison = Comparison(base._side, replace(side, min_grade=policy.min_grade))
     return judge(comparison, policy, head, strict=strict)
 
 
@@ -45,17 +48,16 @@ def check_project(
     locked: bool = False,
 ) -> Outcome:
     """What `rbot check` does: review the working tree against its base. It sends nothing."""
-    from rbot.check.report import Options
-    from rbot.check.running import run_check
-
-    options = Options(base=base, strict=strict, locked=locked)
-    return Outcome(run_check(None if config is None else Path(config), options))
+    path = None if config is None else Path(config)
+    refuse_privileged(os.environ)
+    options = ReviewOptions(base or default_base(os.environ, path), strict=strict, locked=locked)
+    return Outcome(run_check(path, options))
 
 
 def policy_of(evaluation: Evaluation, rules: str | Sequence[str] | None) -> Policy:
-    config = evaluation._config
+    config = evaluation._project.config
     texts = None if rules is None else tuple(parse_rule(text).text for text in listed(rules))
-    settings = config.gates.model_copy(update={"rules": texts, "exposure": False})
+    settings = config.gates.model_copy(update={"rules": texts})
     return Policy.of(settings, config.k, config.min_grade)
 
 
@@ -64,34 +66,10 @@ def listed(rules: str | Sequence[str]) -> list[str]:
 
 
 def judge(comparison: Comparison, policy: Policy, head: Evaluation, *, strict: bool) -> Outcome:
-    gates = retrieval_gates(comparison, policy)
-    gates += unjudged_gates(gates, comparison, policy)
-    gated = {rule.text: rule.metric for rule in policy.rules if rule.metric}
-    metrics = tuple(dict.fromkeys([*gated.values(), *head._metrics]))
-    failing = (gated[g.rule] for g in gates if g.verdict != "pass" and g.rule in gated)
-    lead = next(failing, metrics[0])
-    queries, passages = query_reports(comparison, metrics, lead, head._config.report.max_queries)
-    return outcome_of(
-        gates,
-        strict=strict,
-        base=comparison.base and _version(comparison.base),
-        head=comparison.base and _version(comparison.head),
-        changed=comparison.base is None or comparison.moved,
-        metric=str(lead),
-        metrics=metric_changes(comparison, metrics, policy),
-        context=context_change(comparison),
-        strata=strata(comparison, metrics),
-        suite=suite_summary(comparison, comparison.edits, queries),
-        diff=comparison.diff,
-        not_measured=unmeasured(comparison, metrics),
-        queries=queries,
-        passages=passages,
-    )
-
-
-def _version(side: Side) -> Version:
-    documents = None if side.corpus is None else len(side.corpus)
-    return Version(commit=None, source="run", k=side.run.k, documents=documents)
+    options = ReviewOptions(strict=strict, published=False, explain=False)
+    baseline = None if comparison.base is None else Baseline(comparison.base, "run")
+    review = Review(head._project, comparison, policy, options, baseline=baseline)
+    return Outcome(build_report(review, [each for each in SECTIONS if each.needs == "runs"]))
 
 
 def _require_same_queries(base: Side, head: Side) -> None:

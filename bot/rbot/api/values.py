@@ -12,6 +12,7 @@ import numpy as np
 from rbot.api.evaluations import Evaluation
 from rbot.api.outcomes import Outcome, outcome_of
 from rbot.api.reviews import compare, judge, listed, policy_of
+from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates.own import Estimate, Measure, changes_of, own_gates
 from rbot_analyzers.gates.rules import Rule, parse_rule
 from rbot_analyzers.scoring.scores import Scores
@@ -40,7 +41,7 @@ def gate(
     if isinstance(values, Evaluation) and base is None:
         policy = policy_of(values, texts)
         _require_no_base(policy.rules)
-        return judge(values._alone, policy, values, strict=strict)
+        return judge(Comparison(None, values._side), policy, values, strict=strict)
     if isinstance(values, Evaluation) and isinstance(base, Evaluation):
         return compare(base, values, texts, strict=strict)
     new, old = _measures(values, "values"), {} if base is None else _measures(base, "base")

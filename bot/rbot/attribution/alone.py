@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from rbot.check.attribution import find_cause
 from rbot.check.changes import input_changes
-from rbot.check.exposure import exposure_finding
-from rbot.check.labels import labels_finding
 from rbot.check.privacy import shown_only, text_policy
-from rbot.check.report import acceptances_of
-from rbot.check.review import Finding, Review, open_review
+from rbot.check.review import Review, ReviewOptions, judge, open_review
+from rbot.check.sections import SECTIONS
 from rbot.project import Project
 from rbot_analyzers.report.attribution import AttributionSection
 from rbot_analyzers.report.change import InputChanges
@@ -35,7 +32,8 @@ def attribute_change(
             "Attribution replays the base from git, and this is no repository.",
             fix="Run `git init`, and commit the version to compare with.",
         )
-    with open_review(project, ref, reuse=project.workspace.cache is not None) as review:
+    options = ReviewOptions(ref, reuse=project.workspace.cache is not None, details=1)
+    with open_review(project, options) as review:
         if review.missing is not None:
             raise review.missing
         if review.base is None:
@@ -44,11 +42,8 @@ def attribute_change(
                 fix="Commit the config first, or name another commit with `--base`.",
             )
         _require(metric, review)
-        findings: dict[str, Finding[Any]] = {
-            "labels": labels_finding(review),
-            "exposure": exposure_finding(review),
-        }
-        found = find_cause(review, findings, acceptances_of(review), metric, budget)
+        judgement = judge(review, [each for each in SECTIONS if each.needs != "job"])
+        found = find_cause(review, judgement, metric, budget)
         section = found.section or AttributionSection(
             metric=str(metric or review.lead),
             unexplained=0,

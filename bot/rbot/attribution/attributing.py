@@ -14,17 +14,18 @@ import numpy as np
 from rbot.attribution.axes import Change
 from rbot.attribution.mixes import Undo
 from rbot.attribution.replays import Replays
-from rbot.attribution.reverts import RevertSearch, Standing
+from rbot.attribution.reverts import RevertSearch
 from rbot.check.base import Base
-from rbot.check.review import Review
+from rbot.check.review import Judgement, Review
 from rbot_analyzers.attribution.documents import with_documents
-from rbot_analyzers.attribution.game import BrokenMixError, Mix, OutOfTimeError
+from rbot_analyzers.attribution.game import BrokenMixError, Mix
 from rbot_analyzers.attribution.shares import OUT_OF_TIME, Effect, share_out, without_number
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.report.attribution import TEXT_KEPT, AttributionSection, AxisShare
 from rbot_analyzers.scoring.metrics import Metric
 from rbot_analyzers.statistics import Values
 from rbot_analyzers.wording import count, figure
+from rbot_retrieval.errors import OutOfTimeError
 
 _TOLERATED_NOISE = 0.1
 """As a part of the change's effect. Stores order ties by chance, and that must not hide a cause."""
@@ -34,7 +35,7 @@ _NO_REVERT = "No revert of what could be replayed passes the gates."
 
 
 def attribute(
-    review: Review, base: Base, standing: Standing, metric: Metric | None, budget: float
+    review: Review, base: Base, judgement: Judgement, metric: Metric | None, budget: float
 ) -> AttributionSection:
     """Share out the change of a metric or, with None, of how much retrieved text is kept."""
     change = Change(base, review.comparison)
@@ -44,8 +45,9 @@ def attribute(
         axes, reproducible = game.controlled_axes()
         section = share_out(game.effect, axes, game.replay, replays.unhurried)
         section = with_documents(section, review.comparison)
-        if reproducible and not standing.passes:
-            section = _with_revert(section, RevertSearch(review, change, replays, standing), game)
+        search = RevertSearch(review, change, replays, judgement)
+        if reproducible and search.is_needed:
+            section = _with_revert(section, search, game)
     notes = section.notes if axes else (_NO_AXES,)
     if reproducible and game.noise:
         notes += (f"Results vary a little between runs, by {figure(max(game.noise))} a query.",)

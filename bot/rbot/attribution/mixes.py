@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rbot.attribution.axes import Change
 from rbot.attribution.recorded import Recording, with_recordings
 from rbot.attribution.settings import TIMEOUTS
 from rbot.config.file import ConfigFile
 from rbot.config.keys import Key
-from rbot.project import Project
+from rbot.project import Given, Project, cuts_alone
 from rbot.trees import Revision, ScratchTree, scratch_tree
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.report.attribution import CORPUS
@@ -53,13 +53,20 @@ class Mixer:
         file = _hurried(mixer.reverting(keys), seconds)
         with ExitStack() as stack:
             tree = stack.enter_context(self._tree(undo)) if self.needs_tree else head.tree
-            project = stack.enter_context(head.derive(file, tree, self._workspace))
+            workspace = self._workspace
             if (packages := self._base.dependencies).obstacle is None:
-                project.run_on(packages.interpreters(self._packages(undo)))
-            project.spec = with_recordings(project.spec, head.spec, self._recordings)
-            project.suite, project.corpus = head.suite, self._corpus(undo)
-            self._share_chunks(project)
-            yield project
+                interpreters = packages.interpreters(self._packages(undo))
+                workspace = replace(workspace, interpreters=interpreters)
+            corpus, chunker = self._corpus(undo), file.config.chunker
+            cutter = self._cutter(chunker, corpus)
+            spec = with_recordings(file.pipeline, head.spec, self._recordings)
+            given = Given(
+                lambda: corpus, lambda: head.suite, cutter.chunks if cutter else None, spec
+            )
+            project = head.derive(file, tree=tree, workspace=workspace, given=given)
+            if cutter is None and cuts_alone(chunker):
+                self._cutters.append(project)
+            yield stack.enter_context(project)
 
     def can_undo(self, documents: frozenset[str]) -> bool:
         """Whether these documents can be reverted apart from the corpus's other changes."""
@@ -75,9 +82,9 @@ class Mixer:
             # With no package left at the head's version, the lists are as the base has them.
             undone.update(filter(base.dependencies.only_lists_packages, base.dependencies.files))
         at_head = base.changed - undone - (self._files_of(undo.documents) or set())
-        revision = Revision(base.commit, base.head.working.folder, at_head, dict(undo.contents))
+        revision = Revision(base.commit, base.head.tree.folder, at_head, dict(undo.contents))
         with scratch_tree(base.tree.git, revision) as tree:
-            tree.expect(base.project.inputs)
+            tree.expect(base.project.file.inputs)
             yield tree
 
     def _packages(self, undo: Undo) -> set[str]:
@@ -101,16 +108,12 @@ class Mixer:
         restored = [document for document in old if document.id in undo.documents]
         return Corpus([*restored, *(each for each in new if each.id not in undo.documents)])
 
-    def _share_chunks(self, project: Project) -> None:
-        chunker = project.config.chunker
+    def _cutter(self, chunker: Part | None, corpus: Corpus | None) -> Project | None:
+        """A version whose chunks the mix can take."""
         if ("chunker",) in self._change.recorded:
-            project.share_chunks(self._base.head)
-        elif chunker is None or not (chunker.traits.reads or chunker.traits.user_code):
-            for other in self._cutters:
-                if other.config.chunker == chunker and other.corpus is project.corpus:
-                    project.share_chunks(other)
-                    return
-            self._cutters.append(project)
+            return self._base.head
+        alike = (p for p in self._cutters if p.config.chunker == chunker and p.corpus is corpus)
+        return next(alike, None) if cuts_alone(chunker) else None
 
 
 def _hurried(file: ConfigFile, seconds: float) -> ConfigFile:

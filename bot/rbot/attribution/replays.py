@@ -13,12 +13,11 @@ from rbot.attribution.axes import Change
 from rbot.attribution.mixes import Mixer, Undo
 from rbot.check.baseline import carried
 from rbot.check.review import Review
+from rbot.measurement import Budget, anchors_of, measure, settled
 from rbot.project import Project
-from rbot.ties import is_same_pipeline, settled
-from rbot_analyzers.attribution.game import BrokenMixError, OutOfTimeError
+from rbot_analyzers.attribution.game import BrokenMixError
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.report.attribution import CORPUS
-from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.suite_edits import suite_edits
 from rbot_analyzers.wording import clip
 from rbot_retrieval.errors import RbotError
@@ -34,7 +33,7 @@ class Replays:
 
     def __init__(self, review: Review, change: Change, cache: Path, budget: float) -> None:
         self._review, self._old = review, change.base.project
-        self._budget, self._started = budget, time.monotonic()
+        self._budget = Budget(budget)
         workspace = replace(review.head.workspace, cache=cache, progress=self._progress)
         self.mixer = Mixer(change, review.comparison, workspace)
         self._pipeline_axes = change.axes.keys() - {CORPUS}
@@ -44,7 +43,7 @@ class Replays:
         return len(self._outcomes)
 
     def unhurried(self) -> bool:
-        return time.monotonic() - self._started < _UNHURRIED * self._budget
+        return time.monotonic() - self._budget.started < _UNHURRIED * self._budget.seconds
 
     def compare(self, undo: Undo) -> Comparison:
         """The mix against the base. Raises `BrokenMixError` or `OutOfTimeError`."""
@@ -62,42 +61,33 @@ class Replays:
     def open(self, undo: Undo) -> Iterator[Project]:
         """The mix, ready for queries. Raises as `compare` does."""
         try:
-            with self.mixer.open(undo, self._seconds_left()) as project:
+            with self.mixer.open(undo, self._budget.left()) as project:
                 yield project
         except RbotError as error:
-            self._seconds_left()
+            self._budget.left()
             raise BrokenMixError(clip(error.problem, _MAX_ERROR)) from None
 
     def _run(self, project: Project, undo: Undo) -> Comparison:
         real, suite = self._review.comparison, self._old.suite
-        anchors = project.anchors(real.head.anchors.earlier)
-        if (run := project.run()).failed_build is not None:
-            raise BrokenMixError(f"The build failed:\n{run.failed_build[-_MAX_ERROR + 20 :]}")
-        side = self._settled(project, project.side(run, anchors), undo)
-        # Only the final hits are needed, and every stage's candidates would fill the memory.
-        results = {query: replace(each, stages=()) for query, each in side.run.results.items()}
-        side = replace(side, run=replace(side.run, results=results))
+        anchors = anchors_of(project, real.head.anchors.earlier)
+        # Near ties are put in order as in the check, or rounding would fail the controls.
+        like = real.head if undo == Undo() or real.base is None else real.base
+        same = like is real.head or self._pipeline_axes <= undo.axes
+        side = measure(
+            project, anchors=anchors, like=like, same_pipeline=same, budget=self._budget, brief=True
+        )
+        if (output := side.faults.failed_build) is not None:
+            raise BrokenMixError(f"The build failed:\n{output[-_MAX_ERROR:]}")
+        side = replace(side, min_grade=real.min_grade)
         if real.base is not None:
-            same = is_same_pipeline(self._old.fingerprints, project.fingerprints)
+            same = self._old.fingerprints.is_same_pipeline(project.fingerprints)
             known = same and not project.spec.traits.reads_anything
             side = settled(project, side, real.base, same_pipeline=known)
         edits = suite_edits(suite, project.suite, anchors)
-        mix = Comparison(real.base, side, real.min_grade, edits, carried(project, side, suite))
+        mix = Comparison(real.base, side, edits, carried(project, side, suite))
         if errors := Counter(self._new_errors(mix)):
-            # The budget may be what cut those queries short.
-            self._seconds_left()
             raise BrokenMixError(clip(errors.most_common(1)[0][0], _MAX_ERROR))
-        if project.corpus is not None and project.spec.traits.user_code:
-            # Labels may ask for the chunks later, when the tree that cuts them is gone.
-            project.chunks()
         return mix
-
-    def _settled(self, project: Project, side: Side, undo: Undo) -> Side:
-        """Near ties are put in order as in the check, or rounding would fail the controls."""
-        real = self._review.comparison
-        if undo == Undo() or real.base is None:
-            return settled(project, side, real.head, same_pipeline=True)
-        return settled(project, side, real.base, same_pipeline=self._pipeline_axes <= undo.axes)
 
     def _new_errors(self, mix: Comparison) -> Iterator[str]:
         """A query that fails in the base or the head as well is a result, and scores 0."""
@@ -108,13 +98,8 @@ class Replays:
             if (fault := _fault(result)) and not any(map(_fault, known)):
                 yield fault
 
-    def _seconds_left(self) -> float:
-        if (left := self._budget - (time.monotonic() - self._started)) <= 0:
-            raise OutOfTimeError
-        return left
-
     def _progress(self, task: str, done: int, total: int) -> None:
-        self._seconds_left()
+        self._budget.left()
         self._review.head.workspace.progress(f"Replay {len(self) + 1}: {task}", done, total)
 
 

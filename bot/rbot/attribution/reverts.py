@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from math import inf
 from typing import NamedTuple
@@ -14,12 +14,8 @@ from rbot.attribution.edits import Edit, EditedFile
 from rbot.attribution.mixes import Undo
 from rbot.attribution.replays import Replays
 from rbot.attribution.settings import table_of
-from rbot.check.exposure import exposure_finding
-from rbot.check.grading import grading_gates
-from rbot.check.labels import labels_finding
-from rbot.check.locks import lock_finding
-from rbot.check.review import Review
-from rbot_analyzers.attribution.game import BrokenMixError, OutOfTimeError
+from rbot.check.review import Judgement, Review, SectionSpec
+from rbot_analyzers.attribution.game import BrokenMixError
 from rbot_analyzers.attribution.search import shrink, smallest
 from rbot_analyzers.attribution.shapley import MAX_EXACT
 from rbot_analyzers.comparison import Comparison
@@ -27,29 +23,17 @@ from rbot_analyzers.gates.acceptance import apply_acceptances
 from rbot_analyzers.gates.unjudged import unjudged_gates
 from rbot_analyzers.report.attribution import AttributionSection, AxisShare, Revert
 from rbot_analyzers.report.base import Location
-from rbot_analyzers.report.gates import Acceptance, Gate
+from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.summaries.metrics import context_change
+from rbot_retrieval.errors import OutOfTimeError
 
-REPLAYED_SECTIONS = ("labels", "exposure")
-"""The sections of a check whose gates a revert has to pass, beside those on the two runs."""
+_MUST_PASS = ("runs", "corpus")
 
 _MAX_LOCATIONS = 20
 # Narrowing an edit that needs all of its lines would take two replays for each.
 _MAX_NARROWING = 24
 _MAX_SINGLY = 12
 """The most axes, or edits, that are each given a replay of their own."""
-
-
-@dataclass(frozen=True, slots=True)
-class Standing:
-    """How the head stands with the gates."""
-
-    passes: bool
-    """Whether the gates that a revert has to pass do so already."""
-    others: Sequence[Gate]
-    """The gates of the other sections."""
-    acceptances: Sequence[Acceptance]
-    locked: bool
 
 
 class _Narrowed(NamedTuple):
@@ -61,11 +45,17 @@ class _Narrowed(NamedTuple):
 
 class RevertSearch:
     def __init__(
-        self, review: Review, change: Change, replays: Replays, standing: Standing
+        self, review: Review, change: Change, replays: Replays, judgement: Judgement
     ) -> None:
         self._review, self._change, self._replays = review, change, replays
-        self._standing = standing
+        self._findings = judgement.findings
         self._remaining = cache(self._judge)
+
+    @property
+    def is_needed(self) -> bool:
+        """Whether the head fails any gate that a revert could make it pass."""
+        sections = (each for spec, each in self._findings.items() if spec.needs in _MUST_PASS)
+        return bool(self._failing([gate for each in sections for gate in each.gates]))
 
     def find(
         self, section: AttributionSection, delta: Callable[[Comparison], float]
@@ -192,38 +182,31 @@ class RevertSearch:
         try:
             comparison = self._replays.compare(undo)
             with self._replays.open(undo) as project:
-                mix = replace(
-                    self._review, head=project, comparison=comparison, edits=comparison.edits
-                )
+                options = replace(self._review.options, repeat=None, page=False, details=1)
+                mix = replace(self._review, head=project, comparison=comparison, options=options)
+                project.tree.provide([project.file.lock_name])
                 gates: list[Gate] = []
-                for more in _replayed_gates(mix):
-                    if self._failing(more):
+                for spec in filter(self._can_judge, self._findings):
+                    gates += (more := spec.find(mix).gates)
+                    if spec.needs in _MUST_PASS and self._failing(more):
                         return None
-                    gates += more
                 unjudged = unjudged_gates(gates, comparison, mix.policy)
-                rest = [gate for gate in unjudged if gate.rule not in self._unverified()]
-                rest += grading_gates(mix)
-                if not self._change.recorded:
-                    project.tree.provide([project.file.lock_name])
-                    rest += lock_finding(mix, locked=self._standing.locked).gates
-                return self._failing(rest)
+                return self._failing(
+                    gates + [g for g in unjudged if g.rule not in self._unverified()]
+                )
         except BrokenMixError:
             return None
 
     def _failing(self, gates: Sequence[Gate]) -> tuple[str, ...]:
-        judged = apply_acceptances(gates, self._standing.acceptances)
+        judged = apply_acceptances(gates, self._review.acceptances)
         return tuple(gate.rule for gate in judged if gate.verdict != "pass")
 
-    def _unverified(self) -> tuple[str, ...]:
+    def _can_judge(self, spec: SectionSpec) -> bool:
         # Recordings have other fingerprints than their stages, so no lock would match.
-        judged = () if self._change.recorded else ("lock",)
-        others = [gate.rule for gate in self._standing.others if gate.rule not in judged]
+        return spec.needs != "job" and not (spec.name == "lock" and self._change.recorded)
+
+    def _unverified(self) -> tuple[str, ...]:
+        others = (each for spec, each in self._findings.items() if not self._can_judge(spec))
         timed = self._review.policy.rules_for("latency-p50", "latency-p95")
-        return tuple(dict.fromkeys([*others, *(rule.text for rule in timed)]))
-
-
-def _replayed_gates(mix: Review) -> Iterator[Sequence[Gate]]:
-    """The cheapest first, since most mixes fail those."""
-    yield mix.gates
-    yield labels_finding(mix).gates
-    yield exposure_finding(mix).gates
+        rules = [gate.rule for each in others for gate in each.gates]
+        return tuple(dict.fromkeys([*rules, *(rule.text for rule in timed)]))

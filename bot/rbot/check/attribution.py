@@ -1,29 +1,23 @@
-"""The check's section on the cause of a change. It has no gates."""
+"""The report's section on the cause of a change. It has no gates."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
-from rbot.check.review import Finding, Review
-from rbot_analyzers.gates.acceptance import apply_acceptances
+from rbot.check.review import Finding, Judgement, Review
 from rbot_analyzers.report.attribution import AttributionSection
-from rbot_analyzers.report.gates import Acceptance, Gate
+from rbot_analyzers.report.stability import Noise
 from rbot_analyzers.scoring.metrics import Metric
 
 
-def attribution_finding(
-    review: Review,
-    findings: Mapping[str, Finding[Any]],
-    acceptances: Sequence[Acceptance],
-    *,
-    locked: bool,
-) -> Finding[AttributionSection]:
+def attribution_finding(review: Review, judgement: Judgement) -> Finding[AttributionSection]:
     """Whatever goes wrong here only leaves the section out."""
+    sections = (finding.section for finding in judgement.findings.values())
+    is_noise = any(isinstance(each, Noise) and each.explains_change for each in sections)
+    if is_noise and all(gate.verdict != "fail" for gate in judgement.gates):
+        return Finding(not_measured="The base differs as much from itself.")
     if not (budget := review.head.config.attribution.budget):
         return Finding(not_measured="`attribution.budget` is 0.")
     try:
-        return find_cause(review, findings, acceptances, None, budget, locked=locked)
+        return find_cause(review, judgement, None, budget)
     except Exception as error:
         # The message may quote the users' text, which a published report might have to hide.
         name = type(error).__name__
@@ -31,15 +25,9 @@ def attribution_finding(
 
 
 def find_cause(
-    review: Review,
-    findings: Mapping[str, Finding[Any]],
-    acceptances: Sequence[Acceptance],
-    metric: Metric | None,
-    budget: float,
-    *,
-    locked: bool = False,
+    review: Review, judgement: Judgement, metric: Metric | None, budget: float
 ) -> Finding[AttributionSection]:
-    """`findings` are the check's other sections. By default the metric is the one that leads."""
+    """By default the metric is the one that leads the review."""
     comparison, base = review.comparison, review.base
     if review.head.git is None:
         return Finding(not_measured="Outside git there is no base to replay.")
@@ -51,11 +39,5 @@ def find_cause(
     if not (comparison.moved or (paired is not None and paired.deltas.any())):
         return Finding(not_measured="No result moved.")
     from rbot.attribution.attributing import attribute
-    from rbot.attribution.reverts import REPLAYED_SECTIONS, Standing
 
-    replayed, others = list(review.gates), list[Gate]()
-    for name, finding in findings.items():
-        (replayed if name in REPLAYED_SECTIONS else others).extend(finding.gates)
-    passes = all(gate.verdict == "pass" for gate in apply_acceptances(replayed, acceptances))
-    standing = Standing(passes, others, acceptances, locked)
-    return Finding(attribute(review, base, standing, metric, budget))
+    return Finding(attribute(review, base, judgement, metric, budget))

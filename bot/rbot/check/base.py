@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -23,7 +23,7 @@ from rbot_retrieval.lock import Lock
 
 
 def base_commit(git: Git, ref: str | None) -> str | None:
-    """The named commit, the event's base, or where the branch began. None before any commit."""
+    """The named commit, or where the branch began. None before any commit."""
     if ref is not None:
         if (commit := git.commit(ref)) is None:
             raise RbotError(
@@ -31,11 +31,6 @@ def base_commit(git: Git, ref: str | None) -> str | None:
                 fix="Check the name, or fetch it with `git fetch`.",
             )
         return commit
-    if "GITHUB_EVENT_NAME" in os.environ:
-        from rbot.github.event import event_base
-
-        if (commit := event_base(os.environ, git.root)) is not None:
-            return commit
     return _branch_point(git)
 
 
@@ -104,28 +99,15 @@ def _stored_text(git: Git, commit: str, path: str) -> str:
 
 @dataclass(frozen=True)
 class Base:
-    """The project at the base commit. Reading its parts raises `RbotError` if it was broken."""
+    """The project at the base commit, beside the head. Reading a broken part raises `RbotError`."""
 
     commit: str
-    stored: StoredConfig
     tree: ScratchTree
+    project: Project
     head: Project
     changed: frozenset[str]
     """The files that differ in the working tree, from the head's folder."""
-
-    @cached_property
-    def project(self) -> Project:
-        head = self.head
-        project = head.derive(self.stored.parsed(), self.tree)
-        self.tree.expect(project.inputs)
-        old, new = project.config, head.config
-        if old.encoding != new.encoding:
-            return project
-        if (old.corpus, old.exclude) == (new.corpus, new.exclude) and self._same(old.corpus):
-            project.share_corpus(head)
-        if project.suite_files == head.suite_files and self._same(project.suite_files):
-            project.suite = head.suite
-        return project
+    dependencies: Dependencies
 
     @cached_property
     def lock(self) -> Lock | None:
@@ -136,32 +118,21 @@ class Base:
         return lock_on_disk(self.project, newer_is_absent=False)
 
     @cached_property
-    def dependencies(self) -> Dependencies:
-        return Dependencies(self)
-
-    @cached_property
     def borrowed_documents(self) -> frozenset[str]:
         """The corpus's files that are not in git, so that their base version is unknown."""
         if (corpus := self.project.corpus) is None:
             return frozenset()
         return frozenset(corpus.paths).intersection(self.tree.borrowed(self.project.config.corpus))
 
-    def close(self) -> None:
-        if "project" in self.__dict__:
-            self.project.close()
-
-    def _same(self, patterns: Sequence[str]) -> bool:
-        return (
-            self.tree.folder == self.head.working.folder
-            and not any(globs.matches(path, patterns) for path in self.changed)
-            and not self.tree.has_links(patterns)
-        )
-
 
 @contextmanager
-def open_base(head: Project, git: Git, commit: str) -> Iterator[Base | None]:
-    """The base of a project, or None if the change adds it."""
-    folder = head.working.folder
+def open_base(head: Project, commit: str, *, own_packages: bool = False) -> Iterator[Base | None]:
+    """The base of a project in git, or None if the change adds it. Raises `RbotError`.
+
+    With `own_packages`, each side's code runs on the packages that its files list.
+    """
+    git, folder = head.git, head.tree.folder
+    assert git is not None, "a commit comes from git"
     changed = git.changed_since(commit)
     names = [head.file.name]
     names += [CONFIG, PYPROJECT] if head.file.name in (CONFIG, PYPROJECT) else []
@@ -170,12 +141,24 @@ def open_base(head: Project, git: Git, commit: str) -> Iterator[Base | None]:
     if stored is None:
         yield None
         return
-    with scratch_tree(git, Revision(commit, stored.folder)) as tree:
-        base = Base(commit, stored, tree, head, from_folder(changed, folder))
-        try:
-            yield base
-        finally:
-            base.close()
+    changed = from_folder(changed, folder)
+    with ExitStack() as stack:
+        tree = stack.enter_context(scratch_tree(git, Revision(commit, stored.folder)))
+        tree.expect((file := stored.parsed()).inputs)
+
+        def unchanged(patterns: Sequence[str]) -> bool:
+            edited = any(globs.matches(path, patterns) for path in changed)
+            return tree.folder == folder and not edited and not tree.has_links(patterns)
+
+        project = head.derive(file, tree=tree, unchanged=unchanged)
+        dependencies = Dependencies(project, tree, head, changed)
+        old, new = dependencies.installed() if own_packages else (project, head)
+        for side in {project, old, new} - {head}:
+            stack.enter_context(side)
+        base = Base(commit, tree, old, new, changed, dependencies)
+        if own_packages and dependencies.obstacle and old.spec.traits.replayable and base.lock:
+            head.warnings.add(f"Only its lock can speak for the base: {dependencies.obstacle}.")
+        yield base
 
 
 def _moved_config(git: Git, commit: str, changed: frozenset[str]) -> StoredConfig | None:

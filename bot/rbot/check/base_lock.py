@@ -9,6 +9,7 @@ from typing import Literal
 
 from rbot.check.base import Base
 from rbot.check.changes import borrowed_files, changed_documents, changed_files
+from rbot.measurement import anchors_of, side_of
 from rbot.snapshot import UNTRACKED, hashes_of_reads
 from rbot_analyzers.drift.anchors import Anchors
 from rbot_analyzers.scoring.sides import Side
@@ -89,20 +90,27 @@ class BaseLock:
             return None
         project = self._base.project
         if self.whole_corpus:
-            return replace(project.side(self.lock.run()), recorded=self.lock.queries)
-        return recorded_side(self.lock, Side(project.suite, self.lock.run()))
+            return replace(side_of(project, self.lock.run()), recorded=self.lock.queries)
+        return recorded_side(
+            self.lock, Side(project.suite, self.lock.run(), min_grade=project.config.min_grade)
+        )
 
     @cached_property
     def anchors(self) -> Anchors:
         """The base's. Where git does not hold its documents, they have the lock to consult."""
         if self.side is not None and self.whole_corpus:
             return self.side.anchors
-        return self._base.project.anchors(lock=self.lock)
+        return anchors_of(self._base.project, lock=self.lock)
+
+    @property
+    def anchors_for_a_run(self) -> Anchors | None:
+        """Those that a run of the base can share with the lock's side."""
+        return self.side.anchors if self.side is not None and self.whole_corpus else None
 
     def covers_head(self) -> bool:
         """Whether running the head could only repeat the lock."""
         base, head, lock = self._base, self._base.head, self.lock
-        if lock is None or not head.has_whole_fingerprints or lock.inputs != head.fingerprints:
+        if lock is None or not head.watched.is_complete or lock.inputs != head.fingerprints:
             return False
         if head.spec.traits.user_code and (
             lock.reads is None

@@ -18,16 +18,17 @@ from rbot.check.changes import (
     why_not_rerun,
 )
 from rbot.check.plan import Facts, Plan, plan
+from rbot.measurement import measure, settled, side_of
 from rbot.project import Project
-from rbot.ties import settled
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.diff import Differ
 from rbot_analyzers.drift.anchors import Anchors
 from rbot_analyzers.gates import retrieval_gates
 from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.scoring.faults import FaultError
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.suite_edits import SuiteEdits
-from rbot_analyzers.wording import clip, count, some
+from rbot_analyzers.wording import some
 from rbot_retrieval.errors import RbotError, refuse_full_disk
 from rbot_retrieval.queries import Query, Suite
 from rbot_retrieval.runs import Result, Run
@@ -73,30 +74,23 @@ class Sides(NamedTuple):
     """Why the base's lock stands for the head's results too."""
 
 
-class _BrokenRerunError(Exception):
-    """What follows "The base", and the error behind it."""
-
-    def __init__(self, problem: str, detail: str | None = None) -> None:
-        self.problem, self.detail = problem, detail
-
-
 def retrieve(
     base: Base, lock: BaseLock, anchors: Anchors, edits: SuiteEdits, *, reuse: bool
 ) -> Sides:
     """Both sides' results. Without `reuse` the head runs even if no input changed."""
     head, old, locked = base.head, base.project, lock.side
-    facts = Facts(lock.state, covers_head=reuse and lock.covers_head(), store=old.asks_a_store)
+    grade = old.config.min_grade
+    facts = Facts(lock.state, covers_head=reuse and lock.covers_head(), store=old.file.asks_a_store)
     if (chosen := plan(facts)).step == "skip" and locked and lock.lock:
-        side = replace(head.side(locked.run, anchors), recorded=lock.lock.queries)
-        same = Comparison(locked, side, old.config.min_grade, edits, carried(head, side, old.suite))
+        side = replace(
+            side_of(head, locked.run, anchors), recorded=lock.lock.queries, min_grade=grade
+        )
+        same = Comparison(locked, side, edits, carried(head, side, old.suite))
         return Sides(same, Baseline(locked, "lock"), not_run=chosen.reason)
 
-    side = head.side(head.run(), anchors)
-    if locked is not None:
-        side = settled(head, side, locked, same_pipeline=keeps_pipeline(base))
-    comparison = Comparison(
-        locked, side, old.config.min_grade, edits, carried(head, side, old.suite)
-    )
+    side = measure(head, anchors=anchors, like=locked, same_pipeline=keeps_pipeline(base))
+    side = replace(side, min_grade=grade)
+    comparison = Comparison(locked, side, edits, carried(head, side, old.suite))
     obstacle = lock.why_only_it_knows or why_not_rerun(base)
     differs = locked is None or _head_differs(base, locked, side)
     # User code that disagrees with its lock may read more than anyone has seen.
@@ -111,12 +105,10 @@ def retrieve(
     rerun, broken, detail = None, None, None
     if plan(facts).step == "run base":
         try:
-            run = _repeat(base, side) if repeats else _rerun(base)
-        except _BrokenRerunError as error:
-            facts, broken, detail = replace(facts, rerun="broken"), error.problem, error.detail
+            rerun = _repeat(base, lock, side) if repeats else _rerun(base, lock)
+        except FaultError as error:
+            facts, broken, detail = replace(facts, rerun="broken"), error.summary, error.detail
         else:
-            rerun = old.side(run, locked.anchors if locked and lock.whole_corpus else None)
-            rerun = settled(old, rerun, locked, same_pipeline=True) if locked else rerun
             facts = replace(
                 facts, rerun="same" if locked and not _differ(locked, rerun) else "differs"
             )
@@ -124,13 +116,16 @@ def retrieve(
     chosen = plan(replace(facts, head="fails") if failures else facts)
 
     if chosen.step == "give up":
-        why = broken or f"cannot be rerun: {obstacle}"
-        problem = f"The base {lock.problem}, and {why}."
+        why = f"its rerun broke. {broken}" if broken else f"cannot be rerun: {obstacle}."
+        problem = f"The base {lock.problem}, and {why}"
         missing = NoBaselineError(problem, fix=_SNAPSHOT, detail=detail)
         return Sides(replace(comparison, base=None, carried={}), None, missing)
     if rerun is None or (chosen.step == "use lock" and facts.rerun == "differs"):
         assert locked is not None, "the plan uses only a lock that is there"
-        warnings = [chosen.reason, broken and f"The base {broken}. Its lock stands in."]
+        warnings = [
+            chosen.reason,
+            broken and f"The base's rerun broke, so its lock stands in. {broken}",
+        ]
         said = tuple(filter(None, warnings))
         return Sides(comparison, Baseline(locked, "lock", warnings=said, error=detail))
     side = settled(head, side, rerun, same_pipeline=keeps_pipeline(base))
@@ -146,7 +141,7 @@ def _from_rerun(
         rerun,
         "lock" if chosen.step == "use lock" else "run",
         chosen.reason.format(problem=lock.problem) or None,
-        lock.side if base.project.asks_a_store else None,
+        lock.side if base.project.file.asks_a_store else None,
         ran=True,
         warnings=(_BORROWED,) if base.borrowed_documents and not vouched else (),
         gates=() if chosen.verdict == "pass" else (_disagreement(chosen, failures[0]),),
@@ -173,23 +168,23 @@ def _disagreement(chosen: Plan, failure: Gate) -> Gate:
 
 
 def _failures(against_lock: Comparison, base: Base) -> list[Gate]:
-    gates = retrieval_gates(against_lock, base.project.policy)
+    gates = retrieval_gates(against_lock, base.project.file.policy)
     return [gate for gate in gates if gate.verdict == "fail" and gate.acceptable]
 
 
 def _head_differs(base: Base, locked: Side, head: Side) -> bool:
     """A suite that needs shards is too large to rerun, unless a sample shows its lock to be off."""
     project = base.project
-    if not base.head.answered or why_not_rerun(base):
+    if not base.head.runner.answers or why_not_rerun(base):
         return _differ(locked, head)
     if not (moved := list(_moved(locked, head))):
         return False
     sample = Suite(moved[:: ceil(len(moved) / _MAX_SAMPLE)])
     try:
-        side = project.side(project.run(sample.queries), locked.anchors, sample)
+        side = measure(project, sample, anchors=locked.anchors, like=locked, same_pipeline=True)
     except RbotError:
         return True
-    return _differ(locked, settled(project, side, locked, same_pipeline=True))
+    return _differ(locked, side)
 
 
 def _differ(old: Side, new: Side) -> bool:
@@ -213,37 +208,39 @@ def _head_repeats_base(base: Base, head: Side) -> bool:
         project.fingerprints != base.head.fingerprints
         or changed_files(base)
         or borrowed_files(base)
-        or changed_submodules(base, project.inputs)
-        or any(result.error for result in head.run.results.values())
-        or (project.asks_a_store and not project.spec.traits.replayable)
+        or changed_submodules(base, project.file.inputs)
+        or head.faults.errors
+        or (project.file.asks_a_store and not project.spec.traits.replayable)
     )
 
 
-def _repeat(base: Base, head: Side) -> Run:
-    suite = base.project.suite
-    more = carried(base.head, head, suite)
-    return Run(head.run.k, {query.id: more.get(query.id) or head.run[query.id] for query in suite})
+def _repeat(base: Base, lock: BaseLock, head: Side) -> Side:
+    project = base.project
+    more = carried(base.head, head, project.suite)
+    results = {query.id: more.get(query.id) or head.run[query.id] for query in project.suite}
+    side = side_of(project, Run(head.run.k, results), lock.anchors_for_a_run)
+    return settled(project, side, lock.side, same_pipeline=True) if lock.side else side
 
 
-def _rerun(base: Base) -> Run:
+def _rerun(base: Base, lock: BaseLock) -> Side:
+    """Raises `FaultError`."""
     project = base.project
     try:
-        run = project.run()
+        side = measure(
+            project,
+            anchors=lock.anchors_for_a_run,
+            like=lock.side,
+            same_pipeline=True,
+            max_error_rate=project.config.gates.max_error_rate,
+        )
     except RbotError as error:
         refuse_full_disk(str(error))
-        raise _BrokenRerunError("does not run", str(error)) from None
-    errors = [result.error for result in run.results.values() if result.error]
-    if run.failed_build is not None:
-        raise _BrokenRerunError("does not build", f"{errors[0]}\n{run.failed_build}")
-    if len(errors) > project.config.gates.max_error_rate * len(run.results):
-        refuse_full_disk(errors[0])
-        problem = f"fails on {count(len(errors), 'query')} when it is rerun"
-        raise _BrokenRerunError(problem, clip(errors[0], 600))
-    if any(result.unknown_ids for result in run.results.values()):
-        raise _BrokenRerunError("returns unknown ids when it is rerun")
-    if heads := sorted(project.reads.escaped & base.changed):
-        raise _BrokenRerunError(f"reads this change's {some(heads)}, by an absolute path")
-    return run
+        raise (
+            error if isinstance(error, FaultError) else FaultError("It does not run.", str(error))
+        ) from None
+    if heads := sorted(project.runner.reads.escaped & base.changed):
+        raise FaultError(f"It reads this change's {some(heads)}, by an absolute path.")
+    return side
 
 
 def carried(head: Project, side: Side, suite: Suite) -> Mapping[str, Result]:
@@ -260,5 +257,5 @@ def carried(head: Project, side: Side, suite: Suite) -> Mapping[str, Result]:
     # A saved run knows a renamed query only by its new id.
     renamed = {query.fingerprint: side.run[query.id] for query in side.suite}
     gone = [query for query in lacking if query.fingerprint not in renamed]
-    asked = head.run(gone).results if gone else {}
+    asked = head.runner.run(gone).results if gone else {}
     return {query.id: asked.get(query.id) or renamed[query.fingerprint] for query in lacking}

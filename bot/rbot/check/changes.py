@@ -12,7 +12,6 @@ from rbot.config.file import ConfigFile
 from rbot.config.keys import Key, dotted, flatten, toml_value
 from rbot.config.validation import DEFAULT_STAGES
 from rbot.project import Project
-from rbot.ties import is_same_pipeline
 from rbot.watching import is_runner_variable, is_workflow
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.change import InputChanges, SettingChange
@@ -82,7 +81,7 @@ def setting_change(base: Base, key: Key, old: Any, new: Any) -> SettingChange:
 def changed_files(base: Base, *, anything: bool = False) -> list[str]:
     """The changed files that the pipeline may read, other than the config, corpus and suite."""
     sides = base.project, base.head
-    anything = anything or any(side.reads_anything for side in sides)
+    anything = anything or any(side.watched.anything for side in sides)
     others = {
         *base.dependencies.files,
         *changed_submodules(base, base.project.spec.traits.reads),
@@ -90,7 +89,7 @@ def changed_files(base: Base, *, anything: bool = False) -> list[str]:
 
     seen = {*((base.lock and base.lock.reads) or ())}
     for side in (side for side in sides if side.spec.traits.user_code):
-        reads = side.reads
+        reads = side.runner.reads
         seen.update(reads.files, (f"{folder}/" for folder in reads.folders))
     listed = tuple(name for name in seen if name.endswith("/"))
     variables = any(side.spec.traits.user_code or side.spec.traits.external for side in sides)
@@ -98,9 +97,11 @@ def changed_files(base: Base, *, anything: bool = False) -> list[str]:
     def is_input(path: str) -> bool:
         if path in others or (variables and is_workflow(path)):
             return True
-        if any(side.is_own_file(path) or path == side.file.name for side in sides):
+        if any(side.file.is_own_file(path) or path == side.file.name for side in sides):
             return False
-        if any(globs.matches(path, side.suite_files) or is_document(side, path) for side in sides):
+        if any(
+            globs.matches(path, side.file.suite_files) or is_document(side, path) for side in sides
+        ):
             return False
         comes_or_goes = (path in base.tree.known) != (base.head.root / path).exists()
         if path in seen or (comes_or_goes and f"{posixpath.dirname(path) or '.'}/" in listed):
@@ -127,7 +128,11 @@ def changed_documents(base: Base) -> list[str]:
 
 def is_prose(project: Project, path: str) -> bool:
     """Whether the file is text for people that is known to be no part of the corpus."""
-    if not project.config.corpus or path in project.reads.files or path in project.read_files:
+    if (
+        not project.config.corpus
+        or path in project.runner.reads.files
+        or path in project.watched.files
+    ):
         return False
     return _PROSE.search(path) is not None
 
@@ -144,12 +149,12 @@ def is_touched(base: Base) -> bool:
 
 def _is_unseen(project: Project) -> bool:
     """A store that cannot be replayed is built from the tree, by files that no config names."""
-    return project.asks_a_store and not project.spec.traits.replayable
+    return project.file.asks_a_store and not project.spec.traits.replayable
 
 
 def keeps_pipeline(base: Base) -> bool:
     """Whether the change leaves the settings, and the files that stages may read, alone."""
-    same = is_same_pipeline(base.project.fingerprints, base.head.fingerprints)
+    same = base.project.fingerprints.is_same_pipeline(base.head.fingerprints)
     return same and not changed_files(base, anything=_is_unseen(base.project))
 
 
@@ -179,7 +184,7 @@ def why_not_rerun(base: Base) -> str | None:
         return f"this change sets {some(variables)} in a workflow"
     if outside := borrowed_files(base):
         return f"git does not track {some(outside)}"
-    if moved := changed_submodules(base, None if old.reads_anything else old.inputs):
+    if moved := changed_submodules(base, None if old.watched.anything else old.file.inputs):
         return f"this change updates the submodule {some(moved)}"
     return None
 
@@ -195,7 +200,7 @@ def _changed_variables(base: Base) -> list[str]:
         )
         lines |= {line.strip() for line in old} ^ {line.strip() for line in new}
     words = {word for line in lines for word in re.findall(r"(\w+)['\"]?\s*[:=]", line)}
-    return sorted(n for n in words & base.head.reads.variables if not is_runner_variable(n))
+    return sorted(n for n in words & base.head.runner.reads.variables if not is_runner_variable(n))
 
 
 def changed_submodules(base: Base, patterns: Sequence[str] | None) -> list[str]:
@@ -210,4 +215,4 @@ def changed_submodules(base: Base, patterns: Sequence[str] | None) -> list[str]:
 
 def borrowed_files(base: Base) -> list[str]:
     """The files that the base's stages read and that only the working tree has."""
-    return [path for path in base.project.read_files if path not in base.tree.known]
+    return [path for path in base.project.watched.files if path not in base.tree.known]

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rbot.config.file import PYPROJECT, parse_toml
 from rbot.config.keys import Key, dotted, flatten
@@ -19,13 +19,11 @@ from rbot.dependencies.pins import Files
 from rbot.dependencies.requirements import included
 from rbot.dependencies.swaps import Swaps
 from rbot.project import Project
+from rbot.trees import ScratchTree
 from rbot_analyzers.wording import some
 from rbot_retrieval import globs
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.worker.programs import interpreter
-
-if TYPE_CHECKING:
-    from rbot.check.base import Base
 
 _PYTHON = re.compile(
     r"(^|/)((requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]+\.(txt|in)"
@@ -45,19 +43,19 @@ class UnusableHeadError(RbotError):
 class Dependencies:
     """The packages of the base, of the head, and of any mix of the two."""
 
-    def __init__(self, base: Base) -> None:
-        self._base = base
-        self._cache = (base.head.workspace.cache or base.tree.top.parent) / "environments"
-        self._workspace = replace(base.head.workspace, interpreters={})
+    def __init__(
+        self, base: Project, tree: ScratchTree, head: Project, changed: frozenset[str]
+    ) -> None:
+        self._base, self._tree, self._head, self._changed = base, tree, head, changed
+        self._cache = (head.workspace.cache or tree.top.parent) / "environments"
+        self._workspace = replace(head.workspace, interpreters={})
         self._old, self._new = Files("base", self._in_base), Files("head", self._in_head)
 
-    def install(self) -> None:
-        """Put the head, and the base if that can be done, on their own packages."""
-        base, own = self._base, self._of_head()
-        base.head.run_on(own)
-        base.project.run_on(own if self.obstacle else self.interpreters(self.bumps))
-        if self.obstacle and base.project.spec.traits.replayable and base.lock is not None:
-            base.head.warn(f"Only its lock can speak for the base: {self.obstacle}.")
+    def installed(self) -> tuple[Project, Project]:
+        """The base, if that can be done, and the head, each on its own packages."""
+        own = self._of_head()
+        old = own if self.obstacle else self.interpreters(self.bumps)
+        return _running_on(self._base, old), _running_on(self._head, own)
 
     @cached_property
     def files(self) -> list[str]:
@@ -66,7 +64,7 @@ class Dependencies:
         reached = {each for path in lists for each in included(self._new, path)}
         return [
             path
-            for path in sorted(self._base.changed & {*self._lists, *reached})
+            for path in sorted(self._changed & {*self._lists, *reached})
             if posixpath.basename(path) != PYPROJECT or self._differs(path, in_packages=True)
         ]
 
@@ -80,7 +78,7 @@ class Dependencies:
         commands = (getattr(stage, "command", None) for stage in self._parts())
         foreign = any(command and not _is_python(command[0]) for command in commands)
         foreign = foreign or any(map(_OTHER_LANGUAGES.search, self.files))
-        if foreign or not self._base.project.spec.traits.replayable:
+        if foreign or not self._base.spec.traits.replayable:
             return altered
         try:
             self.interpreters(self.bumps)
@@ -126,7 +124,7 @@ class Dependencies:
     def _swaps(self) -> list[Swaps]:
         if self._pythons:
             # A list may lead uv to any file, as `-e .` does.
-            self._base.tree.provide(sorted(self._base.tree.known))
+            self._tree.provide(sorted(self._tree.known))
         return [Swaps(each, self._both.bumps(each), self._cache) for each in self._pythons]
 
     @cached_property
@@ -145,15 +143,14 @@ class Dependencies:
         return [Interpreter(path, workspace) for path in sorted(paths)]
 
     def _parts(self) -> Iterator[object]:
-        for spec in (self._base.project.spec, self._base.head.spec):
+        for spec in (self._base.spec, self._head.spec):
             parts = *spec.stages.values(), spec.chunker
             yield from (part for part in parts if part and part.traits.user_code)
 
     @cached_property
     def _lists(self) -> list[str]:
-        base = self._base
-        paths = base.tree.known | base.changed if base.project.spec.traits.user_code else ()
-        return [path for path in paths if _bears_on(base.project, path)]
+        paths = self._tree.known | self._changed if self._base.spec.traits.user_code else ()
+        return [path for path in paths if _bears_on(self._base, path)]
 
     def _differs(self, path: str, *, in_packages: bool) -> bool:
         """Whether a `pyproject.toml` differs in the keys that choose packages, or in the others."""
@@ -168,15 +165,21 @@ class Dependencies:
             return True
 
     def _in_base(self, path: str) -> Path | None:
-        tree = self._base.tree
+        tree = self._tree
         if path not in tree.known:
             return None
         tree.provide([path])
         return tree.root / path if (tree.root / path).is_file() else None
 
     def _in_head(self, path: str) -> Path | None:
-        file = self._base.head.root / path
+        file = self._head.root / path
         return file if file.is_file() else None
+
+
+def _running_on(project: Project, interpreters: dict[str, str]) -> Project:
+    if not interpreters:
+        return project
+    return project.derive(workspace=replace(project.workspace, interpreters=interpreters))
 
 
 def _is_python(program: str) -> bool:
@@ -194,7 +197,7 @@ def _bears_on(project: Project, path: str) -> bool:
         return False
     folder = path[: listed.start()]
     return (
-        project.reads_anything
+        project.watched.anything
         or set(folder.split("/")) <= {"", ".."}
-        or any(name.startswith(f"{folder}/") for name in project.read_files)
+        or any(name.startswith(f"{folder}/") for name in project.watched.files)
     )

@@ -21,34 +21,36 @@ class Diagnosis(NamedTuple):
     misses: Misses = {}
 
 
-def diagnose(review: Review, *, wanted: bool) -> Diagnosis:
+def diagnose(review: Review) -> Diagnosis:
     """Where it is not wanted, the head did not run or it breaks down, only the graph is given."""
     graph = PipelineSection(stages=stage_views(review.head.spec))
-    if not wanted or review.skipped:
+    if not review.options.explain or review.skipped:
         return Diagnosis(Finding(graph))
     try:
         return _diagnosis(review)
     except Exception as error:
         # The gates have spoken, and an explanation must not overturn them with exit code 2.
         problem = f"Causes and contributions could not be worked out ({type(error).__name__})."
-        review.head.warn(f"{problem} `rbot ablate` or `rbot explain` gives the whole error.")
+        review.head.warnings.add(
+            f"{problem} `rbot ablate` or `rbot explain` gives the whole error."
+        )
         return Diagnosis(Finding(graph, not_measured=problem))
 
 
 def _diagnosis(review: Review) -> Diagnosis:
     head, comparison = review.head, review.comparison
-    side, grade = comparison.head, comparison.min_grade
+    side = comparison.head
     # As the report has them: the base's queries on the base's labels, then the new ones.
     held = {**side.assessments, **{query: pair.head for query, pair in comparison.pairs.items()}}
     results = {query: each.result for query, each in held.items()}
     diagnoser = Diagnoser(
-        side, held.values(), grade, Reruns(head.spec, results, head.probe, is_cheap), _MAX_RERUN
+        side, Reruns(head.spec, results, head.runner.probe, is_cheap), held.values(), _MAX_RERUN
     )
     added = {}
     if len(stage_views(head.spec, side.run)) > 1:
-        recomputed = Reruns(head.spec, side.run.results, head.probe, is_arithmetic)
+        recomputed = Reruns(head.spec, side.run.results, head.runner.probe, is_arithmetic)
         sample = replace(side, suite=Suite(drawn(side.suite, _MAX_RERUN)))
-        added = Ablator(sample, review.lead, grade, recomputed, "observed_ablation").contributions()
+        added = Ablator(sample, review.lead, recomputed, "observed_ablation").contributions()
     section = PipelineSection(
         stages=stage_views(head.spec, side.run, added),
         metric=str(review.lead) if added else None,

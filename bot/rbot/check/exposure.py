@@ -17,7 +17,9 @@ from rbot_retrieval.errors import RbotError
 from rbot_retrieval.queries import Query
 
 
-def exposure_finding(review: Review, *, with_map: bool = False) -> Finding[ExposureSection]:
+def exposure_finding(review: Review) -> Finding[ExposureSection]:
+    options = review.options
+    with_map = options.page or (options.details is None and not review.skipped)
     sides, notes = sides_of(review, _workload(review))
     section, why = None, None
     if not sides.has_corpus:
@@ -29,7 +31,7 @@ def exposure_finding(review: Review, *, with_map: bool = False) -> Finding[Expos
         added = {"notes": (*section.notes, *notes), **_changed_text(review)}
         section = section.model_copy(update=added)
     gates = *exposure_gates(sides, section, review.policy), *_workload_removed(review)
-    return Finding(section, gates, why)
+    return Finding(section, gates, why, is_news=section is not None and section.has_advice)
 
 
 def _workload_removed(review: Review) -> Iterator[Gate]:
@@ -74,7 +76,9 @@ def _changed_text(review: Review) -> dict[str, Any]:
     targets = edited_passages(edits, head.chunks()) if limit and answers_new_queries(head) else []
     return {
         "changed_text": changed_text(edits, review.comparison, LISTED),
-        "self_query": self_query(head.chunks(), head.run, targets, limit=limit, listed=LISTED)
+        "self_query": self_query(
+            head.chunks(), head.runner.run, targets, limit=limit, listed=LISTED
+        )
         if targets
         else None,
     }

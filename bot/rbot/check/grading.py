@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from rbot.check.review import Review
+from rbot.check.review import Finding, Review
 from rbot_analyzers.gates.grading import policy_gate, suite_gate
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.gates import Gate
 
 
-def grading_gates(review: Review) -> list[Gate]:
+def grading_finding(review: Review) -> Finding[None]:
     head, gates = review.head, list(review.baseline.gates if review.baseline else ())
     if review.missing is not None:
         gates.append(
@@ -22,9 +22,9 @@ def grading_gates(review: Review) -> list[Gate]:
             )
         )
     if review.base is not None or review.baseline is not None:
-        gates.append(suite_gate(review.edits, head.suite, review.policy))
+        gates.append(suite_gate(review.comparison.edits, head.suite, review.policy))
     if review.base is not None:
         gates.append(
-            policy_gate(review.policy, head.policy, Location.of(head.file.place(("gates",))))
+            policy_gate(review.policy, head.file.policy, Location.of(head.file.place(("gates",))))
         )
-    return gates
+    return Finding(gates=tuple(gates))

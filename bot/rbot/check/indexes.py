@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from rbot.check.base import Base
 from rbot.check.changes import changed_documents, changed_files, is_prose
-from rbot.check.review import Review
+from rbot.check.review import Finding, Review
 from rbot.copies import is_env_file
 from rbot.project import Project
 from rbot_analyzers.report.base import Location
@@ -24,10 +24,10 @@ _NO_INDEX = re.compile(r"\.(py|log)$|\.(egg|dist)-info/")
 _MAX_SOURCE_BYTES = 2**20
 
 
-def index_gates(review: Review) -> list[Gate]:
+def index_finding(review: Review) -> Finding[None]:
     base, head = review.base, review.head
-    if base is None or review.skipped or (head.build and head.build.left_an_index):
-        return []
+    if base is None or review.skipped or ((build := head.runner.build) and build.left_an_index):
+        return Finding()
     documents = changed_documents(base)
     if stale := _predating(base, documents):
         lacks, makers = "predates the changed documents", documents
@@ -38,7 +38,7 @@ def index_gates(review: Review) -> list[Gate]:
             [path for path in (*files, *documents) if path not in stale],
         )
     if not stale or not makers:
-        return []
+        return Finding()
     stages = (
         name for name, stage in head.spec.stages.items() if "build" in type(stage).model_fields
     )
@@ -49,28 +49,27 @@ def index_gates(review: Review) -> list[Gate]:
         else 'Add `build` to the stage, such as `build = ["python", "ingest.py"]`. rbot then '
         "makes the index for each version."
     )
-    return [
-        Gate(
-            rule="index",
-            verdict="inconclusive",
-            reason=f"The retriever reads {some(stale)}, which {lacks}. It may not hold what this "
-            f"change does to {some(makers)}.",
-            title="This change was not run through the index",
-            fix=fix,
-            locations=(Location(path=place.path, line=place.line),),
-        )
-    ]
+    gate = Gate(
+        rule="index",
+        verdict="inconclusive",
+        reason=f"The retriever reads {some(stale)}, which {lacks}. It may not hold what this "
+        f"change does to {some(makers)}.",
+        title="This change was not run through the index",
+        fix=fix,
+        locations=(Location(path=place.path, line=place.line),),
+    )
+    return Finding(gates=(gate,))
 
 
 def untracked_indexes(project: Project) -> list[str]:
     """The files and folders that the pipeline reads and git ignores, other than its documents."""
-    if (known := project.working.known) is None:
+    if (known := project.tree.working.known) is None:
         return []
     saved = set(_saved_runs(project))
     named = globs.expand(project.root, project.spec.traits.index)
     found = {
         path
-        for path in (*project.reads.opened, *named)
+        for path in (*project.runner.reads.opened, *named)
         if path not in known
         and path not in saved
         and (project.root / path).is_file()
@@ -79,25 +78,25 @@ def untracked_indexes(project: Project) -> list[str]:
     if project.spec.traits.user_code and not project.spec.traits.builds:
         found.update(_named_in_code(project))
     documents = project.corpus.paths if project.corpus else ()
-    folders = sorted(project.working.ignored)
+    folders = sorted(project.tree.working.ignored)
     return sorted(
         {
             next((folder for folder in folders if path.startswith(f"{folder}/")), path)
-            for path in found.difference(documents, project.suite_files)
+            for path in found.difference(documents, project.file.suite_files)
         }
     )
 
 
 def _named_in_code(project: Project) -> Iterator[str]:
     """Native code and other languages open files unseen, but their names stand in the source."""
-    reads, known = project.reads, project.working.known or frozenset()
-    sources = (project.root / path for path in known & {*reads.opened, *project.read_files})
+    reads, known = project.runner.reads, project.tree.working.known or frozenset()
+    sources = (project.root / path for path in known & {*reads.opened, *project.watched.files})
     text = "\n".join(
         path.read_text("utf-8", "replace")
         for path in sources
         if path.is_file() and path.stat().st_size < _MAX_SOURCE_BYTES and path.suffix != ".md"
     )
-    for path in project.working.ignored:
+    for path in project.tree.working.ignored:
         name = re.escape(posixpath.basename(path))
         if re.search(rf"""(?m)(["'`/=]|: ){name}(["'`/]|\s*$)""", text) and "node_mod" not in name:
             files = (file for file, _ in globs.walk(project.root / path, path))
@@ -111,13 +110,13 @@ def _saved_runs(project: Project) -> list[str]:
 
 def _predating(base: Base, documents: list[str]) -> list[str]:
     """The saved runs and committed indexes that stayed as they were while the documents changed."""
-    head, reads = base.head, base.head.reads
+    head, reads = base.head, base.head.runner.reads
     if not documents:
         return []
     indexes = globs.expand(head.root, head.spec.traits.index)
     if not any(globs.matches(path, head.config.corpus) for path in reads.files | reads.folders):
         indexes += [path for path in reads.opened if path.endswith(_INDEX_SUFFIXES)]
-    committed = sorted(base.tree.known.intersection(indexes) - set(head.suite_files))
+    committed = sorted(base.tree.known.intersection(indexes) - set(head.file.suite_files))
     # Git says nothing about a run that a job writes, so its time has to.
     edited = [
         (head.root / path).stat().st_mtime for path in documents if (head.root / path).exists()

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from math import ceil
 
 from rbot.check.changes import why_not_rerun
 from rbot.check.review import Finding, Review
+from rbot.copies import Copy
 from rbot.project import Project
 from rbot_analyzers.diagnosis.effects import latency_of
 from rbot_analyzers.gates.latency import latency_gates, middle
@@ -37,11 +38,11 @@ def latency_finding(review: Review) -> Finding[LatencySection]:
         with ExitStack() as stack:
             sides = [review.head]
             if base is not None and not obstacle:
-                # The two answer in turn, so they cannot share one copy.
-                apart = review.head.spec.traits.builds
-                sides += [
-                    stack.enter_context(base.project.derive(apart=True)) if apart else base.project
-                ]
+                sides.append(base.project)
+                if review.head.spec.traits.builds:
+                    # The two answer in turn, so they cannot share one copy.
+                    copy = stack.enter_context(closing(Copy(review.head.tree.working)))
+                    sides[1] = stack.enter_context(base.project.derive(copy=copy))
             rounds = _rounds(sides, rules)
     except RbotError:
         # The error may quote the users' text, and the gates on the runs already show it.
@@ -77,21 +78,23 @@ def _round(sides: Sequence[Project], queries: Sequence[Query]) -> LatencySection
     """Fresh processes, so that no retriever remembers a query, and the sides in turn."""
     warm_up = min(_WARM_UP, len(queries) // 2)
     for side in sides:
-        side.close()
-        side.run(queries[: warm_up or 1], reuse=False)
+        side.runner.stop()
+        side.runner.run(queries[: warm_up or 1], reuse=False)
     timed: list[list[float]] = [[] for _ in sides]
     failures, queries = 0, queries[warm_up:]
     for number, query in enumerate(queries):
         # Whichever goes second finds a shared store warm, so they take turns at that too.
         step = -1 if number % 2 else 1
-        results = [side.run([query], reuse=False)[query.id] for side in sides[::step]][::step]
+        results = [side.runner.run([query], reuse=False)[query.id] for side in sides[::step]][
+            ::step
+        ]
         if any(result.error for result in results):
             failures += 1
             continue
         for seconds, result in zip(timed, results, strict=True):
             seconds.append(result.seconds or 0.0)
     for side in sides:
-        side.close()
+        side.runner.stop()
     head, *base = map(latency_of, timed)
     if head is None or failures > sides[-1].config.gates.max_error_rate * len(queries):
         raise RbotError("Queries failed, and those that are left may be the fast ones.")

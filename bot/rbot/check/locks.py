@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from rbot.check.review import Finding, Review
 from rbot.project import Project
-from rbot.snapshot import lock_of
+from rbot.snapshot import lock_of, lock_path
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates.quality import quality_gates
 from rbot_analyzers.report.base import Location
@@ -21,15 +21,15 @@ from rbot_retrieval.lock.text import NewerLockError, read_lock
 _WORDS = {"stale": "is stale", "absent": "does not exist", "unreadable": "cannot be read"}
 
 
-def lock_finding(review: Review, *, locked: bool) -> Finding[LockInfo]:
-    """With `locked`, a lock that is not current fails."""
+def lock_finding(review: Review) -> Finding[LockInfo]:
+    """With the option `locked`, a lock that is not current fails."""
     head, name = review.head, review.head.file.lock_name
     lock, state = lock_state(head, review.comparison.head)
     info = LockInfo(path=name, state=state)
     if lock is not None and state == "stale" and _understates(lock, review):
         reason = f"{code(name)} matches the inputs, but records worse results than they give."
         return Finding(info, (_failure(head, reason, "The lock would lower the next baseline"),))
-    if not locked:
+    if not review.options.locked:
         return Finding(info)
     if state == "current":
         return Finding(info, (Gate(rule="lock", verdict="pass", reason="The lock is current."),))
@@ -39,17 +39,17 @@ def lock_finding(review: Review, *, locked: bool) -> Finding[LockInfo]:
 
 def lock_state(project: Project, side: Side) -> tuple[Lock | None, LockState]:
     """The lock on disk, held against a run of the project."""
-    if not project.lock_path.is_file():
+    if not lock_path(project).is_file():
         return None, "absent"
     try:
-        lock = read_lock(project.lock_path, project.file.lock_name)
+        lock = read_lock(lock_path(project), project.file.lock_name)
     except NewerLockError:
         raise
     except RbotError:
         return None, "unreadable"
     if lock.inputs != project.fingerprints:
         return lock, "stale"
-    if project.asks_a_store:
+    if project.file.asks_a_store:
         # A store moves between any two runs, and no lock could stay current.
         asked = {query.id: query.fingerprint for query in side.suite}
         same = asked == {query: entry.fingerprint for query, entry in lock.queries.items()}
@@ -67,10 +67,10 @@ def _understates(lock: Lock, review: Review) -> bool:
         query.id in lock.queries and lock.queries[query.id].fingerprint == query.fingerprint
         for query in side.suite
     )
-    if lock.inputs != head.fingerprints or not asked or head.asks_a_store:
+    if lock.inputs != head.fingerprints or not asked or head.file.asks_a_store:
         return False
     recorded = replace(side, run=lock.run(), recorded=lock.queries)
-    gates = quality_gates(Comparison(side, recorded, review.policy.min_grade), review.policy)
+    gates = quality_gates(Comparison(side, recorded), review.policy)
     return any(gate.verdict == "fail" for gate in gates)
 
 
@@ -81,6 +81,6 @@ def _failure(head: Project, reason: str, title: str) -> Gate:
         reason=reason,
         title=title,
         fix=f"Run {code(f'rbot snapshot{head.info.option}')} and commit the lock.",
-        locations=(Location(path=head.file.lock_name, line=1),) * head.lock_path.is_file(),
+        locations=(Location(path=head.file.lock_name, line=1),) * lock_path(head).is_file(),
         acceptable=False,
     )

@@ -9,7 +9,6 @@ from rbot.acceptances import new_acceptances
 from rbot.check.base import base_commit, stored_config
 from rbot.config.file import CONFIG, DEFAULT_LOCK, PYPROJECT, folders_to_search
 from rbot.git import Git
-from rbot.project import project_info
 from rbot.version import __version__
 from rbot_analyzers.gates.acceptance import apply_acceptances
 from rbot_analyzers.report import Report
@@ -44,7 +43,7 @@ def review_removal(config: Path | None, ref: str | None) -> Removal | None:
     name = stored.path.rpartition("/")[2]
     try:
         file = stored.parsed()
-        info, suite, k = project_info(file, stored.folder), file.lock_name, file.config.k
+        info, suite, k = file.info(stored.folder), file.lock_name, file.config.k
     except RbotError:
         info = ProjectInfo(name=stored.path, folder=stored.folder, config=name)
         suite, k = DEFAULT_LOCK, 10

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from rbot.acceptances import base_mark, write_acceptance
 from rbot.check.removal import review_removal
-from rbot.check.report import Options, build_report
-from rbot.check.review import open_review
+from rbot.check.report import build_report
+from rbot.check.review import ReviewOptions, open_review
 from rbot.config.file import NoConfigError
 from rbot.project import open_project
-from rbot.snapshot import faults_of, lock_of, lock_on_disk, write_lock
+from rbot.snapshot import lock_of, lock_on_disk, lock_path, unfit_for_lock, write_lock
 from rbot_analyzers.gates.acceptance import to_accept
 from rbot_analyzers.report import Report
 from rbot_retrieval.errors import RbotError
@@ -21,31 +22,36 @@ from rbot_retrieval.workspace import Progress, no_progress
 
 def run_check(
     config: Path | None,
-    options: Options,
+    options: ReviewOptions,
     progress: Progress = no_progress,
+    *,
     save_lock: Path | None = None,
+    shards: Sequence[Path] = (),
 ) -> Report:
-    """Review the working tree. `save_lock` gets its fresh lock, unless the run was broken."""
+    """Review the working tree, or the `shards` that ran it. Without `reuse`, nothing is cached.
+
+    `save_lock` gets its fresh lock, unless the run was broken.
+    """
     try:
-        project = open_project(config, cache=options.cache, progress=progress)
+        project = open_project(config, cache=options.reuse, progress=progress)
     except NoConfigError:
         if (removal := review_removal(config, options.base)) is None:
             raise
         return removal.report
     with project, ExitStack() as stack:
-        if options.shards:
+        if shards:
             from rbot.shards import merge_shards
 
-            merge_shards(project, options.shards)
-        reuse = options.cache and not options.shards
-        review = stack.enter_context(open_review(project, options.base, reuse=reuse))
-        side = review.comparison.head
-        if save_lock is not None and not faults_of(project, side):
-            lock = lock_of(project, side, lock_on_disk(project))
+            project = stack.enter_context(merge_shards(project, shards))
+            options = replace(options, reuse=False)
+        review = stack.enter_context(open_review(project, options))
+        head, side = review.head, review.comparison.head
+        if save_lock is not None and not unfit_for_lock(head, side):
+            lock = lock_of(head, side, lock_on_disk(head))
             if review.skipped and review.base and review.base.lock:
                 lock = replace(lock, reads=review.base.lock.reads)
             write_lock(lock, save_lock)
-        return build_report(review, options)
+        return build_report(review)
 
 
 def accept_failures(
@@ -62,10 +68,10 @@ def accept_failures(
         report, root, suite = removal.report, removal.root, removal.suite
         base: str | None = removal.commit
     else:
-        with project, open_review(project, ref) as review:
-            report = build_report(review, Options(details=1, explain=False))
+        with project, open_review(project, ReviewOptions(ref, details=1, explain=False)) as review:
+            report = build_report(review)
         root, suite = project.root, project.file.lock_name
-        base = base_mark(review.commit, project.git, project.lock_path)
+        base = base_mark(review.commit, project.git, lock_path(project))
     failures = to_accept(report.gates)
     # What a broken run measured is not the change's effect, and accepting it would cover anything.
     broken = any(gate.verdict == "fail" and not gate.acceptable for gate in report.gates)

@@ -6,7 +6,9 @@ from dataclasses import replace
 
 from rbot.check.base_lock import recorded_side
 from rbot.check.baseline import Baseline, NoBaselineError
+from rbot.measurement import anchors_of, side_of
 from rbot.project import Project
+from rbot.snapshot import lock_path
 from rbot_analyzers.drift.anchors import Anchors
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.suite_edits import SuiteEdits
@@ -17,26 +19,26 @@ from rbot_retrieval.queries import Suite
 
 def baseline_on_disk(head: Project) -> tuple[Baseline, SuiteEdits]:
     """The lock's results for the queries that the suite still has, and what else it names."""
-    if not head.lock_path.is_file():
+    if not lock_path(head).is_file():
         raise NoBaselineError(
             "This folder is not in git and has no lock, so there is nothing to compare with.",
             fix="Run `rbot snapshot` before you change anything.",
         )
-    lock = read_lock(head.lock_path, head.file.lock_name)
-    anchors = head.anchors(lock=lock)
+    lock = read_lock(lock_path(head), head.file.lock_name)
+    anchors = anchors_of(head, lock=lock)
     lock = _after_repairs(lock, head.suite, anchors)
     known = [query for query in head.suite if query.id in lock.queries]
     kept = [query for query in known if query.fingerprint == lock.queries[query.id].fingerprint]
     same_corpus = head.corpus is not None and lock.inputs.corpus == head.fingerprints.corpus
     if same_corpus and all(entry.located for entry in lock.queries.values()):
-        side = head.side(lock.run(), anchors, Suite(kept))
+        side = side_of(head, lock.run(), anchors, Suite(kept))
     else:
         # Without the old text, only the labels that the lock recorded can be scored.
         suite = Suite(
             replace(q, labels=tuple(x for x in q.labels if x.key in lock.queries[q.id].labels))
             for q in kept
         )
-        side = recorded_side(lock, Side(suite, lock.run()))
+        side = recorded_side(lock, Side(suite, lock.run(), min_grade=head.config.min_grade))
     return Baseline(side, "lock"), edits_since(lock, head.suite)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from rbot.check.report import Options
+from rbot.check.review import ReviewOptions
 from rbot.check.running import accept_failures, run_check
 from rbot.cli.options import (
     LOCK_OUTPUT,
@@ -56,11 +56,12 @@ def check(
     save_lock: Path | None,
     verbose: bool,
     no_cache: bool,
+    shards: tuple[Path, ...],
     **flags: Any,
 ) -> None:
     """Review the working tree against its base. It changes no tracked file and sends nothing."""
-    options = Options(
-        cache=not no_cache,
+    options = ReviewOptions(
+        reuse=not no_cache,
         published=html is not None or is_published(form, output),
         details=None if form == "json" or html else MAX_QUERIES,
         page=html is not None or (form == "json" and "GITHUB_ACTIONS" in os.environ),
@@ -68,7 +69,7 @@ def check(
     )
     with untrusted_output():
         with progress_bars() as progress:
-            report = run_check(config, options, progress, save_lock)
+            report = run_check(config, options, progress, save_lock=save_lock, shards=shards)
         if html is not None:
             _write_page(report, html)
         print_report(report, form, output, verbose=verbose)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from rbot.check.report import Options
+from rbot.check.review import ReviewOptions
 from rbot.check.running import run_check
 from rbot.cli.check import print_report
 from rbot.cli.options import format_option
@@ -26,7 +26,7 @@ def demo(folder: Path | None, form: str) -> None:
     """Make a harmful change to a bundled example, and show its review and site."""
     with own_git_environment(), progress_bars() as progress:
         root = demo_repository(folder)
-        report = run_check(root / CONFIG, Options(base="main", page=True), progress)
+        report = run_check(root / CONFIG, ReviewOptions(base="main", page=True), progress)
     say(f"A branch of a small handbook's repository changes `{CHANGE[0]}` to `{CHANGE[1]}`.\n")
     print_report(report, form, None, verbose=False)
     say(f"\nThe repository stays in {root}; try `rbot check --verbose` there.")

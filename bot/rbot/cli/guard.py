@@ -1,7 +1,8 @@
-"""Every command's outputs are held against its inputs before it runs."""
+"""What is settled before any command runs: its outputs spare its inputs, and GitHub's event."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -10,8 +11,10 @@ from typing import Any
 
 import click
 
-from rbot.cli.options import LOCK_OUTPUT, OUTPUT
+from rbot.cli.options import LOCK_OUTPUT, OUTPUT, BaseOption
 from rbot_retrieval.errors import RbotError
+
+_RUN_NO_PIPELINE = ("action", "publish", "site", "build", "serve", "show", "diff")
 
 
 def guarded(command: click.Command) -> click.Command:
@@ -41,6 +44,12 @@ def _checking_first(command: click.Command, callback: Callable[..., Any]) -> Cal
                 if what := _role(path, others, config, is_for_lock=is_for_lock):
                     fix = f"Name another file for `{parameter.opts[0]}`."
                     raise RbotError(f"is {what}, and would be overwritten.", path=path, fix=fix)
+        if "GITHUB_EVENT_NAME" in os.environ and command.name not in _RUN_NO_PIPELINE:
+            from rbot.github.event import default_base, refuse_privileged
+
+            refuse_privileged(os.environ)
+            if any(isinstance(parameter, BaseOption) for parameter in command.params):
+                given["base"] = given["base"] or default_base(os.environ, given.get("config"))
         return callback(**given)
 
     return checked

@@ -8,7 +8,7 @@ import click
 
 from rbot.cli.options import FILE, config_option, format_option, output_option
 from rbot.cli.output import emit
-from rbot.config.file import find_config, read_config
+from rbot.config.file import NoConfigError, find_config, read_config
 from rbot_analyzers.locks import diff_locks, view_lock
 from rbot_analyzers.wording import some
 from rbot_reporter.locks import diff_blocks, lock_blocks
@@ -31,7 +31,7 @@ def show(
     if unknown := [query for query in ids if query not in read.queries]:
         fix = f"Its ids look like {some(list(read.queries))}."
         raise RbotError(f"has no query {some(unknown)}.", path=path, fix=fix)
-    view = view_lock(read, ids or read.queries)
+    view = view_lock(read, ids or read.queries, _min_grade(config))
     emit(form, view, lock_blocks(view, hits=bool(ids)), output)
 
 
@@ -48,8 +48,18 @@ def diff(
     old: Path, new: Path | None, limit: int, config: Path | None, form: str, output: Path | None
 ) -> None:
     """Compare two locks; NEW is by default the project's. It gates nothing: `check` does."""
-    found = diff_locks(read_lock(old), read_lock(new or _own_lock(config)))
+    found = diff_locks(read_lock(old), read_lock(new or _own_lock(config)), _min_grade(config))
     emit(form, found, diff_blocks(found, limit), output)
+
+
+def _min_grade(config: Path | None) -> float:
+    """A lock holds every grade, and the config says which count. Far from any, those from 1 do."""
+    try:
+        return read_config(find_config(config)).config.min_grade
+    except NoConfigError:
+        if config is not None:
+            raise
+        return 1
 
 
 def _own_lock(config: Path | None) -> Path:

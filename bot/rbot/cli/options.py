@@ -25,8 +25,15 @@ config_option = click.option(
     type=FILE,
     help="The config. By default the nearest rbot.toml, or pyproject.toml with [tool.rbot].",
 )
+
+
+class BaseOption(click.Option):
+    """An option that `guard.py` fills with the base of GitHub's event, if it is not given."""
+
+
 base_option = click.option(
     "--base",
+    cls=BaseOption,
     metavar="REF",
     help="The commit to compare with. By default the merge base with the default branch.",
 )

@@ -10,7 +10,7 @@ import click
 from rbot.cli.options import LOCK_OUTPUT, cache_option, config_option, opened
 from rbot.cli.output import say, warn
 from rbot.shards import Shard, merge_shards, write_shard
-from rbot.snapshot import Snapshot, take_snapshot
+from rbot.snapshot import Snapshot, lock_path, take_snapshot
 from rbot_analyzers.wording import count
 
 
@@ -25,7 +25,7 @@ def snapshot(config: Path | None, output: Path | None, shard: str | None, no_cac
         _run_shard(Shard.parse(shard), config, output, no_cache)
         return
     with opened(config, no_cache=no_cache) as project:
-        path = output or project.lock_path
+        path = output or lock_path(project)
         taken = take_snapshot(project, path)
     _tell(taken, path)
 
@@ -36,9 +36,8 @@ def snapshot(config: Path | None, output: Path | None, shard: str | None, no_cac
 @click.option("--output", type=LOCK_OUTPUT, help="Write the lock here instead.")
 def merge(shards: tuple[Path, ...], config: Path | None, output: Path | None) -> None:
     """Write the lock from SHARDS: the files of `snapshot --shard`, or folders of them."""
-    with opened(config) as project:
-        merge_shards(project, shards)
-        path = output or project.lock_path
+    with opened(config) as whole, merge_shards(whole, shards) as project:
+        path = output or lock_path(project)
         taken = take_snapshot(project, path)
     _tell(taken, path)
 

@@ -13,6 +13,9 @@ from typing import Any
 from rbot.config import Config
 from rbot.config.keys import Key, Values, edited, key_lines
 from rbot.config.validation import SettingError, validate
+from rbot_analyzers.gates.policy import Policy
+from rbot_analyzers.report.change import ProjectInfo
+from rbot_analyzers.scoring.metrics import Metric, parse_metric
 from rbot_retrieval.documents import Place
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.text import read_text
@@ -21,6 +24,8 @@ from rbot_retrieval.pipeline.graph import PipelineSpec
 
 CONFIG, PYPROJECT = "rbot.toml", "pyproject.toml"
 DEFAULT_LOCK = "retrieval.lock"
+ACCEPTED_FOLDER = "retrieval.accepted"
+_BUDGET_METRIC = "recall@4000c"
 MAX_CONFIG_BYTES = 2**20
 _IN_PYPROJECT = ("tool", "rbot")
 _POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)")
@@ -59,6 +64,43 @@ class ConfigFile:
         stem = PurePosixPath(self.name).stem.removeprefix("rbot.").removeprefix("rbot-")
         usual = DEFAULT_LOCK if self.name in (CONFIG, PYPROJECT) else f"retrieval.{stem}.lock"
         return tidy(self.config.lock.path or usual)
+
+    @cached_property
+    def policy(self) -> Policy:
+        return Policy.of(self.config.gates, self.config.k, self.config.min_grade)
+
+    @cached_property
+    def metrics(self) -> tuple[Metric, ...]:
+        """The configured metrics, then any others that a gate names."""
+        usual = [f"{family}@{self.config.k}" for family in ("recall", "ndcg", "mrr")]
+        names = self.config.metrics or usual + [_BUDGET_METRIC] * bool(self.config.chunker)
+        gated = [rule.metric for rule in self.policy.rules if rule.metric]
+        return tuple(dict.fromkeys([*map(parse_metric, names), *gated]))
+
+    @property
+    def asks_a_store(self) -> bool:
+        """Whether results can move while no file does."""
+        traits = self.pipeline.traits
+        return traits.external or (traits.user_code and not (self.config.corpus or traits.builds))
+
+    @property
+    def suite_files(self) -> tuple[str, ...]:
+        return self.config.queries, *self.config.labels
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The paths and patterns of all that the config says is read."""
+        return *self.config.corpus, *self.suite_files, *self.pipeline.traits.reads
+
+    def is_own_file(self, path: str) -> bool:
+        """Whether rbot writes the file. Such a file is no input, however wide `watch` is."""
+        return path == self.lock_name or path.startswith(f"{ACCEPTED_FOLDER}/")
+
+    def info(self, folder: str) -> ProjectInfo:
+        """The project's name, given the config's folder from the top of the repository."""
+        path = folder if self.name in (CONFIG, PYPROJECT) else tidy(f"{folder}/{self.name}")
+        name = self.config.name or ("retrieval" if path == "." else path.removesuffix(".toml"))
+        return ProjectInfo(name=name, folder=folder, config=self.name)
 
     def place(self, key: Key) -> Place:
         """Where a key is written or, if it is not, the nearest table that holds it."""

@@ -4,30 +4,30 @@ from __future__ import annotations
 
 from statistics import fmean
 
+from rbot.measurement import measure
 from rbot.project import Project
 from rbot_analyzers.diagnosis.ablation import Ablator, stage_views
 from rbot_analyzers.diagnosis.causes import Diagnoser
 from rbot_analyzers.diagnosis.findings import Ablation
 from rbot_analyzers.diagnosis.reruns import Reruns, any_stage
+from rbot_analyzers.scoring.faults import ANY_BUT_ALL
 from rbot_analyzers.scoring.metrics import Metric, parse_metric
-from rbot_analyzers.scoring.scores import Scorer
 from rbot_analyzers.scoring.sides import Side
-from rbot_analyzers.wording import count
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.queries import Query
 
 
 def run_ablation(project: Project, metric: str | None = None) -> Ablation:
-    chosen = parse_metric(metric) if metric else project.metrics[0]
+    chosen = parse_metric(metric) if metric else project.file.metrics[0]
     labelled_queries(project)
-    side, grade = project.side(project.run()), project.config.min_grade
-    require_scores(project, side, chosen)
-    reruns = Reruns(project.spec, side.run.results, project.probe, any_stage)
-    ablator = Ablator(side, chosen, grade, reruns, "exact")
+    side = measure(project, max_error_rate=ANY_BUT_ALL)
+    require_scores(side, chosen)
+    reruns = Reruns(project.spec, side.run.results, project.runner.probe, any_stage)
+    ablator = Ablator(side, chosen, reruns, "exact")
     return Ablation(
         stages=stage_views(project.spec, side.run, ablator.contributions()),
         metric=str(chosen),
-        causes=Diagnoser(side, side.assessments.values(), grade, reruns).counts(),
+        causes=Diagnoser(side, reruns).counts(),
         queries=len(ablator.whole),
         value=fmean(ablator.whole.values()),
     )
@@ -46,21 +46,9 @@ def labelled_queries(project: Project) -> list[Query]:
     return queries
 
 
-def require_scores(project: Project, side: Side, metric: Metric) -> None:
-    """Raise unless some query was answered and can be scored. Warn of those that failed."""
-    results = [held.result for held in side.assessments.values()]
-    errors = [result.error for result in results if result.error is not None]
-    if len(errors) == len(results):
-        raise RbotError(f"Every query failed. The first: {errors[0]}", fix="Run `rbot doctor`.")
-    if errors:
-        project.warn(f"{count(len(errors), 'query')} failed. The first: {errors[0]}")
-    if unknown := [each for result in results for each in result.unknown_ids]:
-        raise RbotError(
-            f"The retriever returned ids that match nothing in the corpus, such as {unknown[0]!r}.",
-            fix="Run `rbot doctor`.",
-        )
-    answered = (h.without_orphans() for h in side.assessments.values() if h.result.error is None)
-    scorer = Scorer(answered, project.config.min_grade)
+def require_scores(side: Side, metric: Metric) -> None:
+    """Raise unless some query that was answered can be scored."""
+    scorer = side.scorer_of(h for h in side.assessments.values() if h.result.error is None)
     if not scorer.scored:
         raise RbotError("No answered query has a label that holds.", fix="Run `rbot labels check`.")
     if scorer.scores(metric) is None:

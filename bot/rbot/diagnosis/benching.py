@@ -12,11 +12,13 @@ from rbot.config.bench import BenchSettings
 from rbot.diagnosis import contenders
 from rbot.diagnosis.ablating import labelled_queries, require_scores
 from rbot.diagnosis.contenders import CURRENT, Contender
+from rbot.measurement import anchors_of, measure
 from rbot.project import Project
 from rbot_analyzers.diagnosis.bench import Bench, Entrant
 from rbot_analyzers.diagnosis.causes import Diagnoser
 from rbot_analyzers.diagnosis.findings import BenchReport, MissRecord, NotRun
 from rbot_analyzers.diagnosis.reruns import Reruns, any_stage, drawn
+from rbot_analyzers.scoring.faults import ANY_BUT_ALL
 from rbot_analyzers.scoring.metrics import Metric, parse_metric
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import clip, code
@@ -44,11 +46,10 @@ def bench_project(project: Project, settings: BenchSettings) -> Benched:
     labelled = labelled_queries(project)
     suite = Suite(drawn(labelled, settings.sample, settings.seed))
     # A reply from the cache has no time of its own.
-    side = project.side(project.run(suite.queries, reuse=False), suite=suite)
-    require_scores(project, side, metric)
-    grade = project.config.min_grade
-    reruns = Reruns(project.spec, side.run.results, project.probe, any_stage)
-    diagnoser = Diagnoser(side, side.assessments.values(), grade, reruns)
+    side = measure(project, suite, reuse=False, max_error_rate=ANY_BUT_ALL)
+    require_scores(side, metric)
+    reruns = Reruns(project.spec, side.run.results, project.runner.probe, any_stage)
+    diagnoser = Diagnoser(side, reruns)
 
     field = _Field(project, side)
     field.add_prefixes()
@@ -59,7 +60,7 @@ def bench_project(project: Project, settings: BenchSettings) -> Benched:
         field.add(contender)
     project.workspace.progress("Running pipelines", len(others), len(others))
 
-    bench = Bench(_judged(project, settings, field.entrants), metric, project.metrics, grade)
+    bench = Bench(_judged(project, settings, field.entrants), metric, project.file.metrics)
     more = {
         "sampled_from": len(labelled) if len(suite) < len(labelled) else None,
         "seed": settings.seed,
@@ -98,7 +99,7 @@ class _Field:
             self.not_run.append(NotRun(name=name, reason="It needs the `corpus`."))
             return
         try:
-            with self._project.variant(contender.edits) as variant:
+            with self._project.derive(contender.edits) as variant:
                 signature = contenders.signature(variant.spec)
                 if twin := next((n for n, s in self._signatures.items() if s == signature), None):
                     self._stands_for[name] = twin
@@ -106,13 +107,15 @@ class _Field:
                         told = f"It is the same as {code(twin)}."
                         self.not_run.append(NotRun(name=name, reason=told))
                     return
-                run = variant.run(suite.queries, reuse=False)
-                if all(errors := [result.error for result in run.results.values()]):
-                    raise RbotError(errors[0] or "")
-                results = {query: replace(each, stages=()) for query, each in run.results.items()}
-                side = variant.side(Run(run.k, results), variant.anchors(self._side.anchors), suite)
-                # Labels may need the variant's chunks, and so its workers.
-                _ = side.assessments
+                side = measure(
+                    variant,
+                    suite,
+                    reuse=False,
+                    anchors=anchors_of(variant, self._side.anchors),
+                    like=self._side,
+                    brief=True,
+                    max_error_rate=ANY_BUT_ALL,
+                )
         except RbotError as error:
             told = clip(str(error), _MAX_ERROR)
             self.not_run.append(NotRun(name=name, reason="It could not be run.", error=told))

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from rbot.advisor.past import last_advice, past_of
 from rbot.check.privacy import shown_only, text_policy
+from rbot.measurement import measure
 from rbot.project import Project
 from rbot.traces.queries import matching_traces
 from rbot_analyzers.comparison import Comparison
@@ -14,6 +15,7 @@ from rbot_analyzers.diagnosis.causes import Diagnoser
 from rbot_analyzers.diagnosis.explanation import Explanation, TraceMatches, TraceView
 from rbot_analyzers.diagnosis.reruns import Reruns, any_stage
 from rbot_analyzers.lineage import Lineages
+from rbot_analyzers.scoring.faults import ANY_BUT_ALL
 from rbot_analyzers.scoring.metrics import parse_metric
 from rbot_analyzers.summaries.queries import query_reports
 from rbot_analyzers.wording import code, some
@@ -61,14 +63,17 @@ def explain_query(
     published: bool = True,
 ) -> Explanation:
     """Without `history`, the data branch is read if there is one."""
-    lead = parse_metric(metric) if metric else project.metrics[0]
+    lead = parse_metric(metric) if metric else project.file.metrics[0]
     past = past_of(project, history)
     advice = last_advice(project, past)
-    side, grade = project.side(project.run([query]), suite=Suite([query])), project.config.min_grade
-    reruns = Reruns(project.spec, side.run.results, project.probe, any_stage)
-    misses = Diagnoser(side, side.assessments.values(), grade, reruns).misses
-    metrics = tuple(dict.fromkeys([lead, *project.metrics]))
-    (told,), passages = query_reports(Comparison(None, side, grade), metrics, lead, 1, misses)
+    side = measure(project, Suite([query]))
+    # An error is part of the query's story. Ids that match nothing leave it without one.
+    if side.faults.unknown_ids:
+        side.faults.require(ANY_BUT_ALL)
+    reruns = Reruns(project.spec, side.run.results, project.runner.probe, any_stage)
+    misses = Diagnoser(side, reruns).misses
+    metrics = tuple(dict.fromkeys([lead, *project.file.metrics]))
+    (told,), passages = query_reports(Comparison(None, side), metrics, lead, 1, misses)
     explanation = Explanation(
         k=side.run.k,
         query=told,

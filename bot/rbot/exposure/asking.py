@@ -50,11 +50,13 @@ def _run_workload(review: Review, queries: Sequence[Query]) -> tuple[Workload | 
         return None, []
     head, base = review.head, review.base
     if (obstacle := _obstacle(review)) is None:
-        after = head.run(queries)
+        after = head.runner.run(queries)
         if review.comparison.base is None or base is None:
             return Workload(after), []
         try:
-            return Workload(after, after if review.skipped else base.project.run(queries)), []
+            return Workload(
+                after, after if review.skipped else base.project.runner.run(queries)
+            ), []
         except RbotError:
             obstacle = "the base does not run"
     return None, [f"The workload is left out: {obstacle}."]

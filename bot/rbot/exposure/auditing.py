@@ -7,9 +7,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from rbot.check.review import Review, open_review
+from rbot.check.review import Review, ReviewOptions, open_review
 from rbot.exposure.asking import SAVED_RUN, answers_new_queries, sides_of
 from rbot.exposure.workload import configured_workload, read_workload, traffic_workload
+from rbot.measurement import measure
 from rbot.project import Project
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.exposure.audit import LISTED, audit
@@ -17,7 +18,7 @@ from rbot_analyzers.exposure.listing import Listing
 from rbot_analyzers.exposure.self_query import self_query
 from rbot_analyzers.exposure.sides import Sides
 from rbot_analyzers.report.exposure import Exposed, ExposureAudit
-from rbot_analyzers.wording import clip, count, some
+from rbot_analyzers.scoring.faults import ANY_BUT_ALL, Faults
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.queries import Query
 
@@ -54,10 +55,10 @@ def audit_project(project: Project, options: AuditOptions) -> Audited:
     queries = _workload(project, options)
     with ExitStack() as stack:
         if options.base is None:
-            comparison = Comparison(None, project.side(project.run()), project.config.min_grade)
-            review = Review(project, comparison, project.policy)
+            comparison = Comparison(None, measure(project))
+            review = Review(project, comparison, project.file.policy)
         else:
-            review = stack.enter_context(open_review(project, options.base))
+            review = stack.enter_context(open_review(project, ReviewOptions(options.base)))
             if review.comparison.base is None:
                 fix = "Name a later commit, or leave `--base` out."
                 raise review.missing or RbotError("The base has no rbot config.", fix=fix)
@@ -68,7 +69,9 @@ def audit_project(project: Project, options: AuditOptions) -> Audited:
     asked = None
     if options.self_query:
         listed = None if options.full else LISTED
-        asked = self_query(project.chunks(), project.run, limit=options.sample, listed=listed)
+        asked = self_query(
+            project.chunks(), project.runner.run, limit=options.sample, listed=listed
+        )
     added = {"notes": (*section.notes, *notes), "self_query": asked}
     return Audited(ExposureAudit.model_validate(dict(section) | added), listing)
 
@@ -81,17 +84,9 @@ def _workload(project: Project, options: AuditOptions) -> Sequence[Query]:
 
 def _check_evidence(project: Project, sides: Sides) -> None:
     """A broken retriever must not read as a dark corpus."""
-    results = [result for _, result in sides.comparison.results]
-    results += sides.workload.head.results.values() if sides.workload else ()
-    if unknown := list(dict.fromkeys(name for result in results for name in result.unknown_ids)):
-        known = [document.id for document in sides.head.chunks.corpus.documents[:3]]
-        raise RbotError(
-            f"The retriever returned {some(unknown)}, which the corpus does not have. "
-            f"Its ids look like {some(known)}.",
-            fix="Return the corpus's ids, or each hit's `doc` and `text`.",
-        )
-    if errors := [result.error for result in results if result.error]:
-        told = f"{count(len(errors), 'query')} failed. The first: {clip(errors[0], 600)}"
-        if not sides.head.queries:
-            raise RbotError(told, fix="There is nothing to audit until the retriever answers.")
-        project.warn(told)
+    results = [
+        *sides.comparison.results,
+        *(sides.workload.head.results.items() if sides.workload else ()),
+    ]
+    faults = Faults.of(results, project.corpus, sides.comparison.faults.failed_build)
+    project.warnings.add(*faults.require(ANY_BUT_ALL))

@@ -35,7 +35,7 @@ def read_workload(project: Project, path: Path, name: str) -> list[Query]:
         asked = _Tally(_traces(path, name, skipped))
         if not asked.counts:
             raise RbotError("holds no queries.", path=name)
-        project.warn(*skipped.warnings)
+        project.warnings.add(*skipped.warnings)
     except RbotError as error:
         # Some forms of a queries file, such as a table without a header, are no log.
         try:

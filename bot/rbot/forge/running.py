@@ -6,15 +6,15 @@ from pathlib import Path
 
 from rbot.check.privacy import shown_only, text_policy
 from rbot.forge.sets import Forged, build_sets
+from rbot.measurement import anchors_of, measure
 from rbot.project import Project
 from rbot_analyzers.forge.findings import SCHEMA, ForgeReport
 from rbot_analyzers.forge.scoring import score
 from rbot_analyzers.report.parsing import parse_stored
+from rbot_analyzers.scoring.faults import ANY_BUT_ALL
 from rbot_analyzers.scoring.metrics import parse_metric
-from rbot_analyzers.wording import count
 from rbot_retrieval.errors import RbotError
 from rbot_retrieval.queries import Suite
-from rbot_retrieval.runs import Run
 
 
 def run_forge(
@@ -30,19 +30,23 @@ def run_forge(
     A pipeline that answers none of the queries raises `RbotError`: its zeros would mean nothing.
     """
     forged = forged or build_sets(project)
-    suite, settings, anchors = Suite(forged.queries), project.config.forge, project.anchors()
-    run, own = project.run(suite.queries), project.run()
-    _check(project, run, own)
+    settings, anchors = project.config.forge, anchors_of(project)
+    side = measure(project, Suite(forged.queries), anchors=anchors, max_error_rate=ANY_BUT_ALL)
+    if forged.queries and not any(result.hits for result in side.run.results.values()):
+        raise RbotError(
+            "The pipeline found nothing of the corpus for any of Forge's queries.",
+            fix="Run `rbot doctor`. A saved run cannot answer new queries: write them out with "
+            "`rbot forge scan --output FILE`, and score your run of them with `rbot score`.",
+        )
     report = score(
         forged.sets,
-        project.side(run, anchors, suite),
-        project.side(own, anchors),
-        parse_metric(settings.metric) if settings.metric else project.metrics[0],
+        side,
+        measure(project, anchors=anchors, max_error_rate=ANY_BUT_ALL),
+        parse_metric(settings.metric) if settings.metric else project.file.metrics[0],
         seed=forged.seed,
-        min_grade=project.config.min_grade,
         previous=previous,
     )
-    report = report.model_copy(update={"spend": forged.spend, "warnings": project.warnings})
+    report = report.model_copy(update={"spend": forged.spend, "warnings": (*project.warnings,)})
     return shown_only(report, text_policy(project, published=published))
 
 
@@ -55,17 +59,3 @@ def read_forge_report(path: Path) -> ForgeReport:
         newest=SCHEMA,
         fix="Write it with `rbot forge run --format json > FILE`.",
     )
-
-
-def _check(project: Project, run: Run, own: Run) -> None:
-    results = list(run.results.values())
-    errors = [result.error for result in (*results, *own.results.values()) if result.error]
-    if results and not any(len(result.hits) > len(result.unknown_ids) for result in results):
-        raise RbotError(
-            "The pipeline found nothing of the corpus for any of Forge's queries."
-            + (f" The first error: {errors[0]}" if errors else ""),
-            fix="Run `rbot doctor`. A saved run cannot answer new queries: write them out with "
-            "`rbot forge scan --output FILE`, and score your run of them with `rbot score`.",
-        )
-    if errors:
-        project.warn(f"{count(len(errors), 'query')} failed and scored 0. The first: {errors[0]}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rbot.measurement import anchors_of
 from rbot.project import Project
 from rbot_analyzers.forge.building import Recipe, StressSet, mine, vary
 from rbot_analyzers.forge.findings import ForgeScan, Spend
@@ -58,7 +59,7 @@ def build_sets(project: Project, *, offline: bool = False) -> Forged:
 
 def _originals(project: Project) -> list[Query]:
     """The queries that can be scored, but for those that are variations already."""
-    anchors, min_grade = project.anchors(), project.config.min_grade
+    anchors, min_grade = anchors_of(project), project.config.min_grade
     return [
         query
         for query in project.suite

@@ -183,6 +183,15 @@ def refuse_privileged(environ: Mapping[str, str]) -> None:
         )
 
 
+def default_base(environ: Mapping[str, str], config: Path | None) -> str | None:
+    """The event's base in the repository of a config, which may not exist, or of this folder."""
+    if "GITHUB_EVENT_NAME" not in environ:
+        return None
+    folders = (Path.cwd() / (config or "rbot.toml")).resolve().parents
+    git = Git.find(next(folder for folder in folders if folder.is_dir()))
+    return None if git is None else event_base(environ, git.root)
+
+
 def event_base(environ: Mapping[str, str], git_root: Path) -> str | None:
     """The commit that this run's event is compared with, fetched if the checkout lacks it.
 

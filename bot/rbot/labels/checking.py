@@ -10,6 +10,7 @@ from rbot.check.base import base_commit, open_base
 from rbot.check.base_lock import BaseLock
 from rbot.check.privacy import shown_only, text_policy
 from rbot.labels.editing import SuiteFiles
+from rbot.measurement import anchors_of
 from rbot.project import Project
 from rbot.snapshot import lock_on_disk
 from rbot_analyzers.drift.anchors import Anchors
@@ -39,17 +40,16 @@ def with_base(project: Project, ref: str | None) -> Iterator[tuple[Anchors, Poli
     if project.git is None and ref is not None:
         raise RbotError("`--base` needs a git repository.", fix="Leave it out.")
     with ExitStack() as stack:
-        git, earlier, policy = project.git, None, project.policy
+        git, earlier, policy = project.git, None, project.file.policy
         commit = None if git is None else base_commit(git, ref)
-        base = git and commit and stack.enter_context(open_base(project, git, commit))
-        if base:
-            try:
+        try:
+            if base := commit and stack.enter_context(open_base(project, commit)):
                 borrowed = base.borrowed_documents
-                earlier = BaseLock(base).anchors if borrowed else base.project.anchors()
-                policy = base.project.policy
-            except RbotError as error:
-                project.warn(f"The base cannot be read, so it is not consulted: {error}")
-        yield project.anchors(earlier, lock_on_disk(project) if git is None else None), policy
+                earlier = BaseLock(base).anchors if borrowed else anchors_of(base.project)
+                policy = base.project.file.policy
+        except RbotError as error:
+            project.warnings.add(f"The base cannot be read, so it is not consulted: {error}")
+        yield anchors_of(project, earlier, lock_on_disk(project) if git is None else None), policy
 
 
 def check_labels(project: Project, ref: str | None, *, published: bool) -> LabelsCheck:

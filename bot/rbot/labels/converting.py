@@ -17,13 +17,13 @@ from rbot.labels.conversion import (
     convert_queries,
     convert_run,
 )
+from rbot.measurement import measure
 from rbot.project import Project
 from rbot_analyzers.drift.live import LiveChunks
 from rbot_analyzers.wording import count
 from rbot_retrieval.chunking.file import FileChunker
 from rbot_retrieval.chunks import Chunks
 from rbot_retrieval.digests import digest_of
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.jsonlines import holds_json, read_json
 from rbot_retrieval.formats.runs import read_run
@@ -117,10 +117,7 @@ def _results(
     project: Project, queries: list[Query], to: Format, chunker: str
 ) -> dict[str, list[Hit]]:
     """Each hit under the kind of name that its query's converted labels have."""
-    run = project.run()
-    if failed := [query for query in queries if run[query.id].error]:
-        problem = f"The pipeline failed on {count(len(failed), 'query')}: {run[failed[0].id].error}"
-        raise RbotError(problem, fix="Mend it first; `rbot doctor` tells more.")
+    run = measure(project, Suite(queries), max_error_rate=0).run
     live = None if project.corpus is None else LiveChunks(project.chunks())
 
     def named(query: Query, hit: Hit) -> Hit:

@@ -8,6 +8,7 @@ from difflib import unified_diff
 from rbot.labels.checking import files_of, with_base
 from rbot.labels.editing import Draft, SuiteFiles
 from rbot.project import Project
+from rbot.snapshot import lock_path
 from rbot_analyzers.drift.anchors import Anchors
 from rbot_analyzers.drift.repairs import Edit, anchors_for, repairs
 from rbot_analyzers.report.base import Location
@@ -24,7 +25,7 @@ def fix_labels(project: Project, ref: str | None, *, dry_run: bool = False) -> L
     drafts = files.drafts(edits)
     for draft in drafts:
         if files.is_qrels(draft.name) and not _same_columns(draft):
-            project.warn(
+            project.warnings.add(
                 f"{draft.name}: qrels have no room for text, so the file gets a header and more "
                 "columns. `rbot labels convert --to trec` gives plain qrels again."
             )
@@ -35,7 +36,7 @@ def fix_labels(project: Project, ref: str | None, *, dry_run: bool = False) -> L
         files=tuple(draft.name for draft in drafts),
         repairs=tuple(map(_described, edits)),
         to_review=left,
-        lock=project.file.lock_name if project.lock_path.is_file() else None,
+        lock=project.file.lock_name if lock_path(project).is_file() else None,
         diff="".join(line for draft in drafts for line in _diff(draft)),
     )
 

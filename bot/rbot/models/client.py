@@ -157,7 +157,7 @@ def open_model(
     with closing(client):
         model = LanguageModel(settings, project.workspace.cache, client, offline=offline)
         yield model
-    project.warn(*model.warnings)
+    project.warnings.add(*model.warnings)
 
 
 def _parsed(text: str, form: type[R]) -> R | None:

@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from rbot.measurement import measure
 from rbot.models.client import LanguageModel, open_model
 from rbot.project import Project
 from rbot_analyzers.forge.judged import Agreement, Judged, JudgeReport
-from rbot_analyzers.scoring.sides import Assessment, Side
+from rbot_analyzers.scoring.faults import ANY_BUT_ALL
+from rbot_analyzers.scoring.scores import Assessment
+from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import clip
 from rbot_retrieval.digests import digest_of
 from rbot_retrieval.errors import RbotError
@@ -54,8 +57,8 @@ class Judgement(NamedTuple):
 def judge(project: Project, *, depth: int, limit: int, checks: int) -> Judgement:
     """Judge `limit` unjudged hits, the best ranks first, and `checks` labelled ones as a test."""
     with open_model(project, "The judge") as model:
-        side = project.side(project.run())
-        cases = _cases(side, depth, project.config.min_grade)
+        side = measure(project, max_error_rate=ANY_BUT_ALL)
+        cases = _cases(side, depth)
         if not cases:
             raise RbotError(
                 "No query has a hit whose text is known, so there is nothing to judge.",
@@ -97,13 +100,13 @@ def _in_turn(*lists: list[_Case]) -> Iterator[_Case]:
     return filter(None, chain(*zip_longest(*lists)))
 
 
-def _cases(side: Side, depth: int, min_grade: float) -> list[_Case]:
+def _cases(side: Side, depth: int) -> list[_Case]:
     """Each distinct hit that has text, in an order that favours no query."""
     cases: dict[str, _Case] = {}
     for assessment in side.assessments.values():
         for rank, hit in enumerate(assessment.result.hits[:depth], 1):
             text = (hit.text_in(side.corpus) or "")[:_MAX_PASSAGE].strip()
-            for labelled in _standing(assessment, rank, hit, min_grade) if text else ():
+            for labelled in _standing(assessment, rank, hit, side.min_grade) if text else ():
                 name = digest_of([assessment.query.id, hit.doc, text])
                 cases.setdefault(name, _Case(assessment.query, rank, hit, text, labelled))
     return [cases[name] for name in sorted(cases)]

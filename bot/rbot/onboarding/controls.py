@@ -34,7 +34,7 @@ def control_findings(side: Side, policy: Policy) -> Iterator[Finding]:
         controls.append(("The same hits in a shuffled order", reordered, "warning", _RANK_AWARE))
     for name, broken, status, fix in controls:
         head = replace(side, run=Run(side.run.k, broken), recorded={})
-        gates = retrieval_gates(Comparison(side, head, policy.min_grade), policy)
+        gates = retrieval_gates(Comparison(side, head), policy)
         blocking = ("fail", "inconclusive") if policy.settings.strict else ("fail",)
         if rules := [gate.rule for gate in gates if gate.verdict in blocking]:
             yield Finding(subject="gates", status="ok", message=f"{name} fail on {some(rules)}.")

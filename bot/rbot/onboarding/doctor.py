@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rbot.check.locks import lock_state
 from rbot.config.file import find_config
+from rbot.measurement import anchors_of, side_of
 from rbot.onboarding.app import read_app
 from rbot.onboarding.audit import audit_workflows
 from rbot.onboarding.controls import control_findings
@@ -24,6 +25,7 @@ from rbot.onboarding.needs import extras_of
 from rbot.onboarding.survey import project_files
 from rbot.onboarding.uses import Use, find_uses, reviews_of
 from rbot.project import Project, clean_copy, open_project
+from rbot.snapshot import lock_path
 from rbot.trees import from_folder, from_top
 from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates import retrieval_gates
@@ -45,12 +47,12 @@ def examine(config: Path | None, progress: Progress = no_progress) -> Checkup:
     findings = [_finding("config", "ok", f"{code(project.file.name)} is valid.")]
 
     def works(subject: Subject, part: Callable[[Project], Iterable[Finding]]) -> bool:
-        told = len(project.warnings)
+        told = len([*project.warnings])
         try:
             findings.extend(part(project))
         except RbotError as error:
             findings.append(_problem(subject, error))
-        findings.extend(_finding(subject, "warning", text) for text in project.warnings[told:])
+        findings.extend(_finding(subject, "warning", text) for text in [*project.warnings][told:])
         return not any(f.subject == subject and f.status == "problem" for f in findings)
 
     with project:
@@ -70,7 +72,7 @@ def _corpus(project: Project) -> Iterator[Finding]:
 
 
 def _labels(project: Project) -> Iterator[Finding]:
-    suite, anchors = project.suite, project.anchors()
+    suite, anchors = project.suite, anchors_of(project)
     states = [anchors.of(label).status for query in suite for label in query.labels]
     queries = count(len(suite), "query")
     if states:
@@ -85,7 +87,9 @@ def _labels(project: Project) -> Iterator[Finding]:
     if drifted := sum(state not in ("valid", None) for state in states):
         message = f"{count(drifted, 'label')} drifted from the corpus."
         yield _finding("labels", "warning", message, "`rbot labels check` lists them.")
-    yield from _ignored(project, "labels", {from_top(name, ".") for name in project.suite_files})
+    yield from _ignored(
+        project, "labels", {from_top(name, ".") for name in project.file.suite_files}
+    )
 
 
 def _ignored(project: Project, subject: Subject, paths: set[str]) -> Iterator[Finding]:
@@ -104,15 +108,17 @@ def _run(project: Project) -> Iterator[Finding]:
             stack.enter_context(workflow_variables(project, reviews))
             clean = stack.enter_context(clean_copy(project))
         findings = list(_results(project, clean))
-        project.warn(*clean.warnings)
-        reads = clean.reads
-        made = from_folder(clean.build.changes if clean.build else (), project.working.folder)
+        project.warnings.add(*clean.warnings)
+        reads = clean.runner.reads
+        made = from_folder(
+            clean.runner.build.changes if clean.runner.build else (), project.tree.folder
+        )
     works = not any(f.subject == "retriever" and f.status == "problem" for f in findings)
     here = findings
     if not works and clean is not project:
         here = list(_results(project, project))
         # Loading `.env` looks up every name in it, so that run says nothing of variables.
-        reads |= replace(project.reads, written=frozenset(), variables=frozenset())
+        reads |= replace(project.runner.reads, written=frozenset(), variables=frozenset())
     absent = missing_files(project, reads, list(made))
     scripts = "\n".join(step.text for use in reviews for step in use.earlier)
     lacking = [path for path in absent if path not in scripts]
@@ -125,19 +131,21 @@ def _reviews(project: Project) -> list[Use]:
     """A workflow that cannot be read is reported with the workflows."""
     with suppress(RbotError):
         uses = find_uses(project.git.root) if project.git else []
-        return reviews_of(uses, from_top(project.file.name, project.working.folder))
+        return reviews_of(uses, from_top(project.file.name, project.tree.folder))
     return []
 
 
-def _results(project: Project, runner: Project) -> Iterator[Finding]:
-    """The retriever as `runner` has it, and then what needs its results."""
+def _results(project: Project, version: Project) -> Iterator[Finding]:
+    """The retriever as `version` has it, and then what needs its results."""
     try:
-        side = project.side(runner.run(project.suite.queries, reuse=False))
+        side = side_of(project, version.runner.run(project.suite.queries, reuse=False))
     except RbotError as error:
         yield _problem("retriever", error)
         return
-    alone = Comparison(None, side, project.config.min_grade)
-    failures = [gate for gate in retrieval_gates(alone, project.policy) if gate.verdict == "fail"]
+    alone = Comparison(None, side)
+    failures = [
+        gate for gate in retrieval_gates(alone, project.file.policy) if gate.verdict == "fail"
+    ]
     for gate in failures:
         message = " ".join(filter(None, [gate.reason, gate.detail]))
         if gate.acceptable:
@@ -146,13 +154,13 @@ def _results(project: Project, runner: Project) -> Iterator[Finding]:
             yield _finding("retriever", "problem", message, gate.fix)
     if not all(gate.acceptable for gate in failures):
         return
-    scores = {metric: alone.whole(metric) for metric in project.metrics}
+    scores = {metric: alone.head.scores(metric) for metric in project.file.metrics}
     values = ", ".join(f"{metric} {figure(s.mean)}" for metric, s in scores.items() if s)
     ran = f"Ran {count(len(side.suite), 'query')} through {some(project.spec.order, 6)}"
     yield _finding("retriever", "ok", f"{ran}: {values}." if values else f"{ran}.")
     yield from _own_code(project)
     yield _lock(project, side)
-    yield from control_findings(side, project.policy)
+    yield from control_findings(side, project.file.policy)
 
 
 def _own_code(project: Project) -> Iterator[Finding]:
@@ -174,8 +182,8 @@ def _lock(project: Project, side: Side) -> Finding:
         if state == "absent":
             return _finding("lock", "warning", f"There is no {name}.", _SNAPSHOT)
         return _finding("lock", "problem", f"{name} cannot be read.", _SNAPSHOT)
-    if project.git and project.git.attempt("check-ignore", str(project.lock_path)):
-        fix = f"Add `!{project.lock_path.name}` to .gitignore."
+    if project.git and project.git.attempt("check-ignore", str(lock_path(project))):
+        fix = f"Add `!{lock_path(project).name}` to .gitignore."
         return _finding("lock", "warning", f"git ignores {name}.", fix)
     if state == "current":
         return _finding("lock", "ok", f"{name} is current.")
@@ -191,7 +199,7 @@ def _workflows(project: Project) -> Iterator[Finding]:
         return
     yield from audit_workflows(
         find_uses(git.root),
-        from_top(project.file.name, project.working.folder),
+        from_top(project.file.name, project.tree.folder),
         extras_of(project.config),
         has_remote=bool(git.text("remote")),
     )

@@ -20,7 +20,7 @@ from rbot.onboarding.source import UNNAMED, installed_action, is_pinned, parse_a
 from rbot.onboarding.uses import FOLDER, Use, find_uses
 from rbot.onboarding.workflows import WorkflowSetup, render_workflows
 from rbot.project import open_project
-from rbot.snapshot import take_snapshot
+from rbot.snapshot import lock_path, take_snapshot
 from rbot_analyzers.wording import code
 from rbot_reporter.blocks import Block, Bullets, Code, Heading, Line, Paragraph, prose
 from rbot_retrieval.atomic import write_atomically
@@ -238,7 +238,7 @@ def _first_lock(config: Path, setup: Setup, progress: Progress) -> None:
     """A pipeline that does not run yet is no reason to withhold the config."""
     try:
         with open_project(config, progress=progress) as project:
-            path = project.lock_path
+            path = lock_path(project)
             if path.exists():
                 setup.files[path] = "same"
             elif faults := take_snapshot(project).faults:

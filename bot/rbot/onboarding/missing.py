@@ -39,7 +39,7 @@ def workflow_variables(project: Project, reviews: Sequence[Use]) -> Iterator[Non
 def missing_files(project: Project, reads: Reads, made: Sequence[str]) -> list[str]:
     """What git ignores of all that the code looked for, unless the code itself makes it."""
     missing = set()
-    for ignored in (path.rstrip("/") for path in project.working.ignored):
+    for ignored in (path.rstrip("/") for path in project.tree.working.ignored):
         is_made = any(_overlap(ignored, path) for path in (*made, *reads.written))
         used = any(f"{path}/".startswith(f"{ignored}/") for path in reads.files | reads.folders)
         is_environment = (project.root / ignored / "pyvenv.cfg").exists()
@@ -75,7 +75,9 @@ def variable_findings(project: Project, reads: Reads, reviews: Sequence[Use]) ->
 
 def _dotenvs(project: Project) -> dict[str, str]:
     """The values of each `.env` that git ignores."""
-    files = sorted(path for path in project.working.ignored if path.rpartition("/")[2] == ".env")
+    files = sorted(
+        path for path in project.tree.working.ignored if path.rpartition("/")[2] == ".env"
+    )
     return {k: v for file in files for k, v in dotenv((project.root / file).parent).items()}
 
 

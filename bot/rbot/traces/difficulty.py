@@ -55,13 +55,15 @@ class Predictor:
 
 def train_model(project: Project, history: str | None, metric: str | None) -> Training:
     """Train on the history's last runs or else on a fresh one. Only a model with skill is kept."""
-    chosen = parse_metric(metric) if metric else project.metrics[0]
+    chosen = parse_metric(metric) if metric else project.file.metrics[0]
     runs = _past_runs(project, history, chosen) or [_scores_now(project, chosen)]
     training = train(project.suite, runs, str(chosen), _lexicon(project))
     if training.model is not None:
         write_atomically(_path(project), training.model.model_dump_json(indent=1) + "\n")
     elif _path(project).exists():
-        project.warn(f"The earlier model in {project.config.traces.difficulty_model} is kept.")
+        project.warnings.add(
+            f"The earlier model in {project.config.traces.difficulty_model} is kept."
+        )
     return training
 
 
@@ -134,7 +136,7 @@ def _past_runs(project: Project, source: str | None, metric: Metric) -> list[Map
             if kept := {key[0]: value for key, value in values.items() if key in today}:
                 runs.append(kept)
     if not runs:
-        project.warn(
+        project.warnings.add(
             f"The history has no run of {project.info.name!r} with {metric} for today's queries, "
             "so the working tree was run instead."
         )

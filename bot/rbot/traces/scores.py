@@ -6,15 +6,12 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from rbot_analyzers.comparison import Comparison
+from rbot.measurement import measure, side_of
 from rbot_analyzers.report import Report
 from rbot_analyzers.scoring.metrics import Metric
-from rbot_analyzers.scoring.scores import Scorer
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.traffic.ablation import Grader
 from rbot_analyzers.traffic.weights import Scores
-from rbot_analyzers.wording import count, some
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.locating import Locator
 from rbot_retrieval.queries import Query
 from rbot_retrieval.runs import Hit, Result, Run
@@ -25,19 +22,9 @@ if TYPE_CHECKING:
 
 def current_scores(project: Project, metrics: Sequence[Metric] = ()) -> Scores:
     """Run the suite and score it, by default on the config's metrics."""
-    run = project.run()
-    if failed := [query for query, result in run.results.items() if result.error]:
-        raise RbotError(
-            f"The pipeline failed on {count(len(failed), 'query')}: {some(failed)}. "
-            f"The first error: {run[failed[0]].error}",
-            fix="Their scores would mislead. Run `rbot check` for the details.",
-        )
-    comparison = Comparison(None, project.side(run), project.config.min_grade)
-    return {
-        str(metric): dict(zip(scores.ids, scores.values.tolist(), strict=True))
-        for metric in metrics or project.metrics
-        if (scores := comparison.whole(metric)) is not None
-    }
+    side = measure(project, max_error_rate=0)
+    scored = ((metric, side.scores(metric)) for metric in metrics or project.file.metrics)
+    return {str(metric): scores.by_query() for metric, scores in scored if scores is not None}
 
 
 def report_scores(report: Report) -> Scores:
@@ -50,15 +37,14 @@ def report_scores(report: Report) -> Scores:
 
 def grader_of(project: Project) -> Grader:
     """It prefers a metric that sees order, as a reranker changes little else."""
-    ordered = (metric for metric in project.metrics if metric.family.startswith(("ndcg", "m")))
-    metric, min_grade = next(ordered, project.metrics[0]), project.config.min_grade
+    ordered = (metric for metric in project.file.metrics if metric.family.startswith(("ndcg", "m")))
+    metric, min_grade = next(ordered, project.file.metrics[0]), project.config.min_grade
 
     @cache
     def tools() -> tuple[Locator, Side]:
         """The corpus is read only once a trace asks a labelled query."""
         chunks = None if project.corpus is None else project.chunks
-        side = Side(project.suite, Run(project.config.k, {}), project.anchors(), chunks)
-        return Locator(project.corpus, chunks, project.root), side
+        return Locator(project.corpus, chunks, project.root), side_of(project, Run(1, {}))
 
     def score(query: Query, hits: Sequence[Hit]) -> float | None:
         locator, side = tools()
@@ -69,7 +55,7 @@ def grader_of(project: Project) -> Grader:
         quoted = {anchor.doc for anchor in assessment.anchors if anchor.text is not None}
         if any(_may_hold_a_quote(hit, quoted, project) for hit in located.hits):
             return None
-        scores = Scorer([assessment], min_grade).scores(metric)
+        scores = side.scorer_of([assessment]).scores(metric)
         return None if scores is None else scores.mean
 
     return Grader(str(metric), score, min_grade)

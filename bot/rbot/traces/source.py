@@ -28,7 +28,7 @@ def traces_of(
         if since is None or (trace.time is not None and trace.time >= since):
             yield trace
     for warning in skipped.warnings:
-        project.warn(warning)
+        project.warnings.add(warning)
 
 
 def no_traces(project: Project) -> RbotError:

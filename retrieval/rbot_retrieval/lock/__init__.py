@@ -63,6 +63,10 @@ class Fingerprints:
             names += sorted(name for name in {*own, *others} if own.get(name) != others.get(name))
         return names if self.corpus == other.corpus else [*names, "corpus"]
 
+    def is_same_pipeline(self, other: Fingerprints) -> bool:
+        """Whether at most the documents differ."""
+        return set(self.differences(other)) <= {"corpus"}
+
 
 class LockedLabel(NamedTuple):
     doc: str | None

@@ -71,7 +71,7 @@ def test_a_rechunk_orphans_nothing_and_the_bounds_hold_the_truth(data, old, new)
 
     true, bounded = paired(suite), paired(chunked)
     assert bounded.head.low.mean() <= true.head.mean <= bounded.head.high.mean()
-    assert bounded.harsh.mean() <= true.delta <= bounded.kind.mean()
+    assert bounded.lowest.mean() <= true.delta <= bounded.kind.mean()
 
 
 @pytest.mark.slow
@@ -182,7 +182,7 @@ def test_metric_fixtures_give_their_values(case):
 
     def scores(name):
         # retrieval-eval's nDCG has the gain 2^grade − 1.
-        return comparison.whole(parse_metric(name.replace("ndcg", "ndcg_exp")))
+        return comparison.head.scores(parse_metric(name.replace("ndcg", "ndcg_exp")))
 
     for name, value in {**answers["metrics"], **answers.get("metrics_k1", {})}.items():
         assert scores(name).mean == pytest.approx(value, abs=1e-12), name

@@ -7,6 +7,7 @@ import pytest
 
 from rbot.advisor.patches import describe
 from rbot.config.keys import edited
+from rbot.measurement import side_of
 from rbot.project import open_project
 from rbot_analyzers.advisor import fixes
 from rbot_analyzers.advisor.findings import Recommendation
@@ -66,9 +67,8 @@ def judged(repository, replay):
         )
         trials = Trials(
             project.suite.queries,
-            project.metrics[0],
-            1,
-            lambda edits, suite, k: project.side(replay(project, edits, suite, k), suite=suite),
+            project.file.metrics[0],
+            lambda edits, suite, k: side_of(project, replay(project, edits, suite, k), suite=suite),
             lambda edits: ((), ""),
         )
         options = [Fix(name, {(name,): True}) for name in ("one", "two")]
@@ -81,7 +81,7 @@ def test_a_gain_on_only_the_choosing_half_is_not_recommended(desks):
     def replay(project, edits, suite, k):
         ids = {query.id for query in suite}
         halves.append(ids)
-        run = project.run(suite.queries)
+        run = project.runner.run(suite.queries)
         decoy = project.chunks().hit(project.chunks().of_document("d60")[0])
         lucky = edits and ids == halves[0]
         return run if lucky else Run(run.k, dict.fromkeys(ids, Result((decoy,))))
@@ -98,7 +98,7 @@ def test_a_gain_that_raising_k_would_give_too_is_called_more_context(desks):
     def replay(project, edits, suite, k):
         """The answer is the second hit. The fix serves two as if they were one."""
         decoy = project.chunks().hit(0)._replace(end=10, text=None)
-        found = project.run(suite.queries).results
+        found = project.runner.run(suite.queries).results
         hits = {query: (*each.hits, decoy) for query, each in found.items()}
         if not edits:
             hits = {query: each[::-1][: k or 1] for query, each in hits.items()}
@@ -194,7 +194,7 @@ def test_every_fix_is_a_valid_config_and_its_diff_applies(desks, config):
         ]
         assert len(every) >= 7
         for fix in every:
-            assert project.variant(fix.edits).spec != spec
+            assert project.derive(fix.edits).spec != spec
             apply(repository, describe(project, fix.edits)[1])
             assert tomllib.loads(repository.read("rbot.toml")) == edited(
                 project.file.values, fix.edits

@@ -107,8 +107,12 @@ mix = [
                 parse_key(key): value and tomllib.loads(f"v = {value}")["v"]
                 for key, value in row["settings"].items()
             }
-            with project.variant(edits) as variant:
-                hits = [hit for result in variant.run().results.values() for hit in result.hits]
+            with project.derive(edits) as variant:
+                hits = [
+                    hit
+                    for result in variant.runner.run(variant.suite.queries).results.values()
+                    for hit in result.hits
+                ]
             assert sum(hit.size for hit in hits) / 40 == pytest.approx(row["context"])
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from rbot.check import diagnosis
-from rbot.check.report import Options
+from rbot.check.review import ReviewOptions
 from rbot.check.running import run_check
 from support.planted import LEXICAL, ONLY_NEW, findings, planted, stage, topics
 
@@ -31,7 +31,7 @@ def test_the_comment_says_why_and_folds_the_stages(filtered):
 
 
 def test_none_is_looked_for_unless_wanted_and_run(filtered):
-    report = run_check(filtered.root / "rbot.toml", Options(explain=False))
+    report = run_check(filtered.root / "rbot.toml", ReviewOptions(explain=False))
     assert report.pipeline.causes is None and not any(query.misses for query in report.queries)
     assert filtered.baseline().check()["pipeline"]["causes"] is None
 

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from rbot.check.review import open_review
+from rbot.check.review import ReviewOptions, open_review
 from rbot.labels.checking import files_of, with_base
 from rbot.labels.review.decayed import DecayedLabels, Step
 from rbot.labels.review.dialog import Dialog, StoppedError
 from rbot.labels.review.judging import Judging, counterparts
+from rbot.measurement import measure
 from rbot.project import Project
+from rbot_analyzers.scoring.faults import ANY_BUT_ALL
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import count
 from rbot_retrieval.formats.suite import read_queries
@@ -54,8 +56,7 @@ def _steps(project: Project, agenda: Agenda, dialog: Dialog) -> Iterator[list[St
     if agenda.queries is not None:
         given = counterparts(read_queries(agenda.queries, str(agenda.queries)), project.suite)
         suite = Suite({query.id: query for query in given}.values())
-        side = project.side(project.run(suite.queries), suite=suite)
-        steps += judging.all_hits(_checked(project, side), agenda.depth)
+        steps += judging.all_hits(_checked(project, measure(project, suite)), agenda.depth)
     if agenda.suggestions is not None:
         suggested = read_queries(agenda.suggestions, str(agenda.suggestions))
         steps += judging.suggestions(suggested, project.suite)
@@ -63,9 +64,9 @@ def _steps(project: Project, agenda: Agenda, dialog: Dialog) -> Iterator[list[St
         yield steps
         return
     if agenda.hits == "all":
-        steps = judging.all_hits(_checked(project, project.side(project.run())), agenda.depth)
+        steps = judging.all_hits(_checked(project, measure(project)), agenda.depth)
     elif agenda.hits == "new":
-        with open_review(project, agenda.base) as review:
+        with open_review(project, ReviewOptions(agenda.base)) as review:
             _checked(project, review.comparison.head)
             steps = judging.new_hits(review.comparison, agenda.depth)
     if project.corpus is None:
@@ -76,9 +77,7 @@ def _steps(project: Project, agenda: Agenda, dialog: Dialog) -> Iterator[list[St
 
 
 def _checked(project: Project, side: Side) -> Side:
-    results = [side.run[query.id] for query in side.suite]
-    if errors := [result.error for result in results if result.error]:
-        project.warn(f"The pipeline failed on {count(len(errors), 'query')}: {errors[0]}")
-    elif empty := sum(not result.hits for result in results):
-        project.warn(f"The pipeline returns no hits to judge for {count(empty, 'query')}.")
+    project.warnings.add(*side.faults.require(ANY_BUT_ALL))
+    if empty := sum(not side.run[query.id].hits for query in side.suite) - len(side.faults.errors):
+        project.warnings.add(f"The pipeline returns no hits to judge for {count(empty, 'query')}.")
     return side

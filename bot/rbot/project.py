@@ -111,12 +111,9 @@ class Project:
 
     @cached_property
     def fingerprints(self) -> Fingerprints:
-        parts: dict[str, Part] = {f"stages.{name}": spec for name, spec in self.spec.stages.items()}
-        if self.spec.chunker is not None:
-            parts["chunker"] = self.spec.chunker
         return Fingerprints(
             self.config.k,
-            {name: digest_of(part.identity()) for name, part in parts.items()},
+            {name: digest_of(part.identity()) for name, part in self.spec.parts.items()},
             {name: text_file_digest(self.workspace.path(name)) for name in self.watched.files},
             None if self.corpus is None else CorpusPrint.of(self.corpus),
         )

@@ -16,6 +16,7 @@ from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import count, some
 from rbot_retrieval.lock import Lock, LockedQuery
 from rbot_retrieval.queries import Query
+from rbot_retrieval.registry import plugin_of
 
 
 class BaseLock:
@@ -36,6 +37,8 @@ class BaseLock:
             return
         # The lock is the only record of inputs that git does not track.
         unknown = {*borrowed_files(base), *["corpus"] * self._differs_only_outside_git(lock)}
+        # The same holds for a plug-in's earlier version.
+        unknown.update(name for name, part in project.spec.parts.items() if plugin_of(type(part)))
         stale = [n for n in lock.inputs.differences(project.fingerprints) if n not in unknown]
         self.whole_corpus = lock.inputs.corpus == project.fingerprints.corpus
         lacking = [q.id for q in project.suite if not self._covers(lock.queries.get(q.id), q)]

@@ -9,7 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from rbot_retrieval.chunking.base import ChunkerSpec
 from rbot_retrieval.errors import RbotError
-from rbot_retrieval.parts import Traits
+from rbot_retrieval.parts import Part, Traits
 from rbot_retrieval.stages.base import StageSpec
 
 DEFAULT_DEPTH = 100
@@ -51,10 +51,15 @@ class PipelineSpec:
         return self._unread()[0]
 
     @property
+    def parts(self) -> dict[str, Part]:
+        """The chunker and the stages, by the names of their tables in the config."""
+        stages = {f"stages.{name}": stage for name, stage in self.stages.items()}
+        return {**({} if self.chunker is None else {"chunker": self.chunker}), **stages}
+
+    @property
     def traits(self) -> Traits:
         """What holds for the chunker and the stages together."""
-        parts = [*([] if self.chunker is None else [self.chunker]), *self.stages.values()]
-        traits = [part.traits for part in parts]
+        traits = [part.traits for part in self.parts.values()]
         return Traits(
             reads=tuple(dict.fromkeys(path for each in traits for path in each.reads)),
             index=tuple(path for each in traits for path in each.index),

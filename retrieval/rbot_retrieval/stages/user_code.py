@@ -43,7 +43,7 @@ class PythonCode(UserPython, AnyRole, BuiltStage):
     type: Literal["python"] = "python"
 
     def open(self, context: StageContext) -> Stage:
-        pool = self.start(self.role, context.workspace)
+        pool = self.start(self.role, context.workspace, own_k=bool(self.build) and not self.depth)
         return UserStage(pool, self.role, context, self.concurrency)
 
 

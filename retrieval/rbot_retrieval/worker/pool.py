@@ -29,7 +29,10 @@ class Pool:
         timeout: float = 30,
         startup_timeout: float = 300,
         concurrency: int = 1,
+        slow_start: bool = False,
     ) -> None:
+        """With `slow_start`, first calls may take `startup_timeout`, until a process is lost."""
+        self._first_timeout = max(timeout, startup_timeout) if slow_start else timeout
         self._program = program
         self._timeout, self._startup_timeout = timeout, startup_timeout
         self._concurrency = concurrency
@@ -55,8 +58,10 @@ class Pool:
             self._given_up = str(error)
             return Outcome(error=self._given_up)
         try:
-            outcome = process.call(request, self._timeout)
+            is_first = not process.was_asked
+            outcome = process.call(request, self._first_timeout if is_first else self._timeout)
         except LostError as error:
+            self._first_timeout = self._timeout
             self._retire(process)
             with self._lock:
                 self._losses += 1

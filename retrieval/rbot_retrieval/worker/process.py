@@ -64,7 +64,7 @@ class Process:
         self._incoming: SimpleQueue[dict[str, Any] | str | None] = SimpleQueue()
         self._printed: deque[str] = deque(maxlen=40)
         self._awaited: str | None = None
-        self._idle = False
+        self._idle = self.was_asked = False
         child = self._tether.process
         _thread(self._write, child.stdin)
         _thread(self._read, child.stdout)
@@ -106,6 +106,7 @@ class Process:
     def call(self, request: Mapping[str, Any], timeout: float) -> Outcome:
         """The reply to one request. `LostError` means that the process is gone."""
         self._idle, self._awaited = False, secrets.token_hex(6)
+        self.was_asked = True
         self._printed.clear()
         started = time.perf_counter()
         self._send({"id": self._awaited, **self._program.extra, **request})

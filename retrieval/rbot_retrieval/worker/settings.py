@@ -65,6 +65,8 @@ class UserCode(Part):
             timeout=self.timeout,
             startup_timeout=self.startup_timeout,
             concurrency=self.concurrency,
+            # Many apps load their model at the first query.
+            slow_start="timeout" not in self.model_fields_set,
         )
 
 
@@ -82,5 +84,7 @@ class UserPython(UserCode):
         place = self.target.rpartition(":")[0]
         return (place,) if place.endswith(".py") else ()
 
-    def start(self, job: Job, workspace: Workspace) -> Pool:
-        return self.pool(python_program(self.target, job, workspace, self.python, self.options))
+    def start(self, job: Job, workspace: Workspace, *, own_k: bool = False) -> Pool:
+        """With `own_k`, a function of the user's that has a default for `k` keeps it."""
+        program = python_program(self.target, job, workspace, self.python, self.options)
+        return self.pool(replace(program, setup={**(program.setup or {}), "own_k": own_k}))

@@ -112,6 +112,14 @@ def test_a_damaged_build_in_the_cache_is_a_miss(make, builds):
     assert (app.check()["verdict"], len(builds())) == ("pass", 2)
 
 
+@slow
+def test_the_default_of_the_apps_own_k_is_reviewed(make):
+    app = make(BUILD)
+    app.replace("rag/retriever.py", "search(query, k)", "search(query, k=3)")
+    app.baseline().replace("rag/retriever.py", "k=3", "k=9")
+    assert "context:max:+50%" in failed(app.check())
+
+
 def test_a_failed_build_fails_with_its_last_output_and_cannot_be_accepted(make, monkeypatch):
     monkeypatch.setenv("SHOP_KEY", "made-up-secret-123")
     app = make(BUILD + "[attribution]\nbudget = 0\n").baseline()

@@ -41,7 +41,9 @@ class TargetError(Exception):
 class Caller:
     """Turns a request into a call of the target, and what that returns into plain data."""
 
-    def __init__(self, target: Any, job: str, options: Mapping[str, Any]) -> None:
+    def __init__(
+        self, target: Any, job: str, options: Mapping[str, Any], *, own_k: bool = False
+    ) -> None:
         function = as_function(target, job)
         if function is None:
             kind = type(target).__name__
@@ -49,6 +51,9 @@ class Caller:
             raise TargetError(f"The target is a `{kind}`, which cannot act as a {job}.{hint}")
         self._function, self._job, self._options = function, job, options
         self._positional, self._named = _bind(function, job, options)
+        if own_k and job == "source" and _has_own_k(function, self._positional, self._named):
+            self._positional = [name for name in self._positional if name != "k"]
+            self._named = {key: name for key, name in self._named.items() if name != "k"}
         self._loop: Any = None
 
     def call(self, request: Mapping[str, Any]) -> Any:
@@ -152,6 +157,19 @@ def _bind(
             + hint
         ) from None
     return positional, named
+
+
+def _has_own_k(function: Callable[..., Any], positional: list[str], named: dict[str, str]) -> bool:
+    """Whether the user's own code can do without `k`: its default is then what the app serves."""
+    source = getattr(getattr(inspect.unwrap(function), "__code__", None), "co_filename", None)
+    if source is None or is_installed(Path(source)) or "k" in positional[:-1]:
+        return False
+    given = {key: None for key, name in named.items() if name != "k"}
+    try:
+        inspect.signature(function).bind(*(name for name in positional if name != "k"), **given)
+    except TypeError:
+        return False
+    return True
 
 
 def _counts(free: list[Parameter], positional: list[str]) -> bool:

@@ -31,7 +31,7 @@ def serve(log: ReadLog) -> None:
 
     try:
         target, options = load_target(setup["target"], root, setup["options"])
-        caller = Caller(target, setup["job"], options)
+        caller = Caller(target, setup["job"], options, own_k=setup.get("own_k", False))
     except BaseException as error:
         misnamed = isinstance(error, TargetError)
         problem = str(error) if misnamed else describe(error, root)

@@ -20,8 +20,8 @@ from tempfile import TemporaryDirectory
 
 from measure import best_of, data_folder, report
 
-from rbot.check.review import ReviewOptions
-from rbot.check.running import run_check
+from rbot.check.checks import run_check
+from rbot.review.reviews import ReviewOptions
 
 QUERIES = 80
 DOCUMENTS = ("state_of_the_union.md", "wikitexts.md")

@@ -17,13 +17,13 @@ from typing import Any
 import numpy as np
 from measure import best_of, data_folder, report
 
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.dense.embedding import Embedder
-from rbot_retrieval.dense.search import Index
-from rbot_retrieval.dense.stage import Dense
 from rbot_retrieval.formats.corpus import read_corpus
-from rbot_retrieval.stages.base import StageContext
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.pipeline.stage import StageContext
+from rbot_retrieval.stages.dense.embedder import Embedder
+from rbot_retrieval.stages.dense.search import Index
+from rbot_retrieval.stages.dense.stage import Dense
+from rbot_retrieval.system.workspace import Workspace
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 ABSTRACTS = 300

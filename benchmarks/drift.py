@@ -12,16 +12,16 @@ from pathlib import Path
 import retrieval_eval as peer
 from measure import best_of, data_folder, report
 
-from rbot_analyzers.drift.anchors import Anchors
-from rbot_analyzers.drift.survey import survey_labels
+from rbot_analyzers.anchors.labels import Anchors
+from rbot_analyzers.labels.survey import survey_labels
 from rbot_analyzers.report.labels import LabelsSection
 from rbot_retrieval.chunking.recursive import Recursive
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.documents import Corpus, Document
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.snapshot import content_id_of, text_hash
-from rbot_retrieval.queries import Label, Query, Suite
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.suite import Label, Query, Suite
+from rbot_retrieval.system.workspace import Workspace
 
 OLD_SIZE, NEW_SIZE = 512, 384
 

@@ -8,19 +8,19 @@ from collections.abc import Callable
 import numpy as np
 from measure import best_of, peak_megabytes, report
 
-from rbot_analyzers.comparison import Comparison
-from rbot_analyzers.drift.anchors import Anchors
+from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.exposure.audit import HUBS, audit
+from rbot_analyzers.exposure.gates import exposure_gates
 from rbot_analyzers.exposure.listing import Listing
 from rbot_analyzers.exposure.reach import Reach
-from rbot_analyzers.exposure.sides import Sides
-from rbot_analyzers.gates.exposure import exposure_gates
+from rbot_analyzers.exposure.sides import AuditSides
 from rbot_analyzers.gates.policy import GateSettings, Policy
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.sides import Side
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.documents import Corpus, Document
-from rbot_retrieval.queries import Query, Suite
-from rbot_retrieval.runs import Result, Run
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.runs import Result, Run
+from rbot_retrieval.model.suite import Query, Suite
 
 K = 10
 CHUNKS_A_DOCUMENT = 20
@@ -77,7 +77,7 @@ def review(chunks: Chunks, base: Side) -> Callable[[], int]:
     head = side_of(chunks, 2, skew=6)
 
     def work() -> int:
-        sides = Sides(Comparison(base, head))
+        sides = AuditSides(Comparison(base, head))
         section = audit(sides, with_map=True)
         gates = exposure_gates(sides, section, Policy.of(GateSettings(), K))
         if not any(gate.verdict == "fail" for gate in gates):

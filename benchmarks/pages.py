@@ -14,11 +14,11 @@ from pathlib import Path
 from measure import best_of, data_folder, report
 from playwright.sync_api import Page, sync_playwright
 
-from rbot.check.review import ReviewOptions
-from rbot.check.running import run_check
+from rbot.check.checks import run_check
 from rbot.history.folder import HistoryFolder
-from rbot.site.building import build_site
-from rbot_analyzers.history import Entry, Summary
+from rbot.review.reviews import ReviewOptions
+from rbot.site.build import build_site
+from rbot_analyzers.history.runs import Entry, Summary
 from rbot_analyzers.report import Report
 
 QUERIES, DETAILED = 10_000, 1_000

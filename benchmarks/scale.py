@@ -17,18 +17,18 @@ from pathlib import Path
 
 from measure import peak_megabytes, report
 
-from rbot.check.baseline import Baseline
 from rbot.check.report import build_report
-from rbot.check.review import Review, ReviewOptions
 from rbot.config.file import ConfigFile
-from rbot.measurement import anchors_of, side_of
-from rbot.project import Given, Project, project_of
-from rbot_analyzers.comparison import Comparison
-from rbot_analyzers.suite_edits import suite_edits
+from rbot.project.measurement import anchors_of, side_of
+from rbot.project.versions import Given, Project, project_of
+from rbot.review.baseline import Baseline
+from rbot.review.reviews import Review, ReviewOptions
+from rbot_analyzers.scoring.comparison import Comparison
+from rbot_analyzers.scoring.suite_edits import suite_edits
 from rbot_reporter.comment import render_comment
-from rbot_retrieval.documents import Corpus, Document
-from rbot_retrieval.queries import Label, Query, Suite
-from rbot_retrieval.runs import Result, Run
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.runs import Result, Run
+from rbot_retrieval.model.suite import Label, Query, Suite
 
 QUERIES, CHUNKS_A_QUERY, CHUNKS_A_DOCUMENT, SIZE, K = 10_000, 100, 10, 200, 10
 SETTINGS = {

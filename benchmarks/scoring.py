@@ -11,11 +11,11 @@ import random
 import pytrec_eval
 from measure import best_of, report
 
-from rbot_analyzers.comparison import Comparison
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.metrics import parse_metric
 from rbot_analyzers.scoring.sides import Side
-from rbot_retrieval.queries import Label, Query, Suite
-from rbot_retrieval.runs import Hit, Result, Run
+from rbot_retrieval.model.runs import Hit, Result, Run
+from rbot_retrieval.model.suite import Label, Query, Suite
 
 QUERIES, HITS = 10_000, 100
 METRICS = {

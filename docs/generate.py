@@ -22,8 +22,8 @@ from rbot.config.keys import toml_value
 from rbot.config.validation import models_in
 from rbot_analyzers.report import Report
 from rbot_retrieval.chunking import CHUNKERS
+from rbot_retrieval.pipeline.stage import StageSpec
 from rbot_retrieval.stages import STAGES
-from rbot_retrieval.stages.base import StageSpec
 
 DOCS = Path(__file__).parent
 SHARED_BY = 6

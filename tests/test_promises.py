@@ -14,14 +14,14 @@ import yaml
 import rbot
 import rbot.plugins
 import rbot.recorder
-from rbot.acceptances import parse_acceptance
 from rbot.config.validation import models_in
+from rbot.review.acceptances import parse_acceptance
 from rbot_analyzers.report import Report
-from rbot_analyzers.report.parsing import parse_report
+from rbot_analyzers.report.stored import parse_report
 from rbot_reporter.comment import render_comment
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.lock.text import lock_text, read_lock
-from rbot_site.single import single_page
+from rbot_retrieval.system.errors import RbotError
+from rbot_site.pages.report import single_page
 from support.repository import Repository, gate
 
 ROOT = Path(__file__).parents[1]

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from rbot.api.outcomes import Outcome, assert_passes
     from rbot.api.reviews import check_project, compare
     from rbot.api.values import gate
-    from rbot_analyzers.gates.own import Estimate
-    from rbot_retrieval.errors import RbotError
+    from rbot_analyzers.summaries.measures import Estimate
+    from rbot_retrieval.system.errors import RbotError
 
 __all__ = [
     "Dataset",
@@ -34,10 +34,10 @@ __all__ = [
 
 _MODULES = {
     "Dataset": "rbot.api.datasets",
-    "Estimate": "rbot_analyzers.gates.own",
+    "Estimate": "rbot_analyzers.summaries.measures",
     "Evaluation": "rbot.api.evaluations",
     "Outcome": "rbot.api.outcomes",
-    "RbotError": "rbot_retrieval.errors",
+    "RbotError": "rbot_retrieval.system.errors",
     "assert_passes": "rbot.api.outcomes",
     "check_project": "rbot.api.reviews",
     "compare": "rbot.api.reviews",

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rbot_analyzers.scoring.metrics import Tally
     from rbot_retrieval.chunking.sized import SizedChunker
-    from rbot_retrieval.documents import Document
-    from rbot_retrieval.errors import RbotError
     from rbot_retrieval.formats.corpus import CorpusFile
     from rbot_retrieval.formats.readers import SuiteReader
-    from rbot_retrieval.parts import Traits
-    from rbot_retrieval.queries import Label, Query
-    from rbot_retrieval.runs import Hit
-    from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext, StageSpec
+    from rbot_retrieval.model.documents import Document
+    from rbot_retrieval.model.runs import Hit
+    from rbot_retrieval.model.suite import Label, Query
+    from rbot_retrieval.pipeline.parts import Traits
+    from rbot_retrieval.pipeline.stage import Reply, Request, Stage, StageContext, StageSpec
     from rbot_retrieval.stages.light import LightStage
+    from rbot_retrieval.system.errors import RbotError
 
 __all__ = [
     "CorpusFile",
@@ -38,14 +38,14 @@ __all__ = [
 _MODULES = {
     "rbot_analyzers.scoring.metrics": ("Tally",),
     "rbot_retrieval.chunking.sized": ("SizedChunker",),
-    "rbot_retrieval.documents": ("Document",),
-    "rbot_retrieval.errors": ("RbotError",),
+    "rbot_retrieval.model.documents": ("Document",),
+    "rbot_retrieval.system.errors": ("RbotError",),
     "rbot_retrieval.formats.corpus": ("CorpusFile",),
     "rbot_retrieval.formats.readers": ("SuiteReader",),
-    "rbot_retrieval.parts": ("Traits",),
-    "rbot_retrieval.queries": ("Label", "Query"),
-    "rbot_retrieval.runs": ("Hit",),
-    "rbot_retrieval.stages.base": ("Reply", "Request", "Stage", "StageContext", "StageSpec"),
+    "rbot_retrieval.pipeline.parts": ("Traits",),
+    "rbot_retrieval.model.suite": ("Label", "Query"),
+    "rbot_retrieval.model.runs": ("Hit",),
+    "rbot_retrieval.pipeline.stage": ("Reply", "Request", "Stage", "StageContext", "StageSpec"),
     "rbot_retrieval.stages.light": ("LightStage",),
 }
 

@@ -11,14 +11,14 @@ import cmarkgfm
 from PIL import Image
 from playwright.sync_api import Browser, sync_playwright
 
+from rbot.check.checks import run_check
 from rbot.check.report import Options
-from rbot.check.running import run_check
 from rbot.config.file import CONFIG
-from rbot.demo import demo_repository, own_git_environment
+from rbot.onboarding.demo import demo_repository, own_git_environment
 from rbot_reporter.comment import render_comment
-from rbot_reporter.links import Links
-from rbot_reporter.markdown import ICONS
-from rbot_site.single import single_page
+from rbot_reporter.render.markdown import ICONS
+from rbot_reporter.views.links import Links
+from rbot_site.pages.report import single_page
 
 HERE = Path(__file__).parent
 LINKS = Links(repository="https://github.example/team/handbook", page="https://pages.example/")

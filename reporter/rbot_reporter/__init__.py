@@ -1,1 +1,1 @@
-"""Views of a report: Markdown, terminal, JSON, CSV and JUnit."""
+"""Findings in words, as Markdown, terminal output, CSV and JUnit."""

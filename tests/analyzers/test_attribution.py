@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from rbot_analyzers.attribution.game import BrokenMixError
 from rbot_analyzers.attribution.search import shrink, smallest
-from rbot_analyzers.attribution.shares import Effect, share_out
+from rbot_analyzers.attribution.shares import ChangeEffect, share_out
 from rbot_analyzers.report.attribution import AxisShare
-from rbot_retrieval.errors import OutOfTimeError
+from rbot_retrieval.system.errors import OutOfTimeError
 
 QUERIES = 12
 
@@ -33,7 +33,7 @@ def play(names, losses, *, held=(), broken=lambda mix: False, replays=None, **op
             raise BrokenMixError("ImportError")
         return value(mix)
 
-    effect = Effect("recall@10", tuple(f"q{n:02}" for n in range(QUERIES)), value(set(names)))
+    effect = ChangeEffect("recall@10", tuple(f"q{n:02}" for n in range(QUERIES)), value(set(names)))
     axes = [
         AxisShare(axis=name, delta=None, tier="not_replayable" if name in held else "exact")
         for name in names

@@ -1,7 +1,7 @@
 import pytest
 
-from rbot_analyzers.comparison import Comparison
-from rbot_retrieval.runs import Hit
+from rbot_analyzers.scoring.comparison import Comparison
+from rbot_retrieval.model.runs import Hit
 from support.sides import side
 
 

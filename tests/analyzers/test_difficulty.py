@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from rbot_analyzers.difficulty.features import Lexicon
-from rbot_analyzers.difficulty.model import SCHEMA, DifficultyModel
-from rbot_analyzers.difficulty.training import train
-from rbot_analyzers.report.parsing import parse_stored
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.queries import Query, Suite
+from rbot_analyzers.report.stored import parse_stored
+from rbot_analyzers.traces.difficulty.features import Lexicon
+from rbot_analyzers.traces.difficulty.model import SCHEMA, DifficultyModel
+from rbot_analyzers.traces.difficulty.trainer import train
+from rbot_retrieval.model.suite import Query, Suite
+from rbot_retrieval.system.errors import RbotError
 
 WORDS = [f"{first}{second}x" for first in "bcdfg" for second in "aeiouy"]
 

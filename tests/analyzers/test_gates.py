@@ -2,13 +2,13 @@ from dataclasses import replace
 
 import pytest
 
-from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates import retrieval_gates
 from rbot_analyzers.gates.grading import policy_gate
 from rbot_analyzers.gates.policy import GateSettings, Policy
 from rbot_analyzers.gates.rules import parse_rule
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.queries import Label, Suite
+from rbot_analyzers.scoring.comparison import Comparison
+from rbot_retrieval.model.suite import Label, Suite
+from rbot_retrieval.system.errors import RbotError
 from support.sides import side
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from rbot_analyzers.gates.latency import latency_gates
 from rbot_analyzers.gates.rules import parse_rule
 from rbot_analyzers.report.stability import Latency, LatencySection
-from rbot_retrieval.errors import RbotError
+from rbot_analyzers.stability.latency import latency_gates
+from rbot_retrieval.system.errors import RbotError
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rbot_analyzers.scoring.metrics import FORMULAS
-from rbot_retrieval.queries import Label
-from rbot_retrieval.runs import Hit
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.model.suite import Label
 from support.sides import side, values
 
 DOCS = st.sampled_from("abcdefghijkl")

@@ -1,11 +1,11 @@
 import pytest
 
 from rbot.config.file import parse_config
-from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates import retrieval_gates
 from rbot_analyzers.gates.policy import Policy
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.stability.noise import Repeats
-from rbot_retrieval.queries import Label
+from rbot_retrieval.model.suite import Label
 from support.sides import side
 
 RULE = "recall@1:-0.02:exact"

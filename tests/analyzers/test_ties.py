@@ -1,10 +1,10 @@
 import pytest
 
 from rbot_analyzers.scoring.sides import Side
-from rbot_analyzers.stability.settling import settle
+from rbot_analyzers.scoring.ties import settle
 from rbot_retrieval.lock import CorpusPrint
-from rbot_retrieval.queries import Query, Suite
-from rbot_retrieval.runs import Hit, Result, Run
+from rbot_retrieval.model.runs import Hit, Result, Run
+from rbot_retrieval.model.suite import Query, Suite
 
 TAIL = [0.61234, 0.52345, 0.43456, 0.34567, 0.25678]
 

@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rbot_analyzers.report.parsing import parse_stored
-from rbot_analyzers.traffic import significance
-from rbot_analyzers.traffic.analysis import Options, analyse
-from rbot_analyzers.traffic.findings import SCHEMA, TrafficReport
-from rbot_analyzers.traffic.signals import Thresholds, churn
-from rbot_retrieval.queries import Query, Suite
-from rbot_retrieval.runs import Hit, StageRecord
+from rbot_analyzers.report.stored import parse_stored
+from rbot_analyzers.report.traces import SCHEMA, TrafficReport
+from rbot_analyzers.traces import significance
+from rbot_analyzers.traces.analysis import TrafficOptions, analyse
+from rbot_analyzers.traces.signals import Thresholds, churn
+from rbot_retrieval.model.runs import Hit, StageRecord
+from rbot_retrieval.model.suite import Query, Suite
 from rbot_retrieval.traces.model import Trace
 from support.traces import DAY, START, hits, served, week
 
-DEFAULTS = Options()
+DEFAULTS = TrafficOptions()
 
 
 def signals(traces, options=DEFAULTS):
@@ -70,7 +70,7 @@ def test_a_low_score_is_an_outlier_on_the_worse_side(step):
     odd = [trace("low", 0.05), trace("lower", 0.01), trace("high", 0.95)]
     expected = 2 if step < 0 else 1
     assert signals(usual + odd)["low_score"] == (expected, 103)
-    assert signals(odd, Options(Thresholds(min_score=0.5)))["low_score"] == (expected, 3)
+    assert signals(odd, TrafficOptions(Thresholds(min_score=0.5)))["low_score"] == (expected, 3)
 
 
 def test_a_failing_segment_is_a_hotspot_and_chance_differences_are_not():
@@ -158,7 +158,7 @@ def test_windows_are_the_last_two_weeks_or_a_split_or_the_halves():
 
     traces = [*week(0, 40), *week(0, 50, 7), *week(0, 60, 14)]
     assert sizes(traces) == (50, 60)
-    assert sizes(traces, Options(split=START + 7 * DAY + 1)) == (40, 110)
+    assert sizes(traces, TrafficOptions(split=START + 7 * DAY + 1)) == (40, 110)
     assert sizes(week(0, 100)) == (50, 50)
     assert sizes(week(0, 40)) is None
 
@@ -192,7 +192,7 @@ TRAFFIC = [served(number, query) for number, query in enumerate(ASKED)]
 
 def test_traffic_weights_the_suite_and_a_topic_it_lacks_is_a_gap():
     scores = {"recall@10": {"refund": 0.0, "reset": 1.0}}
-    report = analyse(TRAFFIC, Options(show_text=True), SUITE, scores)
+    report = analyse(TRAFFIC, TrafficOptions(show_text=True), SUITE, scores)
     assert report.matches == {"refund": 5, "reset": 0}
     assert report.suite.weights == pytest.approx({"refund": 6 / 12, "reset": 2 / 12})
     [metric] = report.suite.metrics
@@ -206,14 +206,14 @@ def test_traffic_weights_the_suite_and_a_topic_it_lacks_is_a_gap():
 
 def test_without_the_opt_in_the_report_holds_no_word_of_any_query():
     failing = [replace(trace, hits=()) for trace in TRAFFIC]
-    shown, hidden = (analyse(failing, Options(show_text=on), SUITE) for on in (True, False))
+    shown, hidden = (analyse(failing, TrafficOptions(show_text=on), SUITE) for on in (True, False))
     assert shown.suspects and shown.suite.gaps[0].examples
     assert "webhook" not in hidden.model_dump_json()
     assert hidden == shown.without_text().model_copy(update={"shows_text": False})
 
 
 def test_the_order_of_traces_does_not_matter():
-    options = Options(show_text=True)
+    options = TrafficOptions(show_text=True)
     assert analyse(TRAFFIC, options, SUITE) == analyse(reversed(TRAFFIC), options, SUITE)
 
 

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from rbot_analyzers.traffic.ablation import Grader
-from rbot_analyzers.traffic.analysis import Options, analyse
-from rbot_retrieval.queries import Label, Query, Suite
-from rbot_retrieval.runs import StageRecord
+from rbot_analyzers.traces.ablation import Grader
+from rbot_analyzers.traces.analysis import TrafficOptions, analyse
+from rbot_retrieval.model.runs import StageRecord
+from rbot_retrieval.model.suite import Label, Query, Suite
 from rbot_retrieval.traces.model import Trace
 from support.traces import hits
 
@@ -26,7 +26,7 @@ def trace(number, *stages, repeat=0):
 
 
 def ablation(traces, score=reciprocal_rank):
-    return analyse(traces, Options(), SUITE, grader=Grader("mrr@10", score)).ablation
+    return analyse(traces, TrafficOptions(), SUITE, grader=Grader("mrr@10", score)).ablation
 
 
 def effects(*stages):

@@ -2,9 +2,9 @@
 
 import pytest
 
-from rbot_analyzers.advisor.comparing import compare_runs
+from rbot_analyzers.advisor.runs import compare_runs
 from rbot_analyzers.advisor.trends import trends_of
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system.errors import RbotError
 from support.histories import NOISES, commit, simulated
 
 TEN_SMALL_LOSSES = dict.fromkeys(range(18, 28), 0.01)

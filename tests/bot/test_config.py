@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rbot.config.file import parse_config
 from rbot.config.keys import dotted, edited, flatten, parse_key, toml_value
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system.errors import RbotError
 from support.repository import Repository
 
 TOP = 'corpus = "docs"\nqueries = "q.jsonl"\n'

@@ -15,7 +15,7 @@ pytestmark = [pytest.mark.slow, needs_signals]
 
 HISTORY = Path(__file__).parents[1] / "fixtures/formats/history-1"
 ADD_A_RUN = f"""
-from rbot.github.remote import Remote
+from rbot.vcs.remote import Remote
 from rbot.history import read_history
 from rbot.history.branch import update_branch
 old = read_history({str(HISTORY)!r}).projects[0].runs[0]

@@ -106,5 +106,5 @@ def test_two_plugins_may_not_share_a_name(project, packages):
 
 
 def test_a_project_of_built_in_parts_searches_no_package(tmp_path, monkeypatch):
-    monkeypatch.setattr("rbot_retrieval.registry._entries", pytest.fail)
+    monkeypatch.setattr("rbot_retrieval.system.registry._entries", pytest.fail)
     assert Repository.handbook(tmp_path).check()["verdict"] == "pass"

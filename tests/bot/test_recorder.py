@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from rbot.recorder import Recorder
-from rbot_retrieval.runs import Hit
+from rbot_retrieval.model.runs import Hit
 from support.traces import graph, recorded
 
 

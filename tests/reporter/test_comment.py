@@ -8,10 +8,10 @@ import cmarkgfm
 import pytest
 from cmarkgfm.cmark import Options
 
-from rbot_analyzers.report.parsing import parse_report
+from rbot_analyzers.report.stored import parse_report
 from rbot_reporter.comment import render_comment
-from rbot_reporter.junit import to_junit
-from rbot_reporter.links import Links
+from rbot_reporter.views.junit import to_junit
+from rbot_reporter.views.links import Links
 from support.repository import Repository
 
 AWKWARD = [

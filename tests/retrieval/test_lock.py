@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbot_retrieval.documents import Corpus, Document
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.lock import BUCKETS, CorpusPrint, Fingerprints, Lock, LockedLabel, LockedQuery
 from rbot_retrieval.lock.text import lock_text, parse_lock
-from rbot_retrieval.runs import Hit
-from rbot_retrieval.touches import Evidence, Touch
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.model.touches import Evidence, Touch
+from rbot_retrieval.system.errors import RbotError
 
 names = st.text(max_size=8)
 hashes = st.dictionaries(names, st.sampled_from(["0a1b", "ffff"]), min_size=1, max_size=3)

@@ -6,7 +6,7 @@ import unicodedata
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rbot_retrieval.quotes import Searchable, normalize, squeeze
+from rbot_retrieval.text.quotes import Searchable, normalize, squeeze
 
 TEXTS = st.text("abe \n\t\x1f\x85\xa0\u3000\u0301é", max_size=24)
 

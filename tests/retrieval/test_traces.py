@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.runs import Hit
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.traces.files import read_traces
 from rbot_retrieval.traces.lines import line_of, seconds_since_1970, trace_of
-from rbot_retrieval.traces.reading import read_traces
-from rbot_retrieval.traces.records import Skipped
+from rbot_retrieval.traces.records import SkippedLines
 from support.traces import START, graph
 
 FIXTURE = (Path(__file__).parents[1] / "fixtures/formats/traces-1.jsonl").read_text()
@@ -21,7 +21,7 @@ FIXTURE = (Path(__file__).parents[1] / "fixtures/formats/traces-1.jsonl").read_t
 def read(tmp_path):
     def read(content, name="log.jsonl"):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        skipped = Skipped()
+        skipped = SkippedLines()
         return list(read_traces(tmp_path / name, name, skipped)), skipped
 
     return read
@@ -266,7 +266,7 @@ def test_files_of_the_opentelemetry_sdk_import(read, sdk_file, form):
     assert [hit.id for hit in answered.stages[0].hits] == [str(rank) for rank in range(12)]
     assert answered.hits == (Hit("a.md", score=0.5, id="11"), Hit("a.md", score=0.5, id="2"))
     assert (answered.query, answered.segments) == ("café hours", {"service": "help"})
-    assert (failed.error, failed.hits, skipped) == ("error", None, Skipped())
+    assert (failed.error, failed.hits, skipped) == ("error", None, SkippedLines())
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ from email.utils import format_datetime
 
 import pytest
 
-from rbot_retrieval.web import Client, Secrets, ServiceError, retry_after
+from rbot_retrieval.system.web import Client, Secrets, ServiceError, retry_after
 from support.loopback import Loopback, Response, fail, hang_up, stall, throttle, trickle
 
 KEY = "sk-9f/8e+7d=6c"

@@ -11,16 +11,16 @@ from xml.etree import ElementTree
 import pytest
 
 from rbot.history import read_history
-from rbot_analyzers.advisor.findings import Advice
-from rbot_analyzers.forge.findings import ForgeReport
-from rbot_analyzers.history import project_slug, pull_page, run_page
+from rbot_analyzers.history.runs import project_slug, pull_page, run_page
 from rbot_analyzers.report import Report
-from rbot_reporter.advice import advisor_view
-from rbot_reporter.blocks import Paragraph, Section
-from rbot_reporter.forge import forge_view
-from rbot_reporter.markdown import to_markdown
-from rbot_reporter.sections import SECTIONS
-from rbot_site.single import single_page
+from rbot_analyzers.report.advisor import Advice
+from rbot_analyzers.report.forge import ForgeReport
+from rbot_reporter.render.blocks import Paragraph, Section
+from rbot_reporter.render.markdown import to_markdown
+from rbot_reporter.views.advisor import advisor_view
+from rbot_reporter.views.forge import forge_view
+from rbot_reporter.views.review import SECTIONS
+from rbot_site.pages.report import single_page
 from support.pages import Page, broken_links, contents, fragments, parts
 from support.site_scenes import AWKWARD, AWKWARD_IDS, REPOSITORY_URL, awkward_repository
 
@@ -102,7 +102,7 @@ def test_a_section_that_the_site_does_not_know_is_on_the_page(awkward, monkeypat
     def section(report, links):
         return Section("Freshness", "2 stale", [Paragraph("Two pages are a year old.")])
 
-    monkeypatch.setattr("rbot_site.report.SECTIONS", (*SECTIONS, section))
+    monkeypatch.setattr("rbot_site.pages.report.SECTIONS", (*SECTIONS, section))
     page = single_page(Report.model_validate(awkward))
     assert "Freshness <small>2 stale</small></h2><p>Two pages are a year old.</p>" in page
 

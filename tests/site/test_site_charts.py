@@ -10,11 +10,11 @@ from rbot_analyzers.report import Report
 from rbot_analyzers.report.attribution import AttributionSection
 from rbot_analyzers.report.pipeline import StageView
 from rbot_analyzers.report.queries import HitView, LabelView, Mark
-from rbot_site.charts.axes import Axis
+from rbot_site.charts.axes import ChartAxis
 from rbot_site.charts.graph import NODE_HEIGHT, NODE_WIDTH, stage_graph
-from rbot_site.charts.rows import Estimate, intervals, waterfall
+from rbot_site.charts.rows import Whisker, intervals, waterfall
 from rbot_site.charts.spread import spread
-from rbot_site.passages import marked_passage
+from rbot_site.pages.queries import marked_passage
 from support.pages import Page
 
 
@@ -24,18 +24,18 @@ def percent(element, key):
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False)), st.booleans())
 def test_an_axis_encloses_any_values_with_a_few_distinct_ticks(values, changes):
-    axis = Axis.around("x", values, changes=changes)
+    axis = ChartAxis.around("x", values, changes=changes)
     assert 2 <= len({text for _, text in axis.ticks}) == len(axis.ticks) <= 7
     slack = (axis.high - axis.low) * 1e-6
     assert all(axis.low - slack <= v <= axis.high + slack for v in values if abs(v) < 1e15)
 
 
 def test_a_flat_perfect_score_is_not_drawn_on_an_axis_beyond_one():
-    assert Axis.around("recall", [1.0, 1.0], span=0.05).high == 1
+    assert ChartAxis.around("recall", [1.0, 1.0], span=0.05).high == 1
 
 
 def test_an_interval_is_drawn_against_its_tolerance():
-    column = intervals("change", [Estimate(-0.1, (-0.2, 0.05), tolerance=0.05)])
+    column = intervals("change", [Whisker(-0.1, (-0.2, 0.05), tolerance=0.05)])
     assert (column.axis.low, column.axis.high) == (-0.2, 0.1)
     cell = Page(column.cells[0])
     lines = {line["class"]: line for line in cell.all("line")}

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 from rbot.history import read_history
-from rbot_analyzers.history import pull_page
+from rbot_analyzers.history.runs import pull_page
 from rbot_analyzers.report import Report
 from rbot_reporter.comment import render_comment
-from rbot_reporter.links import Links
-from rbot_site.single import single_page
+from rbot_reporter.views.links import Links
+from rbot_site.pages.report import single_page
 from support.pages import broken_links
 from support.repository import Repository
 from support.site_scenes import (

@@ -6,7 +6,7 @@ import sys
 import pytest
 import requests
 
-from rbot.site.serving import open_server
+from rbot.site.server import open_server
 
 FRONT = ".rbot/site/index.html"
 

@@ -2,22 +2,22 @@
 
 from pathlib import Path
 
-from rbot_analyzers.comparison import Comparison
-from rbot_analyzers.drift.anchors import Anchors
+from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.exposure.audit import audit
-from rbot_analyzers.exposure.sides import Sides
-from rbot_analyzers.gates.exposure import exposure_gates
+from rbot_analyzers.exposure.gates import exposure_gates
+from rbot_analyzers.exposure.sides import AuditSides
 from rbot_analyzers.gates.policy import GateSettings, Policy
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.sides import Side
-from rbot_retrieval.chunking.fixed import Fixed
 from rbot_retrieval.chunking.recursive import Recursive
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.documents import Corpus, Document
+from rbot_retrieval.chunking.sized import Fixed
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.runs import Result, Run
+from rbot_retrieval.model.suite import Query, Suite
 from rbot_retrieval.pipeline import Pipeline, PipelineSpec
-from rbot_retrieval.queries import Query, Suite
-from rbot_retrieval.runs import Result, Run
 from rbot_retrieval.stages import STAGES
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.system.workspace import Workspace
 
 NOWHERE = Workspace(Path())
 
@@ -56,12 +56,12 @@ def searched(documents, suite, size=None, k=10):
 
 
 def audited(head, base=None, **options):
-    return audit(Sides(Comparison(base, head)), **options)
+    return audit(AuditSides(Comparison(base, head)), **options)
 
 
 def gates_of(base, head, *rules, workload=None):
     """The exposure gates by measure: the given rules, and the defaults that they leave."""
-    sides = Sides(Comparison(base, head), workload)
+    sides = AuditSides(Comparison(base, head), workload)
     section = audit(sides) if sides.has_corpus else None
     gates = exposure_gates(sides, section, Policy.of(GateSettings(rules=rules), 10))
     return {gate.rule.partition(":")[0]: gate for gate in reversed(gates)}

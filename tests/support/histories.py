@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from rbot_analyzers.advisor.findings import RunRef
 from rbot_analyzers.advisor.series import Observation
-from rbot_analyzers.forge.findings import ForgeReport, ShapeResult
-from rbot_analyzers.history import QueryValues, Summary
+from rbot_analyzers.history.runs import QueryValues, Summary
+from rbot_analyzers.report.advisor import RunRef
+from rbot_analyzers.report.forge import ForgeReport, ShapeResult
 from rbot_analyzers.report.labels import LabelCounts
 
 NOISES = ("flaky", "wandering", "shared")

@@ -3,12 +3,12 @@
 from importlib.resources import files
 from pathlib import Path
 
-from rbot_analyzers.drift.anchors import Anchors
-from rbot_analyzers.drift.live import LiveChunks
+from rbot_analyzers.anchors.labels import Anchors
+from rbot_analyzers.anchors.live import LiveChunks
 from rbot_retrieval.chunking.recursive import Recursive
-from rbot_retrieval.documents import Corpus, Document, Place
-from rbot_retrieval.queries import Label, Query, Suite
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.documents import Corpus, Document, Place
+from rbot_retrieval.model.suite import Label, Query, Suite
+from rbot_retrieval.system.workspace import Workspace
 from support.repository import Repository
 
 FIXTURES = Path(str(files("retrieval_eval"))) / "spec" / "fixtures"

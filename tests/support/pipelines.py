@@ -4,12 +4,12 @@ import tomllib
 from textwrap import dedent
 
 from rbot_retrieval.chunking import CHUNKERS
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.documents import Corpus, Document
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.suite import Query
 from rbot_retrieval.pipeline import Pipeline, PipelineSpec
-from rbot_retrieval.queries import Query
 from rbot_retrieval.stages import STAGES
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.system.workspace import Workspace
 
 
 def corpus_of(**texts):

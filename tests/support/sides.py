@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from rbot_analyzers.drift.anchors import Anchors
+from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.scoring.metrics import parse_metric
 from rbot_analyzers.scoring.sides import Side
-from rbot_retrieval.documents import Corpus, Document
-from rbot_retrieval.queries import Query, Suite
-from rbot_retrieval.runs import Hit, Result, Run
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.runs import Hit, Result, Run
+from rbot_retrieval.model.suite import Query, Suite
 
 
 def side(labels, hits, texts=None, k=10):

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from rbot.history.folder import HistoryFolder
-from rbot_analyzers.history import Entry, Summary
-from rbot_analyzers.report.parsing import parse_report
+from rbot_analyzers.history.runs import Entry, Summary
+from rbot_analyzers.report.stored import parse_report
 from support.repository import Repository
 
 REPOSITORY_URL = "https://github.example/team/search"

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from rbot_retrieval.dense.hashing import hashed
-from rbot_retrieval.documents import Corpus, Document
+from rbot_retrieval.model.documents import Corpus, Document
 from rbot_retrieval.stages import STAGES
+from rbot_retrieval.stages.dense.hashing import hashed
 from support.pipelines import run_pipeline, write
 
 DIMENSIONS = 256
@@ -185,7 +185,7 @@ SERVICE_BODY = {"q": "{{query}}", "n": "{{k}}", "where": "{{filters}}"}
 _EMBED = f"""
 import json
 from pathlib import Path
-from rbot_retrieval.dense.hashing import hashed
+from rbot_retrieval.stages.dense.hashing import hashed
 
 CHUNKS = json.loads(Path("chunks.json").read_text())
 

@@ -2,10 +2,10 @@
 
 import random
 
-from rbot_retrieval.runs import Hit, StageRecord
+from rbot_retrieval.model.runs import Hit, StageRecord
+from rbot_retrieval.traces.files import read_traces
 from rbot_retrieval.traces.model import Trace
-from rbot_retrieval.traces.reading import read_traces
-from rbot_retrieval.traces.records import Skipped
+from rbot_retrieval.traces.records import SkippedLines
 
 DAY = 86_400
 START = 1_750_032_000  # 2025-06-16T00:00:00Z
@@ -13,10 +13,10 @@ START = 1_750_032_000  # 2025-06-16T00:00:00Z
 
 def recorded(folder):
     """Every trace in a folder, none of whose lines may be torn."""
-    skipped = Skipped()
+    skipped = SkippedLines()
     files = sorted(folder.glob("*.jsonl"))
     traces = [trace for path in files for trace in read_traces(path, path.name, skipped)]
-    assert skipped == Skipped()
+    assert skipped == SkippedLines()
     return traces
 
 

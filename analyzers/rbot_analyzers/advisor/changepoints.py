@@ -28,7 +28,7 @@ _SHORTEST_EROSION = 3
 _SHARP, _LASTING, _EROSION = 0.3, 0.2, 0.5
 
 
-class Change(NamedTuple):
+class ChangePoint(NamedTuple):
     """From the run at `start` to the run at `end`. A step has none between them."""
 
     start: int
@@ -54,7 +54,7 @@ class Search:
     hold: int = 1
     """How many runs a level must be seen for, on both sides."""
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[ChangePoint]:
         """The oldest first. A slow rise is not one."""
         runs, increments = len(self.levels), np.diff(self.levels)
         if runs < (_SHORTEST_EROSION if self.moves is not None else _FEWEST_RUNS):
@@ -70,7 +70,7 @@ class Search:
             found += self._spread(increments, low, high)
         return sorted(found)
 
-    def _sharp(self, increments: Values) -> list[Change]:
+    def _sharp(self, increments: Values) -> list[ChangePoint]:
         """Single runs that differ from the one before."""
         steps = np.flatnonzero(np.abs(increments) > NEGLIGIBLE)
         found = []
@@ -79,10 +79,10 @@ class Search:
                 contrast = np.eye(1, len(increments), step)
                 tail = self._tails(contrast, np.sign(increments[step]), increments, step)[0]
                 if (p := 2 * tail * len(steps) / _SHARP) <= self.alpha:
-                    found.append(Change(step, step + 1, float(increments[step]), p))
+                    found.append(ChangePoint(step, step + 1, float(increments[step]), p))
         return found
 
-    def _spread(self, increments: Values, low: int, high: int) -> list[Change]:
+    def _spread(self, increments: Values, low: int, high: int) -> list[ChangePoint]:
         """Changes that show only over several of the runs from `low` up to `high`."""
         if high - low < max(_SHORTEST_EROSION, 2 * self.hold):
             return []
@@ -105,7 +105,7 @@ class Search:
             return []
         start, end, size, rivals = _fitted(inside, self.hold, self._scatter(increments)[0])
         start, end = start + low, end + low
-        own = Change(start, end, size, p, tuple(low + rival for rival in rivals))
+        own = ChangePoint(start, end, size, p, tuple(low + rival for rival in rivals))
         matters = abs(size) >= self.least and (end - start == 1 or size < 0)
         return [
             *self._spread(increments, low, start + 1),
@@ -113,7 +113,7 @@ class Search:
             *self._spread(increments, end, high),
         ]
 
-    def _lasts(self, change: Change) -> bool:
+    def _lasts(self, change: ChangePoint) -> bool:
         """Whether each of `hold` runs shows it, so that it is not one or two outliers."""
         if self.hold == 1:
             return True

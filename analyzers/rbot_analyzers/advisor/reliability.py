@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from rbot_analyzers.advisor.findings import Reliability, ScorePart
 from rbot_analyzers.advisor.trends import Trends
-from rbot_analyzers.forge.findings import ForgeReport
 from rbot_analyzers.report import Report
-from rbot_analyzers.traffic.findings import TrafficReport
+from rbot_analyzers.report.advisor import Reliability, ScorePart
+from rbot_analyzers.report.forge import ForgeReport
+from rbot_analyzers.report.traces import TrafficReport
 
 FORMULA = "100 × Σ(weight × value) ÷ Σ weight, over the parts that were measured"
 _FEWEST_IN_STRATUM = 10

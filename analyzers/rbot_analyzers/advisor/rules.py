@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rbot_analyzers.advisor import fixes
-from rbot_analyzers.advisor.findings import Recommendation
 from rbot_analyzers.advisor.fixes import Fix
-from rbot_analyzers.diagnosis.causes import Misses
-from rbot_analyzers.report.misses import CAUSES, Cause
+from rbot_analyzers.report.advisor import Recommendation
+from rbot_analyzers.report.misses import CAUSES, Cause, Misses
 from rbot_analyzers.wording import code, count
 from rbot_retrieval.pipeline.graph import PipelineSpec
 from rbot_retrieval.stages.bm25 import Bm25
@@ -35,7 +34,7 @@ class Proposal(NamedTuple):
     fixes: Sequence[Fix] = ()
 
 
-class Rule(NamedTuple):
+class AdviceRule(NamedTuple):
     """In the texts, `{stage}` is the stage that lost the labels."""
 
     id: str
@@ -68,14 +67,14 @@ def _without(setup: Setup, stage: str) -> Sequence[Fix]:
 
 
 RULES = (
-    Rule(
+    AdviceRule(
         "errors",
         ("error",),
         "Mend the queries that fail",
         "`rbot explain ID` gives each error. A failed query scores 0.",
         standing=True,
     ),
-    Rule(
+    AdviceRule(
         "chunk-size",
         ("chunk_boundary", *_UNFOUND),
         "Change the chunk size",
@@ -83,14 +82,14 @@ RULES = (
         lambda setup, _: fixes.chunk_sizes(setup.spec),
         lambda setup: bool(fixes.chunk_sizes(setup.spec)),
     ),
-    Rule(
+    AdviceRule(
         "overlap",
         ("chunk_boundary",),
         "Let chunks overlap",
         "Repeat the end of each chunk in the next, so that a boundary cuts fewer answers.",
         lambda setup, _: fixes.overlaps(setup.spec),
     ),
-    Rule(
+    AdviceRule(
         "depth",
         _UNFOUND,
         "Pass on more candidates",
@@ -98,7 +97,7 @@ RULES = (
         lambda setup, _: fixes.depths(setup.spec),
         lambda setup: bool(fixes.depths(setup.spec)),
     ),
-    Rule(
+    AdviceRule(
         "fusion-weights",
         ("fusion", "lexical_only", "dense_only"),
         "Change the weights of {stage}",
@@ -106,7 +105,7 @@ RULES = (
         lambda setup, stage: fixes.fusion_weights(setup.spec, stage),
         by_stage=True,
     ),
-    Rule(
+    AdviceRule(
         "dense-arm",
         _UNFOUND,
         "Add a dense arm",
@@ -115,7 +114,7 @@ RULES = (
         lambda setup: _matching(setup) == {"lexical"},
         untested="Untested: name an embedding model in `advisor.model` to have it tried.",
     ),
-    Rule(
+    AdviceRule(
         "lexical-arm",
         _UNFOUND,
         "Add a lexical arm",
@@ -123,7 +122,7 @@ RULES = (
         _lexical_arm,
         lambda setup: _matching(setup) == {"dense"},
     ),
-    Rule(
+    AdviceRule(
         "bm25",
         ("below_k",),
         "Tune BM25",
@@ -131,7 +130,7 @@ RULES = (
         lambda setup, _: fixes.bm25_settings(setup.spec),
         lambda setup: any(isinstance(stage, Bm25) for stage in setup.spec.stages.values()),
     ),
-    Rule(
+    AdviceRule(
         "add-reranker",
         ("below_k", "ranked_low"),
         "Add a reranker",
@@ -139,7 +138,7 @@ RULES = (
         applies=lambda setup: all(s.kind != "reranker" for s in setup.spec.stages.values()),
         untested="Untested: it needs a model of your choice.",
     ),
-    Rule(
+    AdviceRule(
         "remove-stage",
         ("reranker", "boost", "expansion", "transform"),
         "Do without {stage}",
@@ -147,40 +146,40 @@ RULES = (
         _without,
         by_stage=True,
     ),
-    Rule(
+    AdviceRule(
         "filter",
         ("filter",),
         "Check the filters",
         "Mend the filter or the documents' metadata. If they are right, the labels are wrong.",
         untested="Untested: a filter may be there to keep documents from users.",
     ),
-    Rule(
+    AdviceRule(
         "router",
         ("router",),
         "Mend the routing of {stage}",
         "Another lane finds these answers. `rbot explain ID` names it.",
         by_stage=True,
     ),
-    Rule(
+    AdviceRule(
         "links",
         ("link_not_followed",),
         "Follow links",
         "A hit links to the answer's document. Add an `expand` stage.",
     ),
-    Rule(
+    AdviceRule(
         "k",
         ("no_room",),
         "Return more hits",
         "These queries have more answers than `k` has room for.",
         untested="Untested: it is more context, by definition.",
     ),
-    Rule(
+    AdviceRule(
         "record-stages",
         ("not_returned",),
         "Let rbot see deeper",
         "Set `replay = true`, and have the retriever honour `k`, so that these misses get a cause.",
     ),
-    Rule(
+    AdviceRule(
         "fixed-k",
         ("fixed_k",),
         "Let rbot see below the fixed k of {stage}",
@@ -188,7 +187,7 @@ RULES = (
         "inner stage, so that these misses get a cause.",
         by_stage=True,
     ),
-    Rule(
+    AdviceRule(
         "wording",
         ("never_candidate",),
         "Close the gap in wording",
@@ -211,7 +210,9 @@ def propose(misses: Misses, setup: Setup) -> Iterator[Proposal]:
             yield Proposal(_recommendation(rule, stage, found), rule.fixes(setup, stage))
 
 
-def _recommendation(rule: Rule, stage: str, found: Sequence[tuple[str, Cause]]) -> Recommendation:
+def _recommendation(
+    rule: AdviceRule, stage: str, found: Sequence[tuple[str, Cause]]
+) -> Recommendation:
     queries, causes = sorted({query for query, _ in found}), Counter(cause for _, cause in found)
     parts = (f"{CAUSES[c][0].lower()}{CAUSES[c][1:]} ({n:,})" for c, n in causes.most_common())
     return Recommendation(

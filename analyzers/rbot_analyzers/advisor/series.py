@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbot_analyzers.advisor.findings import Group, RunRef, Unit
-from rbot_analyzers.forge.findings import ForgeReport
-from rbot_analyzers.history import Entry, Summary
+from rbot_analyzers.history.runs import Entry, Summary
+from rbot_analyzers.report.advisor import Group, RunRef, Unit
+from rbot_analyzers.report.forge import ForgeReport
 from rbot_analyzers.statistics import Values
 from rbot_analyzers.wording import code
 
@@ -38,7 +38,7 @@ def reference(entry: Entry, *, scheduled: bool = False) -> RunRef:
     )
 
 
-class Subject(NamedTuple):
+class SeriesSubject(NamedTuple):
     """What a series measures."""
 
     key: str
@@ -50,7 +50,7 @@ class Subject(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Series:
-    subject: Subject
+    subject: SeriesSubject
     runs: tuple[int, ...]
     levels: Values
     ids: tuple[str, ...] = ()
@@ -63,7 +63,7 @@ class Series:
 class Gauge(NamedTuple):
     """A figure that a run has only for its whole suite."""
 
-    subject: Subject
+    subject: SeriesSubject
     read: Callable[[Summary], float | None]
     of_suite: bool = False
     """Whether other queries would give another value."""
@@ -74,20 +74,30 @@ def _decayed(summary: Summary) -> float | None:
 
 
 GAUGES = (
-    Gauge(Subject("context", "Context", "context", "characters", False), lambda s: s.context, True),
-    Gauge(Subject("coverage", "Coverage", "exposure"), lambda s: s.exposure.get("coverage"), True),
     Gauge(
-        Subject("gini", "Exposure Gini", "exposure", higher_is_better=False),
+        SeriesSubject("context", "Context", "context", "characters", False),
+        lambda s: s.context,
+        True,
+    ),
+    Gauge(
+        SeriesSubject("coverage", "Coverage", "exposure"),
+        lambda s: s.exposure.get("coverage"),
+        True,
+    ),
+    Gauge(
+        SeriesSubject("gini", "Exposure Gini", "exposure", higher_is_better=False),
         lambda s: s.exposure.get("gini"),
         True,
     ),
-    Gauge(Subject("labels", "The share of decayed labels", "labels", "score", False), _decayed),
     Gauge(
-        Subject("latency-p50", "Median latency", "latency", "seconds", False),
+        SeriesSubject("labels", "The share of decayed labels", "labels", "score", False), _decayed
+    ),
+    Gauge(
+        SeriesSubject("latency-p50", "Median latency", "latency", "seconds", False),
         lambda s: s.latency.get("p50") or None,
     ),
     Gauge(
-        Subject("latency-p95", "Latency at p95", "latency", "seconds", False),
+        SeriesSubject("latency-p95", "Latency at p95", "latency", "seconds", False),
         lambda s: s.latency.get("p95") or None,
     ),
 )
@@ -112,9 +122,11 @@ class Timeline:
         latest = stored[max(stored)]
         for metric in sorted(latest.metrics, key=lambda name: name != self.metric):
             scores = {at: each.values(metric) for at, each in stored.items()}
-            yield _chained(Subject(metric, metric, "metric"), scores)
+            yield _chained(SeriesSubject(metric, metric, "metric"), scores)
         for stratum in sorted(filter(None, set(latest.strata))) if self.metric else ():
-            subject = Subject(f"stratum:{stratum}", f"{self.metric} in {code(stratum)}", "stratum")
+            subject = SeriesSubject(
+                f"stratum:{stratum}", f"{self.metric} in {code(stratum)}", "stratum"
+            )
             scores = {at: each.values(self.metric or "", stratum) for at, each in stored.items()}
             yield _chained(subject, scores)
 
@@ -131,7 +143,7 @@ class Timeline:
                 if each.shape == shape.shape and report.metric == latest.metric and not each.errors
             }
             title = f"{latest.metric} on Forge's {code(shape.shape)}"
-            yield _chained(Subject(f"forge:{shape.shape}", title, "forge"), scores)
+            yield _chained(SeriesSubject(f"forge:{shape.shape}", title, "forge"), scores)
 
     def _of_gauge(self, gauge: Gauge) -> Series | None:
         read = ((at, gauge.read(each.summary)) for at, each in enumerate(self.observations))
@@ -148,7 +160,7 @@ def _suite(summary: Summary) -> object:
     return summary.size, summary.queries and summary.queries.fingerprints
 
 
-def _chained(subject: Subject, by_run: Mapping[int, Scores]) -> Series | None:
+def _chained(subject: SeriesSubject, by_run: Mapping[int, Scores]) -> Series | None:
     """Each run against the one before, on the queries that both ask with the same labels."""
     by_run = {at: scores for at, scores in by_run.items() if scores}
     if not by_run:

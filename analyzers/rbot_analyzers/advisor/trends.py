@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbot_analyzers.advisor.changepoints import Change, Search
-from rbot_analyzers.advisor.findings import Group, RunRef, Shift, Trend, Unit
+from rbot_analyzers.advisor.changepoints import ChangePoint, Search
 from rbot_analyzers.advisor.series import Observation, Series, Timeline, reference
-from rbot_analyzers.forge.findings import ForgeReport
-from rbot_analyzers.history import ProjectHistory
+from rbot_analyzers.history.runs import ProjectHistory
+from rbot_analyzers.report.advisor import Group, RunRef, Shift, Trend, Unit
+from rbot_analyzers.report.forge import ForgeReport
 from rbot_analyzers.statistics import NEGLIGIBLE, Values
 from rbot_analyzers.wording import clip, code, count, figure, signed
 
@@ -121,7 +121,11 @@ def _trend(series: Series) -> Trend:
 
 
 def _shift(
-    series: Series, change: Change, share: float, runs: Sequence[RunRef], muted: Collection[str]
+    series: Series,
+    change: ChangePoint,
+    share: float,
+    runs: Sequence[RunRef],
+    muted: Collection[str],
 ) -> Shift | None:
     subject, levels = series.subject, _scaled(series)
     before, after = _ends(series, change)
@@ -161,7 +165,7 @@ def _hold(series: Series) -> int:
     return _LATENCY_RUNS if series.subject.unit == "seconds" else 1
 
 
-def _ends(series: Series, change: Change) -> tuple[float, float]:
+def _ends(series: Series, change: ChangePoint) -> tuple[float, float]:
     """A single run's time says little, so latency is told by the fitted ratio."""
     if series.subject.unit != "seconds":
         return float(series.levels[change.start]), float(series.levels[change.end])
@@ -169,7 +173,7 @@ def _ends(series: Series, change: Change) -> tuple[float, float]:
     return before, before * exp(-change.size)
 
 
-def _culprits(levels: Values, change: Change) -> list[int]:
+def _culprits(levels: Values, change: ChangePoint) -> list[int]:
     if change.end - change.start == 1:
         return []
     increments = np.diff(levels[change.start : change.end + 1]).round(9)
@@ -177,7 +181,7 @@ def _culprits(levels: Values, change: Change) -> list[int]:
     return [change.start + 1 + int(at) for at in worst if increments[at] < 0]
 
 
-def _movers(series: Series, change: Change) -> tuple[str, ...]:
+def _movers(series: Series, change: ChangePoint) -> tuple[str, ...]:
     if series.moves is None:
         return ()
     moved = series.moves[:, change.start : change.end].sum(axis=1) * np.sign(change.size)
@@ -202,7 +206,7 @@ def _is_unreviewed(runs: Sequence[RunRef], at: int) -> bool:
     return all(run.scheduled for run in runs if run.commit == runs[at].commit)
 
 
-def _over(series: Series, change: Change, runs: Sequence[RunRef], worst: Sequence[int]) -> str:
+def _over(series: Series, change: ChangePoint, runs: Sequence[RunRef], worst: Sequence[int]) -> str:
     start, end = series.runs[change.start], series.runs[change.end]
     commits = len({run.commit for run in runs[start : end + 1]}) - 1
     span = count(commits, "commit") if commits > 1 else count(change.end - change.start, "run")

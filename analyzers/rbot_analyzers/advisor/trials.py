@@ -6,22 +6,22 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Literal, NamedTuple
 
-from rbot_analyzers.advisor.findings import Option, Recommendation, Status, Trial
 from rbot_analyzers.advisor.fixes import Edits, Fix
 from rbot_analyzers.advisor.rules import Proposal
-from rbot_analyzers.comparison import Comparison
-from rbot_analyzers.diagnosis.effects import latency_of
+from rbot_analyzers.report.advisor import Option, Recommendation, Status, Trial
 from rbot_analyzers.report.change import SettingChange
 from rbot_analyzers.report.stability import LatencySection
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.metrics import Metric, parse_metric
 from rbot_analyzers.scoring.scores import Paired
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.statistics import ALPHA, NEGLIGIBLE, drop_p_value, holm
+from rbot_analyzers.summaries.effects import latency_of
 from rbot_analyzers.summaries.metrics import context_change, difference
 from rbot_analyzers.wording import code, count, figure, p_value, signed
-from rbot_retrieval.digests import digest
-from rbot_retrieval.errors import OutOfTimeError, RbotError
-from rbot_retrieval.queries import Query, Suite
+from rbot_retrieval.model.suite import Query, Suite
+from rbot_retrieval.system.digests import digest
+from rbot_retrieval.system.errors import OutOfTimeError, RbotError
 
 Replay = Callable[[Edits, Suite, int | None], Side]
 """Runs queries under edited settings, to `k` or to another depth. It may raise `RbotError`."""
@@ -35,7 +35,7 @@ _CONTROL_DEPTH = 6
 """In multiples of `k`. No fix returns that much more."""
 
 
-class _Outcome(NamedTuple):
+class _FixResult(NamedTuple):
     comparison: Comparison
     gain: Paired
     fair_metric: Metric | None = None
@@ -93,7 +93,7 @@ class Trials:
         return advice.model_copy(update={"trial": self._told(trial, best, held)}), ps
 
     def _choose(self, fixes: Sequence[Fix]) -> tuple[tuple[Option, ...], Fix | None]:
-        outcomes: dict[int, _Outcome] = {}
+        outcomes: dict[int, _FixResult] = {}
         errors = []
         for at, fix in enumerate(fixes):
             try:
@@ -117,25 +117,25 @@ class Trials:
         )
         return tuple(options), fixes[best] if gains else None
 
-    def _measure(self, fix: Fix, half: Half) -> _Outcome:
+    def _measure(self, fix: Fix, half: Half) -> _FixResult:
         base, head = self._current(half, None), self._replay(fix.edits, self._halves[half], None)
         comparison = Comparison(base, head)
         if (gain := comparison.paired(self._metric)) is None:
             raise RbotError(f"{self._metric} cannot be scored on these results.")
         old, new = comparison.context
         if old is None or new is None or new.mean <= _SAME_CONTEXT * old.mean:
-            return _Outcome(comparison, gain)
+            return _FixResult(comparison, gain)
         # More text comes cheaply, by raising `k`. A fix must beat that.
         deeper = self._current(half, _CONTROL_DEPTH * base.run.k)
         control = Comparison(deeper, head)
         reach = control.context[0] or old
         metric = parse_metric(f"recall@{max(1, round(min(new.mean, reach.mean)))}c")
-        return _Outcome(comparison, gain, metric, control.paired(metric))
+        return _FixResult(comparison, gain, metric, control.paired(metric))
 
     def _run_current(self, half: Half, k: int | None) -> Side:
         return self._replay({}, self._halves[half], k)
 
-    def _told(self, trial: Trial, fix: Fix, held: _Outcome) -> Trial:
+    def _told(self, trial: Trial, fix: Fix, held: _FixResult) -> Trial:
         settings, diff = self._describe(fix.edits)
         before, after = (
             latency_of([result.seconds for result in side.run.results.values()])

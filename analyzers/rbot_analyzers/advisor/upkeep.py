@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from rbot_analyzers.advisor.findings import Recommendation
 from rbot_analyzers.advisor.rules import NO_SETTING
-from rbot_analyzers.forge.findings import ForgeReport
 from rbot_analyzers.report import Report
-from rbot_analyzers.traffic.findings import SIGNAL_NAMES, Hotspot, Signal, TrafficReport
+from rbot_analyzers.report.advisor import Recommendation
+from rbot_analyzers.report.forge import ForgeReport
+from rbot_analyzers.report.traces import SIGNAL_NAMES, Hotspot, Signal, TrafficReport
 from rbot_analyzers.wording import code, count, figure, some
 
 _NO_LABELS = "Untested: traces have no labels, so the failures are only suspected."

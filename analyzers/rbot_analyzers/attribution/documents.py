@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.report.attribution import CORPUS, AttributionSection, BlamedDocument, QueryCause
 from rbot_analyzers.report.base import Location
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.scores import Pair
 from rbot_analyzers.scoring.sides import Side
-from rbot_retrieval.documents import Corpus
-from rbot_retrieval.runs import Hit
-from rbot_retrieval.touches import Evidence
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.model.touches import Evidence
 
 MAX_DOCUMENTS = 50
 _PER_QUERY = 3

@@ -13,7 +13,7 @@ import numpy as np
 from rbot_analyzers.attribution.game import Game
 from rbot_analyzers.report.base import Interval
 from rbot_analyzers.statistics import Values, interval
-from rbot_retrieval.errors import OutOfTimeError
+from rbot_retrieval.system.errors import OutOfTimeError
 
 MAX_EXACT = 4
 _SEED = 1953

@@ -8,21 +8,19 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from rbot_analyzers.attribution.game import BrokenMixError, Game, Replay, alike
-from rbot_analyzers.attribution.interactions import alone, interactions
-from rbot_analyzers.attribution.queries import query_causes
-from rbot_analyzers.attribution.screening import idle_axes
-from rbot_analyzers.attribution.search import shrink
+from rbot_analyzers.attribution.interactions import alone, interactions, query_causes
+from rbot_analyzers.attribution.search import idle_axes, shrink
 from rbot_analyzers.attribution.shapley import MAX_EXACT, Shares, shapley
 from rbot_analyzers.report.attribution import AttributionSection, AxisShare
 from rbot_analyzers.statistics import NEGLIGIBLE, Values
 from rbot_analyzers.wording import count, some
-from rbot_retrieval.errors import OutOfTimeError
+from rbot_retrieval.system.errors import OutOfTimeError
 
 OUT_OF_TIME = "The time for replays ran out. Raise `attribution.budget`."
 
 
 @dataclass(frozen=True, eq=False)
-class Effect:
+class ChangeEffect:
     """What the whole change did to a metric, query by query."""
 
     metric: str
@@ -31,7 +29,7 @@ class Effect:
 
 
 def share_out(
-    effect: Effect,
+    effect: ChangeEffect,
     axes: Sequence[AxisShare],
     replay: Replay,
     unhurried: Callable[[], bool] = lambda: True,

@@ -10,8 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rbot_analyzers.diagnosis.effects import effects, latency_of
-from rbot_analyzers.diagnosis.observed import alternatives
 from rbot_analyzers.diagnosis.reruns import Reruns, downstream, upstream
 from rbot_analyzers.diagnosis.trail import links_of
 from rbot_analyzers.report.attribution import Tier
@@ -19,9 +17,11 @@ from rbot_analyzers.report.pipeline import Contribution, Effect, StageView
 from rbot_analyzers.scoring.metrics import Metric
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.statistics import Values
+from rbot_analyzers.summaries.effects import effects, latency_of
+from rbot_analyzers.traces.ablation import alternatives
 from rbot_analyzers.wording import count
+from rbot_retrieval.model.runs import Result, Run, StageRecord
 from rbot_retrieval.pipeline import PipelineSpec
-from rbot_retrieval.runs import Result, Run, StageRecord
 
 _MAX_STRATA = 40
 Scored = Mapping[str, float]

@@ -7,16 +7,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rbot_analyzers.diagnosis.effects import FEWEST_QUERIES, either_way
-from rbot_analyzers.diagnosis.findings import BenchPipeline, BenchReport, Loss, Phase
 from rbot_analyzers.diagnosis.trail import links_of, ranker
-from rbot_analyzers.forge.judged import Faithfulness
+from rbot_analyzers.report.diagnosis import BenchPipeline, BenchReport, Loss, Phase
+from rbot_analyzers.report.judgements import Faithfulness
 from rbot_analyzers.report.misses import CAUSES, CauseCount
 from rbot_analyzers.scoring.metrics import ndcg
 from rbot_analyzers.scoring.scores import Scorer
 from rbot_analyzers.statistics import ALPHA, Values, interval
+from rbot_analyzers.summaries.effects import FEWEST_QUERIES, either_way
 from rbot_analyzers.wording import code, count, figure, signed
-from rbot_retrieval.touches import Found
+from rbot_retrieval.model.touches import Found
 
 _WORTH_NAMING = 0.02
 # Returning more text buys any metric. This is as much more as the default gates let through.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -12,17 +12,14 @@ from typing import NamedTuple
 from rbot_analyzers.diagnosis.reruns import Reruns, drawn
 from rbot_analyzers.diagnosis.trail import Drop, Sighting, Trail, links_of, ranker
 from rbot_analyzers.report.base import Location
-from rbot_analyzers.report.misses import Cause, CauseCount, Miss, Usurper
+from rbot_analyzers.report.misses import Cause, CauseCount, Miss, Misses, Usurper
 from rbot_analyzers.scoring.scores import Assessment
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import code, count, some
-from rbot_retrieval.filters import allows, parse_filters
-from rbot_retrieval.runs import Hit, Result, Role, Run, StageRecord
+from rbot_retrieval.model.filters import allows, parse_filters
+from rbot_retrieval.model.runs import Hit, Result, Role, Run, StageRecord
+from rbot_retrieval.model.touches import Evidence
 from rbot_retrieval.stages.expand import Expand
-from rbot_retrieval.touches import Evidence
-
-Misses = Mapping[str, tuple[Miss, ...]]
-"""By query id. A query without misses is absent."""
 
 _EXAMPLES = 5
 _BY_ROLE: Mapping[Role, Cause] = {
@@ -351,8 +348,3 @@ class Diagnoser:
 
 def _returned(record: StageRecord) -> int:
     return len(record.hits) + record.surplus.hits
-
-
-def main_cause(misses: Sequence[Miss]) -> Cause | None:
-    """The most common cause and, of equals, the first label's."""
-    return Counter(miss.cause for miss in misses).most_common(1)[0][0] if misses else None

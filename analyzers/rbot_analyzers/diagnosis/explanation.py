@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from rbot_analyzers.advisor.findings import Concern
-from rbot_analyzers.lineage import Lineage
+from rbot_analyzers.history.lineage import Lineage
+from rbot_analyzers.report.advisor import Concern
 from rbot_analyzers.report.base import Model, Private, QueryText
 from rbot_analyzers.report.pipeline import StageView
 from rbot_analyzers.report.queries import QueryReport

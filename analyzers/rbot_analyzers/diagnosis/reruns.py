@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
-from rbot_retrieval.digests import digest_of
+from rbot_retrieval.model.runs import Result, Run
+from rbot_retrieval.model.suite import Query
 from rbot_retrieval.pipeline.graph import DEFAULT_DEPTH, PipelineSpec
 from rbot_retrieval.pipeline.node import StandIn
-from rbot_retrieval.queries import Query
-from rbot_retrieval.runs import Result, Run
-from rbot_retrieval.stages.base import Reply, Request, StageSpec
+from rbot_retrieval.pipeline.stage import Reply, Request, StageSpec
 from rbot_retrieval.stages.light import LightStage
+from rbot_retrieval.system.digests import digest_of
 
 Rerun = Callable[[Sequence[Query], int, Mapping[str, StandIn]], Run]
 """Runs queries to a depth, with stand-ins for some stages."""

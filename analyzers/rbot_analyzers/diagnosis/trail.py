@@ -6,21 +6,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rbot_retrieval.locating import Locator
-from rbot_retrieval.runs import Result, StageRecord
-from rbot_retrieval.touches import Evidence
+from rbot_retrieval.model.runs import Result, StageRecord
+from rbot_retrieval.model.touches import Evidence
+from rbot_retrieval.pipeline.locating import Locator
 
 
-class Link(NamedTuple):
+class TrailStep(NamedTuple):
     """A stage that gave hits, and the stages whose hits it was given."""
 
     record: StageRecord
     feeds: tuple[str, ...]
 
 
-def links_of(result: Result) -> dict[str, Link]:
+def links_of(result: Result) -> dict[str, TrailStep]:
     """A query's graph, each stage after its feeds. User code is fed by its last inner stage."""
-    links: dict[str, Link] = {}
+    links: dict[str, TrailStep] = {}
     passed_over: dict[str, tuple[str, ...]] = {}
     served = {record.name for record in result.stages if record.hits}
     for record in result.stages:
@@ -34,11 +34,11 @@ def links_of(result: Result) -> dict[str, Link]:
         if record.role == "transform" or silent:
             passed_over[record.name] = feeds
         else:
-            links[record.name] = Link(record, feeds)
+            links[record.name] = TrailStep(record, feeds)
     return links
 
 
-def ranker(links: Mapping[str, Link]) -> str | None:
+def ranker(links: Mapping[str, TrailStep]) -> str | None:
     """The last stage that put hits in order."""
     for name, link in reversed(list(links.items())):
         if not link.feeds or link.record.role in ("fusion", "reranker", "boost"):
@@ -54,13 +54,13 @@ class Sighting(NamedTuple):
 class Drop(NamedTuple):
     """A stage that lost a label, and where the label had stood before it."""
 
-    link: Link
+    link: TrailStep
     had: Sighting
 
 
 @dataclass(frozen=True, slots=True)
 class Trail:
-    links: Mapping[str, Link]
+    links: Mapping[str, TrailStep]
     evidence: Mapping[str, Evidence]
     """What each stage's hits hold of the label."""
     k: int
@@ -100,7 +100,7 @@ class Trail:
             for feed in self.links[stage].feeds:
                 yield from self.sources(feed)
 
-    def _went_past(self, link: Link, had: Sighting) -> bool:
+    def _went_past(self, link: TrailStep, had: Sighting) -> bool:
         """Whether a filter came as far as the label, and did not just have enough before it."""
         kept = link.record.hits
         after = map(Locator.identity, self.links[had.stage].record.hits[had.rank :])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rbot_analyzers.exposure.listing import dark_documents, duplicates
-from rbot_analyzers.exposure.sides import Sides
+from rbot_analyzers.exposure.sides import AuditSides
 from rbot_analyzers.report.exposure import ExposureSection, MapPoint
 from rbot_analyzers.wording import count
 
@@ -15,7 +15,7 @@ _LISTED_GROUPS = 20
 _LISTED_BLAST = 500
 
 
-def audit(sides: Sides, *, full: bool = False, with_map: bool = False) -> ExposureSection:
+def audit(sides: AuditSides, *, full: bool = False, with_map: bool = False) -> ExposureSection:
     """Figures and lists for a project with a corpus. Unless `full`, its size has a fixed bound."""
     head, base = sides.head, sides.base if sides.base_is_known else None
     counts = head.by("chunk").counts
@@ -41,7 +41,7 @@ def audit(sides: Sides, *, full: bool = False, with_map: bool = False) -> Exposu
     )
 
 
-def _map(sides: Sides) -> tuple[MapPoint, ...]:
+def _map(sides: AuditSides) -> tuple[MapPoint, ...]:
     from rbot_analyzers.exposure.map import draw_map
 
     head = sides.head
@@ -49,7 +49,7 @@ def _map(sides: Sides) -> tuple[MapPoint, ...]:
     return draw_map(head.chunks, head.by("chunk").counts, before)
 
 
-def _notes(sides: Sides) -> Iterator[str]:
+def _notes(sides: AuditSides) -> Iterator[str]:
     base, head, comparison = sides.base, sides.head, sides.comparison
     if base is not None and not sides.base_is_known:
         yield "The base's chunks are not at hand, so the sides are compared by document."

@@ -8,18 +8,18 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.exposure.counterparts import match_documents
 from rbot_analyzers.exposure.listing import excerpt
 from rbot_analyzers.exposure.self_query import Target
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.exposure import ChangedSection, ChangedText
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.sides import Side
 from rbot_retrieval.chunking.markdown import section_starts
-from rbot_retrieval.chunks import UNLOCATED, Chunks
-from rbot_retrieval.documents import Corpus, Document
 from rbot_retrieval.lock import CorpusPrint
-from rbot_retrieval.quotes import squeeze
+from rbot_retrieval.model.chunks import UNLOCATED, Chunks
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.text.quotes import squeeze
 
 _PARAGRAPH = re.compile(r"\S[^\n]*(?:\n[^\S\n]*\S[^\n]*)*")
 _HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+(.+)|\A\s*(\S.*)\n {0,3}(?:=+|--+)\s*$", re.MULTILINE)
@@ -27,7 +27,7 @@ _HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+(.+)|\A\s*(\S.*)\n {0,3}(?:=+|--+)\s*
 Stretch = tuple[int, int]
 
 
-class Edit(NamedTuple):
+class TextEdit(NamedTuple):
     """One section of a document, and its paragraphs that the base does not have."""
 
     document: Document
@@ -35,7 +35,7 @@ class Edit(NamedTuple):
     paragraphs: tuple[Stretch, ...]
 
 
-def find_edits(base: Side, corpus: Corpus) -> list[Edit]:
+def find_edits(base: Side, corpus: Corpus) -> list[TextEdit]:
     """Lines that are only wrapped anew, and documents that are only renamed, are no edit."""
     return [edit for new, old in _changed(base, corpus) for edit in _edits(new, old)]
 
@@ -54,7 +54,7 @@ def _changed(base: Side, corpus: Corpus) -> Iterator[tuple[Document, str]]:
                 yield new, earlier.get(at, "")
 
 
-def _edits(document: Document, old: str) -> Iterator[Edit]:
+def _edits(document: Document, old: str) -> Iterator[TextEdit]:
     text = document.text
     known = {squeeze(found[0]) for section in _sections(old) for found in _paragraphs(old, section)}
     for section in _sections(text):
@@ -62,7 +62,7 @@ def _edits(document: Document, old: str) -> Iterator[Edit]:
             each.span() for each in _paragraphs(text, section) if squeeze(each[0]) not in known
         ]
         if fresh:
-            yield Edit(document, section, tuple(fresh))
+            yield TextEdit(document, section, tuple(fresh))
 
 
 def _sections(text: str) -> Iterator[Stretch]:
@@ -73,7 +73,7 @@ def _paragraphs(text: str, section: Stretch) -> Iterator[re.Match[str]]:
     return _PARAGRAPH.finditer(text, *section)
 
 
-def edited_passages(edits: list[Edit], chunks: Chunks) -> list[Target]:
+def edited_passages(edits: list[TextEdit], chunks: Chunks) -> list[Target]:
     """The chunks that hold the edits or, in a document that is one chunk, its edited sections."""
     targets: list[Target] = []
     for document, section, paragraphs in edits:
@@ -89,7 +89,9 @@ def edited_passages(edits: list[Edit], chunks: Chunks) -> list[Target]:
     return list(dict.fromkeys(targets))
 
 
-def changed_text(edits: list[Edit], comparison: Comparison, most: int | None) -> ChangedText | None:
+def changed_text(
+    edits: list[TextEdit], comparison: Comparison, most: int | None
+) -> ChangedText | None:
     """A section is covered by a positive label in it or, in a suite without labels, by a hit."""
     if not edits:
         return None
@@ -121,7 +123,7 @@ def _meet(one: Stretch, other: Stretch) -> bool:
     return one[0] < other[1] and other[0] < one[1]
 
 
-def _section(edit: Edit, retrieved_by: int) -> ChangedSection:
+def _section(edit: TextEdit, retrieved_by: int) -> ChangedSection:
     document, (start, end), paragraphs = edit
     heading = _HEADING.search(document.text[start:end])
     title = (heading[1] or heading[2]).rstrip("# ") if heading else document.title

@@ -12,8 +12,8 @@ from functools import cached_property
 
 import numpy as np
 
-from rbot_analyzers.exposure.appearances import Appearances
 from rbot_analyzers.exposure.counterparts import GONE
+from rbot_analyzers.exposure.reach import Appearances
 from rbot_analyzers.exposure.spread import Ints, Levels, Mask
 from rbot_analyzers.statistics import ALPHA
 
@@ -24,7 +24,7 @@ Statistic = Callable[[Levels], float]
 
 
 @dataclass(frozen=True, eq=False)
-class Shift:
+class ExposureShift:
     """One statistic on both sides, each over so many units."""
 
     statistic: Statistic
@@ -103,7 +103,7 @@ class Contrast:
         """How many units both sides have."""
         return int(self._shared.sum())
 
-    def coverage(self) -> Shift:
+    def coverage(self) -> ExposureShift:
         """Coverage of the shared text, among the places that are open to it on both sides.
 
         A place that ordinary new text takes is closed on the base too. A place that a new hub
@@ -115,9 +115,9 @@ class Contrast:
         depths = self._depths - np.maximum(*closed)
         base, head = (side.where(~excused[side.unit]).first(depths) for side in (base, head))
         sides = base.where(self._shared[base.unit]), head.where(self._shared[head.unit])
-        return Shift(lambda levels: levels.coverage, sides, (self.shared, self.shared))
+        return ExposureShift(lambda levels: levels.coverage, sides, (self.shared, self.shared))
 
-    def concentration(self, statistic: Statistic) -> Shift:
+    def concentration(self, statistic: Statistic) -> ExposureShift:
         """A statistic over all text, new text included.
 
         Where the head has more units, the base is given as many dark ones. Where documents are
@@ -125,12 +125,14 @@ class Contrast:
         """
         base, head = self._base, self._head
         before, after = self._totals
-        plain = Shift(statistic, (base, head), (max(before, after), after))
+        plain = ExposureShift(statistic, (base, head), (max(before, after), after))
         if not self._deleted.any():
             return plain
         left = base.where(~self._deleted[base.unit])
         sides = left, head.first(self._depths - (base.lengths - left.lengths))
-        without = Shift(statistic, sides, (max(before - int(self._deleted.sum()), after), after))
+        without = ExposureShift(
+            statistic, sides, (max(before - int(self._deleted.sum()), after), after)
+        )
         # With nearly all of the base's hits deleted, too little is left to say anything.
         enough = 20 * len(left.unit) >= len(base.unit)
         return without if enough and without.delta < plain.delta else plain

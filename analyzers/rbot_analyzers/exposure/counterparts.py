@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rbot_analyzers.exposure.spread import Ints, Mask
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.documents import Corpus
-from rbot_retrieval.quotes import squeeze
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.text.quotes import squeeze
 
 GONE = -1
 

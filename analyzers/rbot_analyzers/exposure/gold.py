@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from statistics import fmean
 
-from rbot_analyzers.drift.anchors import Anchor
+from rbot_analyzers.anchors.labels import Anchor
 from rbot_analyzers.exposure.listing import excerpt
 from rbot_analyzers.exposure.reach import Reach
 from rbot_analyzers.report.base import Location

@@ -19,7 +19,7 @@ from rbot_analyzers.report.exposure import (
     Unit,
 )
 from rbot_analyzers.wording import clip
-from rbot_retrieval.chunks import UNLOCATED, Chunks
+from rbot_retrieval.model.chunks import UNLOCATED, Chunks
 
 _EXCERPT = 160
 _LISTED_COPIES = 5

@@ -9,7 +9,7 @@ from rbot_analyzers.exposure.counterparts import GONE
 from rbot_analyzers.exposure.spread import Ints, evenly, highest
 from rbot_analyzers.exposure.terms import numbered
 from rbot_analyzers.report.exposure import MapPoint
-from rbot_retrieval.chunks import Chunks
+from rbot_retrieval.model.chunks import Chunks
 
 _POINTS = 800
 _HUBS = 10

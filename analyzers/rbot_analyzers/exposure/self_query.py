@@ -10,10 +10,10 @@ from rbot_analyzers.exposure.spread import evenly
 from rbot_analyzers.exposure.terms import Vocabulary
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.exposure import Obstacle, SelfQuery, Unsurfaced
-from rbot_retrieval.chunks import UNLOCATED, Chunks
-from rbot_retrieval.queries import Query
-from rbot_retrieval.quotes import squeeze
-from rbot_retrieval.runs import Hit, Result, Run
+from rbot_retrieval.model.chunks import UNLOCATED, Chunks
+from rbot_retrieval.model.runs import Hit, Result, Run
+from rbot_retrieval.model.suite import Query
+from rbot_retrieval.text.quotes import squeeze
 
 Ask = Callable[[Sequence[Query]], Run]
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.exposure.contrast import Contrast
 from rbot_analyzers.exposure.counterparts import GONE, Documents, match_chunks, match_documents
 from rbot_analyzers.exposure.gold import GoldSearch
@@ -14,12 +13,13 @@ from rbot_analyzers.exposure.listing import Listing
 from rbot_analyzers.exposure.reach import Reach
 from rbot_analyzers.exposure.spread import Ints
 from rbot_analyzers.report.exposure import Unit
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.scores import Pair
 from rbot_analyzers.scoring.sides import Side
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.documents import Corpus, Document
 from rbot_retrieval.lock import CorpusPrint, locked_hits
-from rbot_retrieval.runs import Hit, Run
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.runs import Hit, Run
 
 Rankings = list[Sequence[Hit]]
 
@@ -31,7 +31,7 @@ class Workload(NamedTuple):
     base: Run | None = None
 
 
-class Sides:
+class AuditSides:
     """What the audit and its gates read. Queries that failed on either side are left out."""
 
     def __init__(

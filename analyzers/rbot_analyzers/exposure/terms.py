@@ -8,9 +8,9 @@ from itertools import chain
 from math import log
 
 from rbot_analyzers.exposure.spread import evenly
-from rbot_analyzers.traffic.terms import terms_of
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.stages.terms import Analyzer
+from rbot_analyzers.traces.terms import terms_of
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.text.terms import Analyzer
 
 _SAMPLED_CHUNKS = 5000
 _READ_CHARACTERS = 8000

@@ -8,8 +8,7 @@ from itertools import islice
 
 from rbot_analyzers.forge import english
 from rbot_analyzers.forge.abbreviations import Abbreviation
-from rbot_analyzers.forge.drafts import Draft
-from rbot_analyzers.forge.library import Library
+from rbot_analyzers.forge.drafts import Draft, PassageIndex
 from rbot_analyzers.forge.passages import Passage, is_prose, plain
 
 _LINK = r"(?:of|for|in|on|under|with|from)(?: (?:the|a|an|our|your))?"
@@ -19,7 +18,7 @@ _MAX_FOR_ONE = 12
 _COMMON = 20
 
 
-def aliases(library: Library) -> Iterator[Draft]:
+def aliases(library: PassageIndex) -> Iterator[Draft]:
     for entry in library.glossary:
         ways = [(entry.long, entry.typed), *[(entry.short, entry.long)] * entry.is_settled]
         for written, asked in ways:
@@ -28,7 +27,7 @@ def aliases(library: Library) -> Iterator[Draft]:
             yield from islice(specific, _MAX_FOR_ONE)
 
 
-def _is_specific(draft: Draft, written: str, library: Library) -> bool:
+def _is_specific(draft: Draft, written: str, library: PassageIndex) -> bool:
     """A name and one common word, such as `goals`, are answered wherever the name is understood."""
     words = [word for word in draft.about.replace(written, " ").split() if library.terms(word)]
     return len(words) > 1 or all(library.uses(word) <= _COMMON for word in words)

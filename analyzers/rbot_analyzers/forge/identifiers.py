@@ -6,8 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from rbot_analyzers.forge.drafts import Draft
-from rbot_analyzers.forge.library import Library
+from rbot_analyzers.forge.drafts import Draft, PassageIndex
 from rbot_analyzers.forge.passages import Passage, is_prose, plain
 
 _IDENTIFIER = re.compile(
@@ -28,7 +27,7 @@ _FAMILY_SIZES = range(3, 9)
 
 
 class Identifiers:
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: PassageIndex) -> None:
         self._mentions: dict[str, list[Passage]] = defaultdict(list)
         for passage in library.passages:
             for name in dict.fromkeys(_IDENTIFIER.findall(passage.text)):

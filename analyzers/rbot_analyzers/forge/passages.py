@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rbot_retrieval.documents import Document
+from rbot_retrieval.model.documents import Document
 
 _FRONT_MATTER = re.compile(r"\A(---|\+\+\+)\n.*?\n\1\n", re.S)
 _LINE = re.compile(r"[^\n]*\n?")
@@ -26,7 +26,7 @@ _MIN_PROSE = 30
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Table:
+class TextTable:
     header: tuple[str, ...]
     caption: str
     """The sentence before it."""
@@ -44,7 +44,7 @@ class Passage(NamedTuple):
     paragraph: str
     """Its paragraph or table; in a text without breaks, its neighbourhood."""
     opens_section: bool = False
-    table: Table | None = None
+    table: TextTable | None = None
 
     @property
     def end(self) -> int:
@@ -150,7 +150,7 @@ def _sentences(block: Passage) -> Iterator[Passage]:
 
 def _rows(block: Passage, caption: str) -> Iterator[Passage]:
     lines = list(re.finditer(r"\S(?:[^\n]*\S)?", block.text))
-    table = Table(cells_of(lines[0][0]), caption)
+    table = TextTable(cells_of(lines[0][0]), caption)
     for line in lines[1:]:
         if not _RULE.fullmatch(line[0]):
             yield block._replace(start=block.start + line.start(), text=line[0], table=table)

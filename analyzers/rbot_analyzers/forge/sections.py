@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from rbot_analyzers.forge.drafts import Draft
-from rbot_analyzers.forge.library import Library
+from rbot_analyzers.forge.drafts import Draft, PassageIndex
 from rbot_analyzers.forge.passages import is_prose
 
 _BOILERPLATE = re.compile(
@@ -17,7 +16,7 @@ _MAX_WORDS = 20
 _MAX_ANSWER = 500
 
 
-def sections(library: Library) -> Iterator[Draft]:
+def sections(library: PassageIndex) -> Iterator[Draft]:
     """The label is the section's first paragraph or, if that is long, its first sentence."""
     for passage in library.passages:
         title, heading = passage.title, re.sub(r"^[\d.]+ ", "", passage.heading)

@@ -9,9 +9,8 @@ from random import Random
 
 from rbot_analyzers.forge import variations
 from rbot_analyzers.forge.aliases import aliases
-from rbot_analyzers.forge.drafts import Draft
+from rbot_analyzers.forge.drafts import Draft, PassageIndex
 from rbot_analyzers.forge.identifiers import Identifiers
-from rbot_analyzers.forge.library import Library
 from rbot_analyzers.forge.sections import sections
 from rbot_analyzers.forge.spellings import respelled
 from rbot_analyzers.forge.twins import Facts
@@ -20,7 +19,7 @@ from rbot_analyzers.forge.twins import Facts
 class Material:
     """What the generators share, each part worked out when it is first needed."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: PassageIndex) -> None:
         self.library = library
 
     @cached_property
@@ -43,7 +42,7 @@ class Shape:
 
 @dataclass(frozen=True, slots=True)
 class Variation(Shape):
-    vary: Callable[[str, Library, Random], str | None]
+    vary: Callable[[str, PassageIndex, Random], str | None]
 
 
 @dataclass(frozen=True, slots=True)

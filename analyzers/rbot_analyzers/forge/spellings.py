@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable
 from random import Random
 
+from rbot_analyzers.forge.drafts import PassageIndex
 from rbot_analyzers.forge.english import MONTH, MONTHS, NUMBER_WORDS, is_foreign
-from rbot_analyzers.forge.library import Library
 
 _ORDINALS = ("first", "second", "third", "fourth")
 _SCALES = {"million": "M", "billion": "B"}
@@ -53,7 +53,7 @@ _RULES: tuple[tuple[str, Callable[[re.Match[str]], list[str]]], ...] = (
 )
 
 
-def respelled(text: str, library: Library, dice: Random) -> str | None:
+def respelled(text: str, library: PassageIndex, dice: Random) -> str | None:
     """Every date, number and identifier that has another common spelling, in that spelling."""
     if is_foreign(text):
         return None

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from rbot_analyzers.forge import english
 from rbot_analyzers.forge.english import MONTH, YEAR
 from rbot_analyzers.forge.facts import Fact, period_in, period_of
-from rbot_analyzers.forge.passages import Passage, Table, cells_of
+from rbot_analyzers.forge.passages import Passage, TextTable, cells_of
 
 _CAPTIONS = (
     r"(?:following table|table below) (?:summari[sz]es|presents|shows|lists|sets forth|provides|"
@@ -147,7 +147,7 @@ def _is_name(text: str) -> bool:
     )
 
 
-def _subject(row: Passage, table: Table) -> str | None:
+def _subject(row: Passage, table: TextTable) -> str | None:
     """What the table is about: as its caption says, or else the title of its page."""
     for pattern in _CAPTIONS:
         if found := re.search(pattern, table.caption, re.I):

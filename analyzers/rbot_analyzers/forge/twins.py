@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 from itertools import pairwise
 
-from rbot_analyzers.forge.drafts import Draft
+from rbot_analyzers.forge.drafts import Draft, PassageIndex
 from rbot_analyzers.forge.english import is_foreign
 from rbot_analyzers.forge.facts import Fact, punctuated, stated
-from rbot_analyzers.forge.library import Library
 from rbot_analyzers.forge.tables import cell_facts
 
 _LIKENESS = 0.6
@@ -24,7 +23,7 @@ _OPENING = 5_000
 class Facts:
     """The facts of a corpus, and the drafts that ask for them."""
 
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: PassageIndex) -> None:
         self._library = library
         self._sentences = list(filter(None, map(stated, library.passages)))
         rows = [passage for passage in library.passages if passage.table]

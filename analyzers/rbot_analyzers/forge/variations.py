@@ -8,7 +8,7 @@ from itertools import pairwise
 from random import Random
 
 from rbot_analyzers.forge import english
-from rbot_analyzers.forge.library import Library
+from rbot_analyzers.forge.drafts import PassageIndex
 
 _KEY_ROWS = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 _PLAIN_WORD = re.compile(r"(?<![\w`/.-])[^\W\d_][a-zà-öø-ÿа-я]{4,}(?![\w`/-]|\.\w)")
@@ -45,7 +45,7 @@ _CLOSINGS = (
 )
 
 
-def typos(text: str, library: Library, dice: Random) -> str | None:
+def typos(text: str, library: PassageIndex, dice: Random) -> str | None:
     """A slip in two words, or in one of a short query. A slip never makes another known word.
 
     The rarest of the corpus's words are taken, since those are the ones that people misspell and
@@ -78,7 +78,7 @@ def _slip(word: str, dice: Random) -> str:
     return dice.choice([swapped, swapped, *(word[:at] + m + word[at + 1 :] for m in middles)])
 
 
-def keywords(text: str, library: Library, dice: Random) -> str | None:
+def keywords(text: str, library: PassageIndex, dice: Random) -> str | None:
     """What is typed into a search box. Negations stay, and so does what kind of answer is asked."""
     if not english.is_english(text) or re.search(r"""[.?!] +[A-Z]|(?:^| )['"“‘]|n['’]t""", text):
         return None
@@ -100,7 +100,7 @@ def _is_keyword(word: str, before: str) -> bool:
     return is_name or word.lower() in _MEANINGFUL or word.lower() not in english.FUNCTION_WORDS
 
 
-def abbreviated(text: str, library: Library, dice: Random) -> str | None:
+def abbreviated(text: str, library: PassageIndex, dice: Random) -> str | None:
     """An abbreviation that the corpus defines, swapped with its long form or the other way."""
     for entry in library.glossary:
         short, long = entry.find_short(text), entry.find_long(text)
@@ -111,7 +111,7 @@ def abbreviated(text: str, library: Library, dice: Random) -> str | None:
     return None
 
 
-def recased(text: str, library: Library, dice: Random) -> str | None:
+def recased(text: str, library: PassageIndex, dice: Random) -> str | None:
     """Without accents, and in one case: lower where that loses a capital, else upper."""
     letters = unicodedata.normalize("NFD", text)
     # Only Latin letters: in other scripts a mark is seldom left out, or makes another letter.
@@ -120,7 +120,7 @@ def recased(text: str, library: Library, dice: Random) -> str | None:
     return bare.lower() if loses_something else bare.upper()
 
 
-def chatty(text: str, library: Library, dice: Random) -> str | None:
+def chatty(text: str, library: PassageIndex, dice: Random) -> str | None:
     if not english.is_english(text):
         return None
     sentence = text if text.endswith((".", "?", "!")) else f"{text}."

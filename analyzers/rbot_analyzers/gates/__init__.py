@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates.ceilings import churn_gates, context_gates, replacement_gates
 from rbot_analyzers.gates.evidence import evidence_gates
 from rbot_analyzers.gates.pins import pin_gates
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.gates.quality import quality_gates
 from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.scoring.comparison import Comparison
 
 
 def retrieval_gates(comparison: Comparison, policy: Policy) -> list[Gate]:

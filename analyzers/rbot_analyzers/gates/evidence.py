@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from itertools import islice
 
-from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.faults import UNKNOWN_IDS_FIX, Faults
 from rbot_analyzers.wording import count, some
 

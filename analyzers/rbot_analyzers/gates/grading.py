@@ -8,9 +8,9 @@ from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.gates.rules import Rule
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.gates import Gate
-from rbot_analyzers.suite_edits import SuiteEdits
+from rbot_analyzers.scoring.suite_edits import SuiteEdits
 from rbot_analyzers.wording import code, count, some
-from rbot_retrieval.queries import Suite
+from rbot_retrieval.model.suite import Suite
 
 
 def suite_gate(edits: SuiteEdits, head: Suite, policy: Policy) -> Gate:

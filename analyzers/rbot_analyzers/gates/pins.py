@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.report.base import Location, Verdict, worst
 from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.scores import positions
 from rbot_analyzers.wording import code, count
-from rbot_retrieval.touches import Evidence, Found
+from rbot_retrieval.model.touches import Evidence, Found
 
 _MAX_TOLD = 3
 

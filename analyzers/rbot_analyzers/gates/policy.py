@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from rbot_analyzers.gates.rules import Rule, parse_rule
-from rbot_retrieval.settings import Settings, parsed_by
+from rbot_retrieval.system.settings import Settings, parsed_by
 
 EXPOSURE_RULES = ("coverage:-0.05", "gini:max:+0.05", "hubs:max:+0.05")
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.gates.rules import Rule
 from rbot_analyzers.report.base import Verdict, worst
 from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.metrics import Metric
 from rbot_analyzers.scoring.scores import Paired, Scores, Values
 from rbot_analyzers.statistics import ALPHA, NEGLIGIBLE, drop_p_value, holm, interval

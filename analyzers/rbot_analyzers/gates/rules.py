@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from typing import Literal
 
 from rbot_analyzers.scoring.metrics import Metric, parse_metric
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system.errors import RbotError
 
 Form = Literal["tolerance", "floor", "ceiling"]
 

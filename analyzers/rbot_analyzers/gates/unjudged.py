@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.gates.rules import Rule
 from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.wording import code
 
 

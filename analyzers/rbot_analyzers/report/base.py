@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from rbot_retrieval.documents import Place
+from rbot_retrieval.model.documents import Place
 
 Verdict = Literal["pass", "inconclusive", "fail"]
 Interval = tuple[float, float]

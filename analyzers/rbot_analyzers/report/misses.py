@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from rbot_analyzers.report.base import Location, Model
@@ -92,3 +93,12 @@ class CauseCount(Model):
     """The mean recall that they cost. Stale labels are not scored, and cost none."""
     examples: tuple[str, ...] = ()
     """The ids of the first few queries."""
+
+
+Misses = Mapping[str, tuple[Miss, ...]]
+"""By query id. A query without misses is absent."""
+
+
+def main_cause(misses: Sequence[Miss]) -> Cause | None:
+    """The most common cause and, of equals, the first label's."""
+    return Counter(miss.cause for miss in misses).most_common(1)[0][0] if misses else None

@@ -6,7 +6,7 @@ from rbot_analyzers.report.attribution import Tier
 from rbot_analyzers.report.base import Interval, Model
 from rbot_analyzers.report.misses import CauseCount
 from rbot_analyzers.report.stability import Latency
-from rbot_retrieval.runs import Role
+from rbot_retrieval.model.runs import Role
 
 
 class Effect(Model):

@@ -7,7 +7,7 @@ from typing import Literal
 from rbot_analyzers.report.base import Location, Model, PassageText, QueryText
 from rbot_analyzers.report.labels import LabelStatus
 from rbot_analyzers.report.misses import Cause, Miss
-from rbot_retrieval.queries import LabelKind
+from rbot_retrieval.model.suite import LabelKind
 
 Outcome = Literal["error", "worse", "better", "changed", "same", "new"]
 

@@ -10,9 +10,9 @@ from typing import Self
 
 from rbot_analyzers.statistics import NEGLIGIBLE
 from rbot_analyzers.wording import clip, count, some
-from rbot_retrieval.documents import Corpus
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.runs import Result
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.runs import Result
+from rbot_retrieval.system.errors import RbotError
 
 ANY_BUT_ALL = 1.0
 """The error rate at which a run is unusable only if every query failed."""

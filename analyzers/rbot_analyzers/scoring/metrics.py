@@ -10,10 +10,10 @@ from functools import partial
 from math import log2
 from typing import NamedTuple
 
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.registry import NOT_INSTALLED, Registry, blaming, plugin_of
-from rbot_retrieval.runs import Hit
-from rbot_retrieval.touches import Evidence, Found
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.model.touches import Evidence, Found
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.registry import NOT_INSTALLED, Registry, blaming, plugin_of
 
 _SPELLING = re.compile(r"([a-z][a-z0-9_]*)@([1-9][0-9]{0,8})(c?)")
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rbot_analyzers.drift.anchors import Anchor
+from rbot_analyzers.anchors.labels import Anchor
 from rbot_analyzers.scoring.metrics import Metric, Tally
-from rbot_retrieval.queries import Label, Query
-from rbot_retrieval.runs import Result
-from rbot_retrieval.touches import Evidence, Found
+from rbot_retrieval.model.runs import Result
+from rbot_retrieval.model.suite import Label, Query
+from rbot_retrieval.model.touches import Evidence, Found
 
 Values = NDArray[np.float64]
 Choice = Callable[..., int]

@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from rbot_analyzers.drift.anchors import Anchors
+from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.scoring.faults import Faults
-from rbot_analyzers.scoring.matching import match
+from rbot_analyzers.scoring.matches import match
 from rbot_analyzers.scoring.metrics import Metric
 from rbot_analyzers.scoring.scores import Assessment, Scorer, Scores
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.documents import Corpus
 from rbot_retrieval.lock import CorpusPrint, LockedLabel, LockedQuery, locked_hits
-from rbot_retrieval.queries import Label, Query, Suite
-from rbot_retrieval.runs import Hit, Result, Run
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.runs import Hit, Result, Run
+from rbot_retrieval.model.suite import Label, Query, Suite
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from statistics import median
 
-from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates import retrieval_gates
 from rbot_analyzers.gates.evidence import evidence_gates
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.report.stability import Noise, SelfDifference
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.metrics import Metric
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.statistics import NEGLIGIBLE

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
-from rbot_analyzers.comparison import Comparison
-from rbot_analyzers.diff import Differ
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.misses import Miss
 from rbot_analyzers.report.queries import HitView, LabelView, Mark, QueryDetail, StageStep
+from rbot_analyzers.scoring.comparison import Comparison
+from rbot_analyzers.scoring.diff import Differ
 from rbot_analyzers.scoring.scores import Assessment
 from rbot_analyzers.scoring.sides import Side
-from rbot_retrieval.digests import digest
-from rbot_retrieval.documents import Place
-from rbot_retrieval.runs import Hit, Result
+from rbot_retrieval.model.documents import Place
+from rbot_retrieval.model.runs import Hit, Result
+from rbot_retrieval.system.digests import digest
 
 MAX_HITS = 20
 MAX_LABELS = 20

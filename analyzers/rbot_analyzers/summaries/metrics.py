@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.report.base import Interval
 from rbot_analyzers.report.metrics import Bounds, MetricChange, Stratum
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.metrics import Metric
 from rbot_analyzers.scoring.scores import Paired, Scores
 from rbot_analyzers.statistics import NEGLIGIBLE, detectable_drop, drop_p_value, interval

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from rbot_analyzers.comparison import Comparison
-from rbot_analyzers.diagnosis.causes import Misses, main_cause
-from rbot_analyzers.report.base import Location
+from pydantic import Field
+
+from rbot_analyzers.report.base import Location, Model
+from rbot_analyzers.report.metrics import MetricChange, Stratum
+from rbot_analyzers.report.misses import Misses, main_cause
 from rbot_analyzers.report.queries import Movement, Outcome, QueryReport, SuiteSummary
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.metrics import Metric
 from rbot_analyzers.scoring.scores import Assessment, Scores
+from rbot_analyzers.scoring.suite_edits import SuiteEdits
 from rbot_analyzers.statistics import NEGLIGIBLE
-from rbot_analyzers.suite_edits import SuiteEdits
 from rbot_analyzers.summaries.details import Details
-from rbot_retrieval.queries import labels_fingerprint
+from rbot_analyzers.summaries.metrics import metric_changes, strata, unmeasured
+from rbot_retrieval.model.suite import labels_fingerprint
 
 _ORDER: Mapping[Outcome, int] = {
     "error": 0,
@@ -149,4 +153,25 @@ def suite_summary(
         labels_added=edits.labels_added,
         labels_changed=edits.labels_changed,
         labels_replaced=tuple(edits.replacements),
+    )
+
+
+class Scored(Model):
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    metrics: dict[str, MetricChange]
+    """As in a report: the value is `head`, and its interval `suite_ci`."""
+    strata: dict[str, Stratum]
+    unlabelled: int
+    queries: dict[str, dict[str, float]]
+    """Each metric's value for each query that has a positive label."""
+    not_measured: dict[str, str]
+
+
+def scored(comparison: Comparison, metrics: Sequence[Metric]) -> Scored:
+    return Scored(
+        metrics=metric_changes(comparison, metrics),
+        strata=strata(comparison, metrics),
+        unlabelled=len(comparison.head.suite) - len(comparison.head.scorer.scored),
+        queries=by_query({str(metric): comparison.head.scores(metric) for metric in metrics}),
+        not_measured={k: v for k, v in unmeasured(comparison, metrics).items() if k != "context"},
     )

@@ -10,12 +10,12 @@ import tomlkit
 
 from rbot.config.file import PYPROJECT
 from rbot.config.keys import dotted, flatten, toml_value
-from rbot.project import Project
-from rbot.trees import from_top
+from rbot.project.versions import Project
+from rbot.vcs.trees import from_top
 from rbot_analyzers.advisor.fixes import Edits
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.change import SettingChange
-from rbot_retrieval.redaction import redact_setting
+from rbot_retrieval.system.redaction import redact_setting
 
 _CONTEXT_LINES = 2
 

@@ -7,26 +7,26 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from rbot.advisor.advising import Evidence, advice_of, fresh_report, project_trends, this_run
-from rbot.advisor.past import latest, past_of
-from rbot.check.privacy import shown_only, text_policy
-from rbot.diagnosis.benching import run_bench
+from rbot.advisor.advice import AdviceSources, advice_of, fresh_report, project_trends, this_run
+from rbot.config.action import ADVICE_FILE
+from rbot.diagnosis.bench import run_bench
 from rbot.forge import run_forge
-from rbot.github.options import ADVICE_FILE
-from rbot.project import Project
+from rbot.history.past import latest, past_of
+from rbot.project.versions import Project
+from rbot.review.privacy import shown_only, text_policy
 from rbot.traces.analysis import analyse_traces
 from rbot.traces.scores import report_scores
-from rbot_analyzers.advisor.findings import Advice
 from rbot_analyzers.advisor.trends import Trends
-from rbot_analyzers.forge.findings import ForgeReport
-from rbot_analyzers.history import FINDINGS, REPORT
+from rbot_analyzers.history.runs import FINDINGS, REPORT
 from rbot_analyzers.report import Report
+from rbot_analyzers.report.advisor import Advice
 from rbot_analyzers.report.base import Model
-from rbot_analyzers.traffic.findings import TrafficReport
-from rbot_reporter.advice import issue_body
-from rbot_retrieval.atomic import write_atomically
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.redaction import redact
+from rbot_analyzers.report.forge import ForgeReport
+from rbot_analyzers.report.traces import TrafficReport
+from rbot_reporter.views.advisor import issue_body
+from rbot_retrieval.system.atomic import write_atomically
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.redaction import redact
 
 T = TypeVar("T")
 
@@ -52,7 +52,9 @@ def run_scheduled(project: Project, folder: Path, history: str | None = None) ->
     if "bench" in project.file.values:
         job.write("bench.json", job.attempt("bench", lambda: run_bench(project)))
     trends = job.attempt("trends", lambda: project_trends(project, past, this_run(report, forge)))
-    evidence = Evidence(report, trends or Trends(), forge, traffic, job.broken, tuple(job.notes))
+    evidence = AdviceSources(
+        report, trends or Trends(), forge, traffic, job.broken, tuple(job.notes)
+    )
     advice = job.attempt("trials", lambda: advice_of(project, evidence))
     advice = advice or advice_of(project, evidence, trials=False)
     job.write("advice.json", advice)

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any, Self
 
 from rbot_analyzers.wording import count, some
-from rbot_retrieval.documents import Corpus, Document
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.corpus import parse_document, read_corpus
 from rbot_retrieval.formats.records import parse_row
 from rbot_retrieval.formats.suite import build_suite, read_suite
-from rbot_retrieval.queries import Query, Suite
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.suite import Query, Suite
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Workspace
 
 Record = Mapping[str, Any]
 Records = Mapping[Any, str | Record] | Iterable[str | Record]

@@ -13,21 +13,21 @@ from rbot.api.datasets import Dataset
 from rbot.config import Config
 from rbot.config.file import ConfigFile
 from rbot.config.validation import DEFAULT_STAGES, validate
-from rbot.measurement import measure
 from rbot.onboarding.draft import CONFIG
-from rbot.project import Given, Project, project_of
-from rbot_analyzers.comparison import Comparison
+from rbot.project.measurement import measure
+from rbot.project.versions import Given, Project, project_of
 from rbot_analyzers.gates.evidence import evidence_gates
-from rbot_analyzers.gates.own import Estimate
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.metrics import Metric, parse_metric
 from rbot_analyzers.scoring.scores import Scores
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.statistics import interval
+from rbot_analyzers.summaries.measures import Estimate
 from rbot_analyzers.wording import count, figure
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.pipeline import PipelineSpec
-from rbot_retrieval.stages.base import StageSpec
+from rbot_retrieval.pipeline.stage import StageSpec
 from rbot_retrieval.stages.in_process import InProcess
+from rbot_retrieval.system.errors import RbotError
 
 
 class Evaluation:

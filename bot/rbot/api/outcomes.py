@@ -14,12 +14,14 @@ from rbot_analyzers.report.base import Verdict, worst
 from rbot_analyzers.report.change import ProjectInfo
 from rbot_analyzers.report.gates import Gate, worst_first
 from rbot_analyzers.report.metrics import MetricChange
-from rbot_reporter.blocks import Block, Bullets, Heading, prose
-from rbot_reporter.comment import gate_marks, review_blocks, review_view
-from rbot_reporter.headline import deciding_gates, headline
-from rbot_reporter.metrics import metrics_table
-from rbot_reporter.sections.queries import queries_section
-from rbot_reporter.terminal import print_blocks
+from rbot_reporter.comment import review_blocks
+from rbot_reporter.render.blocks import Block, Bullets, Heading, prose
+from rbot_reporter.render.terminal import print_blocks
+from rbot_reporter.views.gates import deciding_gates, gate_marks
+from rbot_reporter.views.headline import headline
+from rbot_reporter.views.metrics import metrics_table
+from rbot_reporter.views.queries import queries_section
+from rbot_reporter.views.review import review_view
 
 
 @dataclass(frozen=True, repr=False)

@@ -10,19 +10,19 @@ from pathlib import Path
 
 from rbot.api.evaluations import Evaluation
 from rbot.api.outcomes import Outcome
-from rbot.check.baseline import Baseline
+from rbot.check.checks import run_check
 from rbot.check.report import build_report
-from rbot.check.review import Review, ReviewOptions
-from rbot.check.running import run_check
 from rbot.check.sections import SECTIONS
 from rbot.github.event import default_base, refuse_privileged
-from rbot_analyzers.comparison import Comparison
+from rbot.review.baseline import Baseline
+from rbot.review.reviews import Review, ReviewOptions
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.gates.rules import parse_rule
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.sides import Side
-from rbot_analyzers.stability.settling import settle
+from rbot_analyzers.scoring.ties import settle
 from rbot_analyzers.wording import some
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system.errors import RbotError
 
 
 def compare(

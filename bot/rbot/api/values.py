@@ -12,12 +12,12 @@ import numpy as np
 from rbot.api.evaluations import Evaluation
 from rbot.api.outcomes import Outcome, outcome_of
 from rbot.api.reviews import compare, judge, listed, policy_of
-from rbot_analyzers.comparison import Comparison
-from rbot_analyzers.gates.own import Estimate, Measure, changes_of, own_gates
 from rbot_analyzers.gates.rules import Rule, parse_rule
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.scores import Scores
+from rbot_analyzers.summaries.measures import Estimate, Measure, changes_of, own_gates
 from rbot_analyzers.wording import code, some
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system.errors import RbotError
 
 Value = SupportsFloat | Iterable[SupportsFloat]
 """One query's value, or several judgements of it, which are averaged."""

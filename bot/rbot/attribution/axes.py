@@ -9,17 +9,17 @@ from functools import cached_property
 from rbot.attribution.edits import EditedFile
 from rbot.attribution.recorded import why_recorded
 from rbot.attribution.settings import CORPUS_KEYS, Group, SettingMixer, table_of
-from rbot.check.base import Base
-from rbot.check.changes import changed_files, is_document, setting_change
-from rbot.dependencies.bumps import Bump
+from rbot.review.base import Base
+from rbot.review.changes import changed_files, is_document, setting_change
+from rbot.review.dependencies.bumps import Bump
 from rbot_analyzers.attribution.shares import without_number
-from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.report.attribution import CORPUS, AxisKind, AxisShare
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.change import SettingChange
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.wording import code
-from rbot_retrieval import globs
-from rbot_retrieval.parts import Part
+from rbot_retrieval.pipeline.parts import Part
+from rbot_retrieval.system import globs
 
 _CHUNKER = ("chunker",)
 _MAX_DIFFED = 50

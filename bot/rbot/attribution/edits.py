@@ -9,14 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from rbot.check.base import Base
+from rbot.review.base import Base
 from rbot_analyzers.report.base import Location
 
 _MAX_BYTES = 256 * 1024
 _MAX_LINES = 5000
 
 
-class Edit(NamedTuple):
+class LineEdit(NamedTuple):
     """Lines of the base that became lines of the head, counted from 0."""
 
     old: range
@@ -45,21 +45,21 @@ class EditedFile:
         return cls(path) if old is None else cls(path, old, new)
 
     @cached_property
-    def edits(self) -> tuple[Edit, ...]:
+    def edits(self) -> tuple[LineEdit, ...]:
         old, new = ([line.rstrip(b"\r\n") for line in side] for side in (self.old, self.new))
         edits = []
         for kind, a, b, c, d in SequenceMatcher(None, old, new).get_opcodes():
             if kind == "replace" and b - a == d - c:
                 # Neighbouring constants are the usual case, and are separate decisions.
                 edits += [
-                    Edit(range(i, i + 1), range(j, j + 1))
+                    LineEdit(range(i, i + 1), range(j, j + 1))
                     for i, j in zip(range(a, b), range(c, d), strict=True)
                 ]
             elif kind != "equal":
-                edits.append(Edit(range(a, b), range(c, d)))
+                edits.append(LineEdit(range(a, b), range(c, d)))
         return tuple(edits)
 
-    def location(self, edit: Edit | None = None) -> Location:
+    def location(self, edit: LineEdit | None = None) -> Location:
         """Where an edit begins; by default, the first."""
         if (edit := edit or next(iter(self.edits), None)) is None:
             return Location(path=self.path, side="base" if self.removed else "head")
@@ -67,7 +67,7 @@ class EditedFile:
             return Location(path=self.path, line=edit.new.start + 1)
         return Location(path=self.path, line=edit.old.start + 1, side="base")
 
-    def reverting(self, edits: Collection[Edit]) -> bytes:
+    def reverting(self, edits: Collection[LineEdit]) -> bytes:
         lines = list(self.new)
         for edit in sorted(edits, key=lambda edit: (edit.new.start, edit.new.stop), reverse=True):
             lines[edit.new.start : edit.new.stop] = self.old[edit.old.start : edit.old.stop]

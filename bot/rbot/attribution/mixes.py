@@ -7,17 +7,17 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 from rbot.attribution.axes import Change
-from rbot.attribution.recorded import Recording, with_recordings
+from rbot.attribution.recorded import RecordedStage, with_recordings
 from rbot.attribution.settings import TIMEOUTS
 from rbot.config.file import ConfigFile
 from rbot.config.keys import Key
-from rbot.project import Given, Project, cuts_alone
-from rbot.trees import Revision, ScratchTree, scratch_tree
-from rbot_analyzers.comparison import Comparison
+from rbot.project.versions import Given, Project, cuts_alone
+from rbot.vcs.trees import Revision, ScratchTree, scratch_tree
 from rbot_analyzers.report.attribution import CORPUS
-from rbot_retrieval.documents import Corpus
-from rbot_retrieval.parts import Part
-from rbot_retrieval.workspace import Workspace
+from rbot_analyzers.scoring.comparison import Comparison
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.pipeline.parts import Part
+from rbot_retrieval.system.workspace import Workspace
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class Mixer:
     def __init__(self, change: Change, comparison: Comparison, workspace: Workspace) -> None:
         self._change, self._base, self._workspace = change, change.base, workspace
         self._recordings = {
-            table[1]: Recording(table[1], comparison) for table in change.recorded if table[1:]
+            table[1]: RecordedStage(table[1], comparison) for table in change.recorded if table[1:]
         }
         sides = self._base.head, self._base.project
         self._cutters = list(sides)

@@ -8,11 +8,11 @@ from dataclasses import replace
 from pydantic import Field, InstanceOf
 
 from rbot_analyzers.attribution.game import BrokenMixError
-from rbot_analyzers.comparison import Comparison
-from rbot_retrieval.parts import Part
+from rbot_analyzers.scoring.comparison import Comparison
+from rbot_retrieval.model.runs import Role, StageRecord
 from rbot_retrieval.pipeline import PipelineSpec
-from rbot_retrieval.runs import Role, StageRecord
-from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext, StageSpec
+from rbot_retrieval.pipeline.parts import Part
+from rbot_retrieval.pipeline.stage import Reply, Request, Stage, StageContext, StageSpec
 
 
 def why_recorded(part: Part, name: str) -> str | None:
@@ -22,7 +22,7 @@ def why_recorded(part: Part, name: str) -> str | None:
     return None if part.traits.replayable else f"{name} is user code without `replay = true`"
 
 
-class Recording(Stage):
+class RecordedStage(Stage):
     """What one stage gave for each query, at the head."""
 
     def __init__(self, name: str, comparison: Comparison) -> None:
@@ -51,10 +51,10 @@ class Recording(Stage):
         return replace(reply, query=record.query, lane=record.lane)
 
 
-class Recorded(StageSpec):
+class RecordedSpec(StageSpec):
     type: str = "recorded"
     role: Role
-    recording: InstanceOf[Recording] = Field(exclude=True)
+    recording: InstanceOf[RecordedStage] = Field(exclude=True)
 
     @property
     def kind(self) -> Role:
@@ -65,7 +65,7 @@ class Recorded(StageSpec):
 
 
 def with_recordings(
-    spec: PipelineSpec, head: PipelineSpec, recordings: Mapping[str, Recording]
+    spec: PipelineSpec, head: PipelineSpec, recordings: Mapping[str, RecordedStage]
 ) -> PipelineSpec:
     """A mix's pipeline, with recordings in place of their stages."""
     stages = dict(spec.stages)
@@ -73,7 +73,7 @@ def with_recordings(
         if spec.depth(name) > head.depth(name):
             raise BrokenMixError(f"Only {head.depth(name)} hits of `{name}` were recorded.")
         stage = stages[name]
-        stages[name] = Recorded(
+        stages[name] = RecordedSpec(
             inputs=stage.inputs, depth=stage.depth, role=stage.kind, recording=recordings[name]
         )
     return replace(spec, stages=stages)

@@ -11,17 +11,17 @@ from pathlib import Path
 
 from rbot.attribution.axes import Change
 from rbot.attribution.mixes import Mixer, Undo
-from rbot.check.baseline import carried
-from rbot.check.review import Review
-from rbot.measurement import Budget, anchors_of, measure, settled
-from rbot.project import Project
+from rbot.project.measurement import Budget, anchors_of, measure, settled
+from rbot.project.versions import Project
+from rbot.review.baseline import carried
+from rbot.review.reviews import Review
 from rbot_analyzers.attribution.game import BrokenMixError
-from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.report.attribution import CORPUS
-from rbot_analyzers.suite_edits import suite_edits
+from rbot_analyzers.scoring.comparison import Comparison
+from rbot_analyzers.scoring.suite_edits import suite_edits
 from rbot_analyzers.wording import clip
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.runs import Result
+from rbot_retrieval.model.runs import Result
+from rbot_retrieval.system.errors import RbotError
 
 _MAX_ERROR = 600
 _UNHURRIED = 0.6

@@ -10,22 +10,22 @@ from math import inf
 from typing import NamedTuple
 
 from rbot.attribution.axes import Change
-from rbot.attribution.edits import Edit, EditedFile
+from rbot.attribution.edits import EditedFile, LineEdit
 from rbot.attribution.mixes import Undo
 from rbot.attribution.replays import Replays
 from rbot.attribution.settings import table_of
-from rbot.check.review import Judgement, Review, SectionSpec
+from rbot.review.reviews import Judgement, Review, SectionSpec
 from rbot_analyzers.attribution.game import BrokenMixError
 from rbot_analyzers.attribution.search import shrink, smallest
 from rbot_analyzers.attribution.shapley import MAX_EXACT
-from rbot_analyzers.comparison import Comparison
 from rbot_analyzers.gates.acceptance import apply_acceptances
 from rbot_analyzers.gates.unjudged import unjudged_gates
 from rbot_analyzers.report.attribution import AttributionSection, AxisShare, Revert
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.summaries.metrics import context_change
-from rbot_retrieval.errors import OutOfTimeError
+from rbot_retrieval.system.errors import OutOfTimeError
 
 _MUST_PASS = ("runs", "corpus")
 
@@ -40,7 +40,7 @@ class _Narrowed(NamedTuple):
     undo: Undo
     locations: Sequence[Location]
     lines: int | None = None
-    edits: Sequence[tuple[EditedFile, Edit]] = ()
+    edits: Sequence[tuple[EditedFile, LineEdit]] = ()
 
 
 class RevertSearch:
@@ -160,13 +160,13 @@ class RevertSearch:
             return _Narrowed(undo, [file.location()])
         trials = iter(range(_MAX_NARROWING))
 
-        def undoing(edits: Sequence[Edit]) -> Undo:
+        def undoing(edits: Sequence[LineEdit]) -> Undo:
             if len(edits) == len(file.edits):
                 return undo
             contents = *undo.contents, (file.path, file.reverting(edits))
             return replace(undo, axes=undo.axes - {axis}, contents=contents)
 
-        def suffice(edits: Sequence[Edit]) -> bool:
+        def suffice(edits: Sequence[LineEdit]) -> bool:
             return next(trials, None) is not None and self._passes(undoing(edits))
 
         edits = shrink(file.edits, suffice)

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, combinations
 from typing import Any
 
-from rbot.check.changes import pipeline_settings
 from rbot.config.file import ConfigFile
 from rbot.config.keys import Key, Values, dotted, edited, flatten
 from rbot.config.validation import DEFAULT_STAGES
-from rbot_retrieval.errors import RbotError
+from rbot.review.changes import pipeline_settings
+from rbot_retrieval.system.errors import RbotError
 
 Group = tuple[Key, ...]
 

@@ -1,43 +1,63 @@
-"""The report's section on the cause of a change. It has no gates."""
+"""Attribution without the rest of a report, as `rbot attribute` gives it."""
 
 from __future__ import annotations
 
-from rbot.check.review import Finding, Judgement, Review
+from dataclasses import dataclass
+
+from rbot.attribution.finding import find_cause
+from rbot.check.sections import SECTIONS
+from rbot.project.versions import Project
+from rbot.review.changes import input_changes
+from rbot.review.privacy import shown_only, text_policy
+from rbot.review.reviews import Review, ReviewOptions, judge, open_review
 from rbot_analyzers.report.attribution import AttributionSection
-from rbot_analyzers.report.stability import Noise
+from rbot_analyzers.report.change import InputChanges
 from rbot_analyzers.scoring.metrics import Metric
+from rbot_retrieval.system.errors import RbotError
 
 
-def attribution_finding(review: Review, judgement: Judgement) -> Finding[AttributionSection]:
-    """Whatever goes wrong here only leaves the section out."""
-    sections = (finding.section for finding in judgement.findings.values())
-    is_noise = any(isinstance(each, Noise) and each.explains_change for each in sections)
-    if is_noise and all(gate.verdict != "fail" for gate in judgement.gates):
-        return Finding(not_measured="The base differs as much from itself.")
-    if not (budget := review.head.config.attribution.budget):
-        return Finding(not_measured="`attribution.budget` is 0.")
-    try:
-        return find_cause(review, judgement, None, budget)
-    except Exception as error:
-        # The message may quote the users' text, which a published report might have to hide.
-        name = type(error).__name__
-        return Finding(not_measured=f"Replays failed with `{name}`. `rbot attribute` shows why.")
+@dataclass(frozen=True, slots=True)
+class Attributed:
+    section: AttributionSection
+    """Without axes, and with a note, if no result moved."""
+    changes: InputChanges
 
 
-def find_cause(
-    review: Review, judgement: Judgement, metric: Metric | None, budget: float
-) -> Finding[AttributionSection]:
-    """By default the metric is the one that leads the review."""
-    comparison, base = review.comparison, review.base
-    if review.head.git is None:
-        return Finding(not_measured="Outside git there is no base to replay.")
-    if base is None or comparison.base is None:
-        return Finding(not_measured="There is no baseline to compare with.")
-    measurable = (m for m in (review.lead, *review.metrics) if comparison.paired(m) is not None)
-    metric = metric or next(measurable, None)
-    paired = None if metric is None else comparison.paired(metric)
-    if not (comparison.moved or (paired is not None and paired.deltas.any())):
-        return Finding(not_measured="No result moved.")
-    from rbot.attribution.attributing import attribute
+def attribute_change(
+    project: Project, ref: str | None, metric: Metric | None, budget: float, *, published: bool
+) -> Attributed:
+    """By default the metric is the one that would lead the check."""
+    if project.git is None:
+        raise RbotError(
+            "Attribution replays the base from git, and this is no repository.",
+            fix="Run `git init`, and commit the version to compare with.",
+        )
+    options = ReviewOptions(ref, reuse=project.workspace.cache is not None, details=1)
+    with open_review(project, options) as review:
+        if review.missing is not None:
+            raise review.missing
+        if review.base is None:
+            raise RbotError(
+                "The base has no config, so there is no change to share out.",
+                fix="Commit the config first, or name another commit with `--base`.",
+            )
+        _require(metric, review)
+        judgement = judge(review, [each for each in SECTIONS if each.needs != "job"])
+        found = find_cause(review, judgement, metric, budget)
+        section = found.section or AttributionSection(
+            metric=str(metric or review.lead),
+            unexplained=0,
+            axes=(),
+            notes=(found.not_measured or "",),
+        )
+        shown = text_policy(project, review.base, published=published)
+        return Attributed(shown_only(section, shown), input_changes(review.base))
 
-    return Finding(attribute(review, base, judgement, metric, budget))
+
+def _require(metric: Metric | None, review: Review) -> None:
+    if metric is not None and review.comparison.paired(metric) is None:
+        raise RbotError(
+            f"{metric} cannot be measured here: it needs positive labels and, for a budget of "
+            "characters, hits with text.",
+            fix="Leave out `--metric`.",
+        )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rbot.check.review import Finding, Review
+from rbot.review.reviews import Finding, Review
 from rbot_analyzers.gates.grading import policy_gate, suite_gate
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.gates import Gate

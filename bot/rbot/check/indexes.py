@@ -6,15 +6,15 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from rbot.check.base import Base
-from rbot.check.changes import changed_documents, changed_files, is_prose
-from rbot.check.review import Finding, Review
-from rbot.copies import is_env_file
-from rbot.project import Project
+from rbot.project.versions import Project
+from rbot.review.base import Base
+from rbot.review.changes import changed_documents, changed_files, is_prose
+from rbot.review.reviews import Finding, Review
+from rbot.vcs.copies import is_env_file
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.wording import some
-from rbot_retrieval import globs
+from rbot_retrieval.system import globs
 
 _INDEX_SUFFIXES = (
     *(".json", ".jsonl", ".pkl", ".pickle", ".joblib", ".npy", ".npz", ".parquet", ".lance"),

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from rbot.check.review import Finding, Review
-from rbot.project import Project
-from rbot.snapshot import lock_of, lock_path
-from rbot_analyzers.comparison import Comparison
+from rbot.project.snapshot import lock_of, lock_path
+from rbot.project.versions import Project
+from rbot.review.reviews import Finding, Review
 from rbot_analyzers.gates.quality import quality_gates
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.change import LockInfo, LockState
 from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import code
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.lock import Lock
 from rbot_retrieval.lock.text import NewerLockError, read_lock
+from rbot_retrieval.system.errors import RbotError
 
 _WORDS = {"stale": "is stale", "absent": "does not exist", "unreadable": "cannot be read"}
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from rbot.acceptances import new_acceptances
-from rbot.check.base import base_commit, stored_config
 from rbot.config.file import CONFIG, DEFAULT_LOCK, PYPROJECT, folders_to_search
-from rbot.git import Git
+from rbot.review.acceptances import new_acceptances
+from rbot.review.base import base_commit, stored_config
+from rbot.vcs.git import Git
 from rbot.version import __version__
 from rbot_analyzers.gates.acceptance import apply_acceptances
 from rbot_analyzers.report import Report
@@ -16,7 +16,7 @@ from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.change import ProjectInfo, Version
 from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.wording import code
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system.errors import RbotError
 
 
 class Removal(NamedTuple):

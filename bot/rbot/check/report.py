@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from rbot.check.attribution import attribution_finding
-from rbot.check.changes import input_changes
-from rbot.check.diagnosis import diagnose
-from rbot.check.privacy import text_policy, with_text
-from rbot.check.review import Review, SectionSpec, judge
+from rbot.attribution.finding import attribution_finding
 from rbot.check.sections import SECTIONS
+from rbot.diagnosis.finding import diagnose
+from rbot.review.changes import input_changes
+from rbot.review.privacy import text_policy, with_text
+from rbot.review.reviews import Review, SectionSpec, judge
 from rbot.version import __version__
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.base import worst

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from rbot.check.exposure import exposure_finding
 from rbot.check.grading import grading_finding
 from rbot.check.indexes import index_finding
-from rbot.check.labels import labels_finding
-from rbot.check.latency import latency_finding
 from rbot.check.locks import lock_finding
-from rbot.check.review import SectionSpec
-from rbot.check.stability import runs_finding, store_drift_finding
+from rbot.exposure.finding import exposure_finding
+from rbot.labels.finding import labels_finding
+from rbot.review.reviews import SectionSpec
+from rbot.stability.latency import latency_finding
+from rbot.stability.noise import runs_finding, store_drift_finding
 
 # The cheapest first, since a search for a revert stops at the first that fails.
 SECTIONS = (

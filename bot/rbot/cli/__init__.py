@@ -15,39 +15,39 @@ from rbot.version import __version__
 # By heading: each command's name, the module that defines it, and its line in `rbot --help`.
 COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     "Start": {
-        "demo": ("demo", "Show a whole review on the bundled example."),
-        "init": ("init", "Write a config and workflows for this repository."),
-        "doctor": ("doctor", "Check the set-up."),
+        "demo": ("onboarding", "Show a whole review on the bundled example."),
+        "init": ("onboarding", "Write a config and workflows for this repository."),
+        "doctor": ("onboarding", "Check the set-up."),
     },
     "Review": {
         "check": ("check", "Review the working tree against its base."),
         "snapshot": ("snapshot", "Run the pipeline and write the lock."),
         "merge": ("snapshot", "Write the lock from the shards of a run."),
         "accept": ("check", "Accept the current failures as intended."),
-        "publish": ("publish", "Send a report to GitHub."),
+        "publish": ("github", "Send a report to GitHub."),
     },
     "Look closer": {
         "show": ("lock", "Read a lock."),
         "diff": ("lock", "Compare two locks."),
         "score": ("score", "Score a saved run."),
-        "explain": ("explain", "Tell one query's story."),
+        "explain": ("diagnosis", "Tell one query's story."),
         "labels": ("labels", "Check, repair, review and convert labels."),
         "exposure": ("exposure", "Audit what share of the corpus is reached."),
-        "attribute": ("attribute", "Find which part of the change moved results."),
-        "ablate": ("ablate", "Measure what each stage adds."),
-        "bench": ("bench", "Run pipelines side by side."),
+        "attribute": ("attribution", "Find which part of the change moved results."),
+        "ablate": ("diagnosis", "Measure what each stage adds."),
+        "bench": ("diagnosis", "Run pipelines side by side."),
     },
     "Over time": {
         "forge": ("forge", "Build and run stress sets."),
-        "advise": ("advise", "Find trends and recommend changes."),
+        "advise": ("advisor", "Find trends and recommend changes."),
         "traces": ("traces", "Import and analyse production traces."),
         "difficulty": ("difficulty", "Learn which queries are hard."),
-        "scheduled": ("scheduled", "Do the scheduled job's work."),
+        "scheduled": ("advisor", "Do the scheduled job's work."),
         "site": ("site", "Build or serve the static site."),
     },
 }
 _MODULES = {name: module for group in COMMANDS.values() for name, (module, _) in group.items()}
-_MODULES["action"] = "action"
+_MODULES["action"] = "github"
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 

@@ -8,8 +8,7 @@ from typing import Any
 
 import click
 
-from rbot.check.review import ReviewOptions
-from rbot.check.running import accept_failures, run_check
+from rbot.check.checks import accept_failures, run_check
 from rbot.cli.options import (
     LOCK_OUTPUT,
     OUTPUT,
@@ -20,9 +19,10 @@ from rbot.cli.options import (
     output_option,
 )
 from rbot.cli.output import emit, is_published, progress_bars, say, untrusted_output, warn, write
+from rbot.review.reviews import ReviewOptions
 from rbot_analyzers.report import Report
 from rbot_reporter.comment import quiet_line, render_comment, review_blocks
-from rbot_reporter.sections.queries import MAX_QUERIES
+from rbot_reporter.views.queries import MAX_QUERIES
 
 
 @click.command()
@@ -80,7 +80,7 @@ def print_report(report: Report, form: str, output: Path | None, *, verbose: boo
     if form == "md":
         write(render_comment(report), output)
     elif form == "junit":
-        from rbot_reporter.junit import to_junit
+        from rbot_reporter.views.junit import to_junit
 
         write(to_junit(report), output)
     elif form == "term" and not (verbose or output) and (line := quiet_line(report)):
@@ -95,7 +95,7 @@ def print_report(report: Report, form: str, output: Path | None, *, verbose: boo
 
 
 def _write_page(report: Report, path: Path) -> None:
-    from rbot_site.single import single_page
+    from rbot_site.pages.report import single_page
 
     write(single_page(report), path)
 

@@ -30,7 +30,7 @@ def train(history: str | None, metric: str | None, form: str, config: Path | Non
     Declining is a finding and exits 0. Needs the `difficulty` extra.
     """
     from rbot.traces.difficulty import train_model
-    from rbot_reporter.difficulty import training_blocks
+    from rbot_reporter.views.difficulty import training_blocks
 
     with opened(config) as project:
         training = train_model(project, history, metric)
@@ -46,7 +46,7 @@ def train(history: str | None, metric: str | None, form: str, config: Path | Non
 def report(form: str, output: Path | None, config: Path | None) -> None:
     """Show the model's skill, and the suite and traffic by predicted difficulty."""
     from rbot.traces.difficulty import difficulty_report
-    from rbot_reporter.difficulty import difficulty_blocks
+    from rbot_reporter.views.difficulty import difficulty_blocks
 
     with opened(config) as project:
         findings = difficulty_report(project)
@@ -68,7 +68,7 @@ def predict(
 ) -> None:
     """Say whether each QUERY is easy or hard; by default, each of the suite's."""
     from rbot.traces.difficulty import predictions
-    from rbot_reporter.difficulty import prediction_blocks
+    from rbot_reporter.views.difficulty import prediction_blocks
 
     with opened(config) as project:
         findings = predictions(project, texts, queries)

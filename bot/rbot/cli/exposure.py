@@ -51,9 +51,9 @@ def exposure(
     As CSV it gives every chunk's count or, with --base, the whole blast radius. It judges nothing:
     the gates are in `rbot check`.
     """
-    from rbot.check.privacy import shown_only, text_policy
-    from rbot.exposure.auditing import AuditOptions, audit_project
-    from rbot_reporter.exposure import audit_blocks, blast_radius_csv, counts_csv
+    from rbot.exposure.audit import AuditOptions, audit_project
+    from rbot.review.privacy import shown_only, text_policy
+    from rbot_reporter.views.exposure import audit_blocks, blast_radius_csv, counts_csv
 
     if workload and traces:
         raise click.UsageError("Give --workload or --traces, not both.")

@@ -22,7 +22,7 @@ from rbot_analyzers.wording import count
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from rbot_retrieval.queries import Query
+    from rbot_retrieval.model.suite import Query
 
 queries_option = click.option(
     "--output", type=OUTPUT, help="Also write the queries to this file, each shape as a stratum."
@@ -40,9 +40,9 @@ def forge() -> None:
 @queries_option
 def scan(config: Path | None, form: str, output: Path | None) -> None:
     """Show what can be built, without running the pipeline or asking a model."""
-    from rbot.check.privacy import shown_only, text_policy
     from rbot.forge.sets import build_sets
-    from rbot_reporter.forge import scan_blocks
+    from rbot.review.privacy import shown_only, text_policy
+    from rbot_reporter.views.forge import scan_blocks
 
     with opened(config) as project:
         forged = build_sets(project, offline=True)
@@ -65,9 +65,9 @@ def run(
     config: Path | None, form: str, output: Path | None, previous: Path | None, no_cache: bool
 ) -> None:
     """Run the stress sets through the pipeline, and show where it is weak."""
-    from rbot.forge.running import read_forge_report, run_forge
+    from rbot.forge.scores import read_forge_report, run_forge
     from rbot.forge.sets import build_sets
-    from rbot_reporter.forge import forge_view
+    from rbot_reporter.views.forge import forge_view
 
     earlier = read_forge_report(previous) if previous else None
     with opened(config, no_cache=no_cache) as project:
@@ -149,7 +149,7 @@ def judge(
 ) -> None:
     """Ask the configured model about hits that have no label. No label is changed."""
     from rbot.models import relevance
-    from rbot_reporter.forge import judge_blocks
+    from rbot_reporter.views.forge import judge_blocks
 
     with opened(config, no_cache=no_cache) as project:
         report, suggestions = relevance.judge(project, depth=depth, limit=limit, checks=checks)

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from rbot.cli.options import LOCK_OUTPUT, OUTPUT, BaseOption
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system.errors import RbotError
 
 _RUN_NO_PIPELINE = ("action", "publish", "site", "build", "serve", "show", "diff")
 
@@ -63,7 +63,7 @@ def _role(path: Path, others: list[Path], config: Path | None, *, is_for_lock: b
     if not path.exists():
         return None
     from rbot.config.file import find_config, read_config
-    from rbot.overwrites import input_at, is_same_file
+    from rbot.project.overwrites import input_at, is_same_file
 
     # The command reports a config that is missing or wrong, if it needs one.
     with suppress(RbotError):

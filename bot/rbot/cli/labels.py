@@ -19,7 +19,7 @@ from rbot.cli.output import emit, is_published, say, warn, write
 
 if TYPE_CHECKING:
     from rbot.labels.conversion import Format
-    from rbot.labels.converting import What
+    from rbot.labels.exports import What
 
 _ROWS = 20
 
@@ -42,8 +42,8 @@ def check(
 
     Exits 1 if the change orphans a label or would lose a chunk's text.
     """
-    from rbot.labels.checking import check_labels
-    from rbot_reporter.labels import check_blocks
+    from rbot.labels.survey import check_labels
+    from rbot_reporter.views.labels import check_blocks
 
     with opened(config) as project:
         found = check_labels(project, base, published=is_published(form, output))
@@ -62,8 +62,8 @@ def fix(dry_run: bool, base: str | None, form: str, config: Path | None) -> None
     It follows renamed documents and moved text, updates chunk ids, and stores the text of labels
     that have only an id or a hash. It never guesses.
     """
-    from rbot.labels.fixing import fix_labels
-    from rbot_reporter.labels import fix_blocks
+    from rbot.labels.repairs import fix_labels
+    from rbot_reporter.views.labels import fix_blocks
 
     with opened(config) as project:
         done = fix_labels(project, base, dry_run=dry_run)
@@ -102,7 +102,7 @@ def review(
     Each answer is saved at once, so you can stop at any point and go on later.
     """
     from rbot.labels.review import Agenda, review_labels
-    from rbot.project import open_project
+    from rbot.project.versions import open_project
 
     # Progress bars would draw over the questions.
     with open_project(config) as project:
@@ -122,8 +122,8 @@ def validate(
     files: tuple[Path, ...], strict: bool, form: str, output: Path | None, config: Path | None
 ) -> None:
     """Find what is unsound in the project's labels, or in FILES. Exits 1 on an error."""
-    from rbot.labels.checking import validate_files, validate_project
-    from rbot_reporter.labels import validation_blocks
+    from rbot.labels.survey import validate_files, validate_project
+    from rbot_reporter.views.labels import validation_blocks
 
     if files:
         found = validate_files(files)
@@ -164,7 +164,7 @@ def convert(
     config: Path | None,
 ) -> None:
     """Write FILE, or else the project's labels, in another format, and say what that loses."""
-    from rbot.labels.converting import convert_file, convert_project
+    from rbot.labels.exports import convert_file, convert_project
 
     if file is not None:
         done = convert_file(file, what, to, queries)

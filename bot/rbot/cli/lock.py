@@ -9,11 +9,11 @@ import click
 from rbot.cli.options import FILE, config_option, format_option, output_option
 from rbot.cli.output import emit
 from rbot.config.file import NoConfigError, find_config, read_config
-from rbot_analyzers.locks import diff_locks, view_lock
+from rbot_analyzers.summaries.locks import diff_locks, view_lock
 from rbot_analyzers.wording import some
-from rbot_reporter.locks import diff_blocks, lock_blocks
-from rbot_retrieval.errors import RbotError
+from rbot_reporter.views.locks import diff_blocks, lock_blocks
 from rbot_retrieval.lock.text import read_lock
+from rbot_retrieval.system.errors import RbotError
 
 
 @click.command()

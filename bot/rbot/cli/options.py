@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 if TYPE_CHECKING:
-    from rbot.project import Project
+    from rbot.project.versions import Project
 
 F = TypeVar("F", bound=Callable[..., Any])
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -66,7 +66,7 @@ def format_option(*more: str) -> Callable[[F], F]:
 def opened(config: Path | None, *, no_cache: bool = False) -> Iterator[Project]:
     """The project, with progress bars while the block runs and its warnings printed after."""
     from rbot.cli.output import progress_bars, warn
-    from rbot.project import open_project
+    from rbot.project.versions import open_project
 
     with progress_bars() as progress:
         project = open_project(config, cache=not no_cache, progress=progress)

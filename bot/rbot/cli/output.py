@@ -16,17 +16,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rbot_reporter.escaping import printable
-from rbot_retrieval.atomic import write_atomically
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.workspace import Progress
+from rbot_reporter.render.escaping import printable
+from rbot_retrieval.system.atomic import write_atomically
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Progress
 
 if TYPE_CHECKING:
     from rich.progress import Progress as Bars
     from rich.progress import TaskID
 
     from rbot_analyzers.report.base import Model
-    from rbot_reporter.blocks import Block
+    from rbot_reporter.render.blocks import Block
 
 _SECONDS_BEFORE_A_BAR = 1.0
 _SECONDS_BETWEEN_LOG_LINES = 15.0
@@ -44,11 +44,11 @@ def emit(
     if form == "json":
         write(findings.model_dump_json() + "\n", output)
     elif form == "md":
-        from rbot_reporter.markdown import to_markdown
+        from rbot_reporter.render.markdown import to_markdown
 
         write(to_markdown(blocks), output)
     else:
-        from rbot_reporter.terminal import print_blocks
+        from rbot_reporter.render.terminal import print_blocks
 
         buffer = io.StringIO()
         print_blocks(blocks, buffer if output else sys.stdout, verbose=verbose)

@@ -9,8 +9,8 @@ import click
 
 from rbot.cli.options import EXISTING_FILE, config_option, format_option, output_option
 from rbot.cli.output import emit, warn
-from rbot.saved_runs import Judgements, score_saved_run
-from rbot_reporter.scored import scored_blocks
+from rbot.project.saved_runs import Judgements, score_saved_run
+from rbot_reporter.views.metrics import scored_blocks
 
 
 @click.command()

@@ -41,8 +41,8 @@ def build(
     REPORTS are files that `rbot check --format json` wrote.
     """
     from rbot.history import DATA_BRANCH
-    from rbot.site.building import build_site
-    from rbot.trees import state_folder
+    from rbot.site.build import build_site
+    from rbot.vcs.trees import state_folder
 
     front = build_site(
         output or state_folder(Path()) / _USUAL.name,
@@ -65,7 +65,7 @@ def build(
 )
 def serve(folder: Path, port: int) -> None:
     """Serve a built site to this machine only. FOLDER is .rbot/site by default."""
-    from rbot.site.serving import LOOPBACK, open_server
+    from rbot.site.server import LOOPBACK, open_server
 
     with open_server(folder, port) as server, suppress(KeyboardInterrupt):
         click.echo(f"http://{LOOPBACK}:{server.server_port}/")

@@ -9,8 +9,8 @@ import click
 
 from rbot.cli.options import LOCK_OUTPUT, cache_option, config_option, opened
 from rbot.cli.output import say, warn
-from rbot.shards import Shard, merge_shards, write_shard
-from rbot.snapshot import Snapshot, lock_path, take_snapshot
+from rbot.project.shards import Shard, merge_shards, write_shard
+from rbot.project.snapshot import Snapshot, lock_path, take_snapshot
 from rbot_analyzers.wording import count
 
 

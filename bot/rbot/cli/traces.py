@@ -12,7 +12,7 @@ import click
 from rbot.cli.options import config_option, format_option, opened, output_option
 from rbot.cli.output import emit, say, warn, write
 from rbot_analyzers.wording import count, some
-from rbot_reporter.blocks import Paragraph
+from rbot_reporter.render.blocks import Paragraph
 
 _DAY = 86_400
 
@@ -48,7 +48,7 @@ def import_(files: tuple[Path, ...], passages: bool, form: str, config: Path | N
 
     A trace that is there already is left out, so a log that has grown can be imported again.
     """
-    from rbot.traces.source import store_of
+    from rbot.traces.store import store_of
 
     with opened(config) as project:
         done = store_of(project).add(files, passages=passages)
@@ -82,7 +82,7 @@ def stats(
     """Show suspected failures, hotspots, drift, gaps in the suite, and what stages add."""
     from rbot.traces.analysis import analyse_traces
     from rbot.traces.scores import current_scores
-    from rbot_reporter.traffic import traces_view
+    from rbot_reporter.views.traces import traces_view
 
     with opened(config) as project:
         scores = current_scores(project) if score else None
@@ -106,7 +106,7 @@ def gaps(per_gap: int, since: float | None, output: Path | None, config: Path | 
 
     It holds users' own words: read it before you commit any of it.
     """
-    from rbot.traces.queries import untested_queries
+    from rbot.traces.workload import untested_queries
     from rbot_retrieval.formats.records import write_queries
 
     with opened(config) as project:
@@ -134,8 +134,7 @@ def purge(
     config: Path | None,
 ) -> None:
     """Delete the traces that meet every condition given."""
-    from rbot.traces.source import store_of
-    from rbot.traces.store import Selection
+    from rbot.traces.store import Selection, store_of
 
     if containing is not None and not containing.strip():
         raise click.UsageError("--containing needs some text.")

@@ -6,17 +6,19 @@ from typing import Literal
 
 from pydantic import Field, InstanceOf
 
-from rbot.config.advisor import AdvisorSettings
-from rbot.config.attribution import AttributionSettings
-from rbot.config.bench import BenchSettings
-from rbot.config.exposure import ExposureSettings
 from rbot.config.forge import ForgeSettings, ModelSettings
-from rbot.config.traces import TracesSettings
+from rbot.config.tables import (
+    AdvisorSettings,
+    AttributionSettings,
+    BenchSettings,
+    ExposureSettings,
+    TracesSettings,
+)
 from rbot.config.values import Encoding, MetricName, Path, Paths
 from rbot_analyzers.gates.policy import GateSettings
-from rbot_retrieval.chunking.base import ChunkerSpec
-from rbot_retrieval.settings import Settings
-from rbot_retrieval.stages.base import StageSpec
+from rbot_retrieval.pipeline.chunker import ChunkerSpec
+from rbot_retrieval.pipeline.stage import StageSpec
+from rbot_retrieval.system.settings import Settings
 
 MAX_K = 10_000
 

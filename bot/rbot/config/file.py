@@ -16,11 +16,11 @@ from rbot.config.validation import SettingError, validate
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.report.change import ProjectInfo
 from rbot_analyzers.scoring.metrics import Metric, parse_metric
-from rbot_retrieval.documents import Place
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.text import read_text
-from rbot_retrieval.globs import tidy
+from rbot_retrieval.model.documents import Place
 from rbot_retrieval.pipeline.graph import PipelineSpec
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.globs import tidy
 
 CONFIG, PYPROJECT = "rbot.toml", "pyproject.toml"
 DEFAULT_LOCK = "retrieval.lock"

@@ -7,8 +7,8 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from rbot.config.values import MetricName
-from rbot_retrieval.settings import Settings
-from rbot_retrieval.web import without_secret
+from rbot_retrieval.system.settings import Settings
+from rbot_retrieval.system.web import without_secret
 
 ShapeName = Literal[
     "typos",

@@ -12,10 +12,10 @@ from pydantic import BaseModel, ValidationError
 from rbot.config import Config
 from rbot.config.keys import Key, Values, dotted
 from rbot_retrieval.chunking import CHUNKERS
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.parts import Part
-from rbot_retrieval.registry import NOT_INSTALLED, Registry, blaming, plugin_of
+from rbot_retrieval.pipeline.parts import Part
 from rbot_retrieval.stages import STAGES
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.registry import NOT_INSTALLED, Registry, blaming, plugin_of
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails

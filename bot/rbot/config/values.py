@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from rbot_analyzers.scoring.metrics import parse_metric
-from rbot_retrieval.settings import parsed_by
+from rbot_retrieval.system.settings import parsed_by
 
 MetricName = Annotated[str, parsed_by(parse_metric)]
 Path = Annotated[str, Field(min_length=1, pattern="^[^\0]*$")]

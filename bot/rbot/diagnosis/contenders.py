@@ -8,15 +8,15 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from rbot.config.bench import BenchSettings
 from rbot.config.file import ConfigFile
 from rbot.config.keys import Key, Values, dotted, edited, flatten, parse_key, toml_value
+from rbot.config.tables import BenchSettings
 from rbot.config.validation import DEFAULT_STAGES
-from rbot_analyzers.diagnosis.findings import Kind
 from rbot_analyzers.diagnosis.reruns import upstream
+from rbot_analyzers.report.diagnosis import Kind
 from rbot_analyzers.wording import code
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.pipeline import PipelineSpec
+from rbot_retrieval.system.errors import RbotError
 
 CURRENT = "current"
 NO_MODEL = "hashing"

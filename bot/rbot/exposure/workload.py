@@ -7,14 +7,14 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from rbot.project import Project
-from rbot_retrieval.digests import digest
-from rbot_retrieval.errors import RbotError
+from rbot.project.versions import Project
 from rbot_retrieval.formats.queries import query_rows
-from rbot_retrieval.queries import Query
+from rbot_retrieval.model.suite import Query
+from rbot_retrieval.system.digests import digest
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.traces.files import read_traces
 from rbot_retrieval.traces.model import Trace, query_key
-from rbot_retrieval.traces.reading import read_traces
-from rbot_retrieval.traces.records import Skipped
+from rbot_retrieval.traces.records import SkippedLines
 
 
 def configured_workload(project: Project) -> list[Query]:
@@ -30,7 +30,7 @@ def read_workload(project: Project, path: Path, name: str) -> list[Query]:
     if not path.exists():
         fix = "Name a query log, a queries file or a folder of traces as the workload."
         raise RbotError("does not exist.", path=name, fix=fix)
-    skipped = Skipped()
+    skipped = SkippedLines()
     try:
         asked = _Tally(_traces(path, name, skipped))
         if not asked.counts:
@@ -49,18 +49,18 @@ def read_workload(project: Project, path: Path, name: str) -> list[Query]:
 
 def traffic_workload(project: Project) -> list[Query]:
     """The queries of a sample of the project's traces."""
-    from rbot.traces.queries import traffic_queries
+    from rbot.traces.workload import traffic_queries
 
     asked = (q for q in traffic_queries(project) for _ in range(q.origin["traces"]))
     return _Tally(asked).most_frequent(project)
 
 
-def _traces(path: Path, name: str, skipped: Skipped) -> Iterator[Query]:
+def _traces(path: Path, name: str, skipped: SkippedLines) -> Iterator[Query]:
     traces: Iterable[Trace]
     if path.is_dir():
-        from rbot.traces.store import Store
+        from rbot.traces.store import TraceStore
 
-        traces = Store(path).read(skipped)
+        traces = TraceStore(path).read(skipped)
     else:
         traces = read_traces(path, name, skipped)
     return (Query("", trace.query, filters=trace.filters) for trace in traces)

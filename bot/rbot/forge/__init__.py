@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rbot.forge.running import run_forge
-from rbot_analyzers.forge.building import starter_queries
+from rbot.forge.scores import run_forge
+from rbot_analyzers.forge.sets import starter_queries
 
 __all__ = ["run_forge", "starter_queries"]

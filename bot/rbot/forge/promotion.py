@@ -7,16 +7,16 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
-from rbot.forge.running import run_forge
+from rbot.forge.scores import run_forge
 from rbot.forge.sets import Forged, build_sets
-from rbot.project import Project
+from rbot.project.versions import Project
 from rbot_analyzers.wording import code
-from rbot_retrieval.atomic import write_atomically
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.suite import read_queries, write_queries
 from rbot_retrieval.formats.text import decoding, read_for_editing, suffix_of
-from rbot_retrieval.queries import Query
-from rbot_retrieval.quotes import normalize
+from rbot_retrieval.model.suite import Query
+from rbot_retrieval.system.atomic import write_atomically
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.text.quotes import normalize
 
 
 class Promotion(NamedTuple):

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rbot.measurement import anchors_of
-from rbot.project import Project
-from rbot_analyzers.forge.building import Recipe, StressSet, mine, vary
-from rbot_analyzers.forge.findings import ForgeScan, Spend
-from rbot_analyzers.forge.library import Library
-from rbot_analyzers.forge.scoring import scan
+from rbot.project.measurement import anchors_of
+from rbot.project.versions import Project
+from rbot_analyzers.forge.drafts import PassageIndex
+from rbot_analyzers.forge.scores import scan
+from rbot_analyzers.forge.sets import Recipe, StressSet, mine, vary
 from rbot_analyzers.forge.shapes import SHAPES, Material, Mined, Variation, Written
-from rbot_retrieval.documents import Corpus
-from rbot_retrieval.queries import Query
+from rbot_analyzers.report.forge import ForgeScan, Spend
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.suite import Query
 
 _NO_CORPUS = "It needs the documents, and the config has no `corpus`."
 _NO_MODEL = "It needs a `[model]` table, and `forge.questions` above 0."
@@ -41,7 +41,7 @@ def build_sets(project: Project, *, offline: bool = False) -> Forged:
     shapes = [shape for name, shape in SHAPES.items() if name in (settings.shapes or SHAPES)]
     grade = max(1, project.config.min_grade)
     recipe = Recipe(settings.seed, settings.size, settings.max_giveaway, grade)
-    material = Material(Library(project.corpus or Corpus(())))
+    material = Material(PassageIndex(project.corpus or Corpus(())))
     originals = _originals(project)
     sets = []
     for done, shape in enumerate(shapes, 1):
@@ -72,7 +72,11 @@ def _originals(project: Project) -> list[Query]:
 
 
 def _written(
-    project: Project, shapes: Sequence[Written], library: Library, recipe: Recipe, offline: bool
+    project: Project,
+    shapes: Sequence[Written],
+    library: PassageIndex,
+    recipe: Recipe,
+    offline: bool,
 ) -> tuple[list[StressSet], Spend | None]:
     count = project.config.forge.questions
     if not (shapes and count and project.config.model and project.corpus):

@@ -12,8 +12,8 @@ from rbot_analyzers.report import Report
 from rbot_analyzers.report.attribution import AttributionSection
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.wording import clip, code, signed, some
-from rbot_reporter.cause import causes
-from rbot_reporter.escaping import printable
+from rbot_reporter.render.escaping import printable
+from rbot_reporter.views.cause import causes
 
 MOST = 50
 """What one request takes. More would not be read."""
@@ -31,7 +31,7 @@ class Annotation:
 
 
 @dataclass(frozen=True, slots=True)
-class _Blame:
+class _BlamedLine:
     location: Location
     level: Level
     title: str
@@ -65,7 +65,7 @@ def annotate(
     return tuple(placed.values())
 
 
-def _blames(report: Report) -> Iterator[_Blame]:
+def _blames(report: Report) -> Iterator[_BlamedLine]:
     level: Level = "failure" if report.blocks else "warning"
     if report.verdict != "pass":
         yield from _causes(report, level)
@@ -74,19 +74,21 @@ def _blames(report: Report) -> Iterator[_Blame]:
             message = " ".join(filter(None, [gate.reason, gate.fix]))
             for location in gate.locations:
                 gate_level = level if gate.verdict == "fail" or report.strict else "warning"
-                yield _Blame(location, gate_level, gate.title or gate.rule, message)
+                yield _BlamedLine(location, gate_level, gate.title or gate.rule, message)
     for label in report.labels.findings if report.labels else ():
         if label.new and label.status == "orphaned":
             query = code(label.query)
             if label.removed_at:
                 message = f"The text that answered query {query} stood here."
-                yield _Blame(label.removed_at, "warning", "This removes an answer", message)
+                yield _BlamedLine(label.removed_at, "warning", "This removes an answer", message)
             if label.location:
                 message = f"The text of a label of {query} is gone. Run `rbot labels review`."
-                yield _Blame(label.location, "warning", "Stale label", message, needs_repair=True)
+                yield _BlamedLine(
+                    label.location, "warning", "Stale label", message, needs_repair=True
+                )
 
 
-def _causes(report: Report, level: Level) -> Iterator[_Blame]:
+def _causes(report: Report, level: Level) -> Iterator[_BlamedLine]:
     """What a replay showed to do harm. A setting that was not replayed is only a suspect."""
     shares = report.attribution.axes if report.attribution else ()
     metric = report.attribution.metric if report.attribution else report.metric
@@ -100,10 +102,10 @@ def _causes(report: Report, level: Level) -> Iterator[_Blame]:
     for setting in report.changes.settings if report.changes else ():
         if setting.location and setting.key not in replayed:
             message = f"{code(setting.key)} changed, and {metric} moved by {signed(moved.delta)}."
-            yield _Blame(setting.location, "warning", f"This may lower {metric}", message)
+            yield _BlamedLine(setting.location, "warning", f"This may lower {metric}", message)
 
 
-def _replayed(section: AttributionSection, level: Level) -> Iterator[_Blame]:
+def _replayed(section: AttributionSection, level: Level) -> Iterator[_BlamedLine]:
     """The causes that the comment names, each at the lines that the revert found."""
     revert = section.revert
     for share in causes(section):
@@ -118,7 +120,7 @@ def _replayed(section: AttributionSection, level: Level) -> Iterator[_Blame]:
                 places += [each for each in revert.locations if each.path == share.location.path]
         title = f"This lowers {section.metric}" if harms else "This fails the gates"
         for place in filter(None, places if told else ()):
-            yield _Blame(place, level, title, " ".join(told))
+            yield _BlamedLine(place, level, title, " ".join(told))
 
 
 def _line_in_diff(patch: str, place: Location) -> int | None:

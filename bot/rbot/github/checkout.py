@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from rbot.git import Git, GitError
-from rbot_retrieval.errors import RbotError
+from rbot.vcs.git import Git, GitError
+from rbot_retrieval.system.errors import RbotError
 
 
 @dataclass(frozen=True, slots=True)

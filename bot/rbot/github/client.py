@@ -18,7 +18,7 @@ from github.IssueComment import IssueComment
 from rbot.github.blame import Annotation
 from rbot.github.event import PullRequest
 from rbot.github.retries import Absent, Invalid, Retries
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system.errors import RbotError
 
 ACTIONS_BOT = "github-actions[bot]"
 _DEPLOYMENTS_READ = 30
@@ -52,7 +52,7 @@ class Pages:
     built_by_workflow: bool
 
 
-class Client:
+class GitHubClient:
     def __init__(self, api_url: str, repository: str, token: str, retries: Retries) -> None:
         # PyGithub's own retries would repeat a POST that took effect, and so post twice.
         self._github = Github(
@@ -281,7 +281,9 @@ class Client:
         return post.user.login in (self.login, f"{self.login}[bot]")
 
 
-def connect(api_url: str, repository: str, token: str, retries: Retries | None = None) -> Client:
+def connect(
+    api_url: str, repository: str, token: str, retries: Retries | None = None
+) -> GitHubClient:
     """A client, or an error that names what the environment lacks."""
     if not token:
         raise RbotError(
@@ -293,7 +295,7 @@ def connect(api_url: str, repository: str, token: str, retries: Retries | None =
             "GITHUB_API_URL or GITHUB_REPOSITORY is not set.",
             fix="A runner sets both. In a container, pass them on.",
         )
-    return Client(api_url, repository, token, retries or Retries())
+    return GitHubClient(api_url, repository, token, retries or Retries())
 
 
 def _edited(issue: Issue, comment: IssueComment, body: str) -> bool:

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rbot.git import Git
 from rbot.github.checkout import Checkout
-from rbot_retrieval.errors import RbotError
+from rbot.vcs.git import Git
+from rbot_retrieval.system.errors import RbotError
 
 _COMMIT = re.compile(r"(?!0+$)(?:[0-9a-f]{40}|[0-9a-f]{64})")
 

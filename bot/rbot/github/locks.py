@@ -5,15 +5,15 @@ from __future__ import annotations
 import posixpath
 from pathlib import Path
 
-from rbot.git import GitError
+from rbot.config.action import LockMode
 from rbot.github.event import Event
-from rbot.github.options import LockMode
 from rbot.github.outcome import read_file
-from rbot.github.remote import Remote, Scratch, is_denied, is_protected
 from rbot.github.subject import LOCK_TRAILER, Subject, lock_commits
+from rbot.vcs.git import GitError
+from rbot.vcs.remote import Remote, Scratch, is_denied, is_protected
 from rbot_analyzers.report import Report
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.lock.text import parse_lock
+from rbot_retrieval.system.errors import RbotError
 
 _LARGEST = 100 * 2**20
 _RACES = 10

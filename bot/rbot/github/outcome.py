@@ -5,16 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from rbot.github.options import ADVICE_FILE, Identity
+from rbot.config.action import ADVICE_FILE, Identity
 from rbot_analyzers.report import Report
-from rbot_analyzers.report.parsing import MAX_REPORT_BYTES, parse_report
+from rbot_analyzers.report.stored import MAX_REPORT_BYTES, parse_report
 from rbot_analyzers.wording import clip
-from rbot_reporter.blocks import Block, Code, Heading, Line, Link, Paragraph
 from rbot_reporter.comment import render_comment
-from rbot_reporter.escaping import printable
-from rbot_reporter.links import Links
-from rbot_reporter.markdown import to_markdown
-from rbot_retrieval.errors import RbotError
+from rbot_reporter.render.blocks import Block, Code, Heading, Line, Link, Paragraph
+from rbot_reporter.render.escaping import printable
+from rbot_reporter.render.markdown import to_markdown
+from rbot_reporter.views.links import Links
+from rbot_retrieval.system.errors import RbotError
 
 BODY_LIMIT = 58_000
 """Bytes of a comment or a check run's summary, with room left for a marker and a footnote."""
@@ -23,7 +23,7 @@ _UNFINISHED = "rbot could not finish"
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class ReviewResult:
     identity: Identity
     report: Report | None
     """None if the run ended without a valid report, which blocks like a failure."""

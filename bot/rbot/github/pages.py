@@ -6,13 +6,13 @@ from contextlib import suppress
 
 import requests
 
-from rbot.github.client import Client
-from rbot.github.options import Options
+from rbot.config.action import ActionInputs
+from rbot.github.client import GitHubClient
 from rbot.site.folder import MARKER
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system.errors import RbotError
 
 
-def page_url(client: Client, site_url: str | None, page: str) -> str | None:
+def page_url(client: GitHubClient, site_url: str | None, page: str) -> str | None:
     """The address of a page of rbot's site, unless a reader could meet a bare 404 there."""
     pages = None
     with suppress(RbotError):
@@ -26,7 +26,7 @@ def page_url(client: Client, site_url: str | None, page: str) -> str | None:
     return None
 
 
-def obstacle_to_site(client: Client, options: Options) -> str | None:
+def obstacle_to_site(client: GitHubClient, options: ActionInputs) -> str | None:
     """Why the site should not be built now, if that is only because Pages is not set up.
 
     Raises where a deploy would disclose a private repository or replace another site.

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 
+from rbot.config.action import CommentMode
 from rbot.github.blame import Annotation
-from rbot.github.client import CheckRun, Client
+from rbot.github.client import CheckRun, GitHubClient
 from rbot.github.event import Event
-from rbot.github.options import CommentMode
-from rbot.github.outcome import Outcome
+from rbot.github.outcome import ReviewResult
 from rbot.github.retries import Refused, Unavailable
 from rbot.github.subject import Subject
 
@@ -17,7 +17,7 @@ _RESULT = re.compile(r"rbot-\w+ run (\d+)\.(\d+)")
 
 
 def keep_comment(
-    subject: Subject, event: Event, outcome: Outcome, body: str, mode: CommentMode
+    subject: Subject, event: Event, outcome: ReviewResult, body: str, mode: CommentMode
 ) -> None:
     """Write the project's one comment. With nothing to tell, only correct an earlier one."""
     if subject.pull is None or mode == "never":
@@ -34,7 +34,7 @@ def keep_comment(
 
 
 def check_run_of(
-    event: Event, outcome: Outcome, summary: str, url: str, annotations: tuple[Annotation, ...]
+    event: Event, outcome: ReviewResult, summary: str, url: str, annotations: tuple[Annotation, ...]
 ) -> CheckRun:
     # A push is compared with the commit before it. Under the required name, its pass would stand
     # in for the review of a whole pull request that ends in the same commit.
@@ -49,7 +49,7 @@ def check_run_of(
     )
 
 
-def keep_check_runs(client: Client, commit: str, runs: list[CheckRun]) -> None:
+def keep_check_runs(client: GitHubClient, commit: str, runs: list[CheckRun]) -> None:
     """Put the newest run of each name on the commit, unless that has it already or a newer one."""
     try:
         present = _newest(_rbot_runs(client, commit))
@@ -83,7 +83,7 @@ def carry_check_runs(subject: Subject, own: CheckRun, pushed: str | None) -> Non
             return
 
 
-def _rbot_runs(client: Client, commit: str) -> list[CheckRun]:
+def _rbot_runs(client: GitHubClient, commit: str) -> list[CheckRun]:
     with suppress(Refused):
         return [run for run in client.check_runs(commit) if _RESULT.fullmatch(run.external_id)]
     return []
@@ -101,7 +101,7 @@ def _run_order(run: CheckRun) -> tuple[int, int]:
     return _order(run.external_id)
 
 
-def _result_id(event: Event, outcome: Outcome) -> str:
+def _result_id(event: Event, outcome: ReviewResult) -> str:
     return "{} run {}.{}".format(outcome.identity.key, *event.order)
 
 

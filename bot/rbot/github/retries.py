@@ -10,7 +10,7 @@ from typing import TypeVar
 from github import BadAttributeException, GithubException, IncompletableObject
 from requests import RequestException
 
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system.errors import RbotError
 
 T = TypeVar("T")
 

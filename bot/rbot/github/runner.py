@@ -16,7 +16,7 @@ Level = Literal["notice", "warning", "error"]
 
 
 @dataclass(frozen=True, slots=True)
-class Runner:
+class ActionsRunner:
     environ: Mapping[str, str]
 
     def set_outputs(self, outputs: Mapping[str, object]) -> None:

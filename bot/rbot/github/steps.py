@@ -6,18 +6,18 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from rbot.git import Git
+from rbot.config.action import REPORT_FILE, ActionInputs, Identity
 from rbot.github.checkout import Checkout
 from rbot.github.event import Event, event_base, read_event, refuse_privileged
-from rbot.github.options import REPORT_FILE, Identity, Options
-from rbot.github.remote import Remote
-from rbot.github.runner import Runner
-from rbot_retrieval.errors import RbotError
+from rbot.github.runner import ActionsRunner
+from rbot.vcs.git import Git
+from rbot.vcs.remote import Remote
+from rbot_retrieval.system.errors import RbotError
 
 
-def prepare(options: Options, environ: Mapping[str, str]) -> None:
+def prepare(options: ActionInputs, environ: Mapping[str, str]) -> None:
     """Say which steps this event needs, and fetch what they will have no token to fetch."""
-    event, runner = required_event(environ), Runner(environ)
+    event, runner = required_event(environ), ActionsRunner(environ)
     identity, folder = Identity.of(options.config), output_folder(options, environ)
     if options.mode in ("all", "check", "scheduled"):
         refuse_privileged(environ)
@@ -49,14 +49,14 @@ def prepare(options: Options, environ: Mapping[str, str]) -> None:
             runner.say("warning", str(error))
 
 
-def build_site(options: Options, environ: Mapping[str, str]) -> None:
+def build_site(options: ActionInputs, environ: Mapping[str, str]) -> None:
     """Build the site from the data branch, unless it may not or cannot be deployed."""
     from rbot.github.client import connect
     from rbot.github.commands import run_rbot
     from rbot.github.pages import obstacle_to_site
     from rbot.history.branch import download_branch
 
-    event, runner = required_event(environ), Runner(environ)
+    event, runner = required_event(environ), ActionsRunner(environ)
     client = connect(event.api_url, event.repository, environ.get("GITHUB_TOKEN", ""))
     if obstacle := obstacle_to_site(client, options):
         runner.say("notice", obstacle)
@@ -79,11 +79,11 @@ def required_event(environ: Mapping[str, str]) -> Event:
     return event
 
 
-def config_folder(options: Options) -> Path:
+def config_folder(options: ActionInputs) -> Path:
     return Path(options.config or "rbot.toml").parent
 
 
-def repository_of(options: Options) -> Git:
+def repository_of(options: ActionInputs) -> Git:
     """The change may have removed the config's folder, so the nearest one that is there serves."""
     folder = config_folder(options).resolve()
     git = Git.find(next(path for path in (folder, *folder.parents) if path.is_dir()))
@@ -92,11 +92,11 @@ def repository_of(options: Options) -> Git:
     return git
 
 
-def cache_folder(options: Options) -> Path:
+def cache_folder(options: ActionInputs) -> Path:
     return config_folder(options) / ".rbot" / "cache"
 
 
-def output_folder(options: Options, environ: Mapping[str, str]) -> Path:
+def output_folder(options: ActionInputs, environ: Mapping[str, str]) -> Path:
     return _scratch(environ) / Identity.of(options.config).key
 
 
@@ -112,7 +112,7 @@ def _remote(event: Event, environ: Mapping[str, str]) -> Remote:
     return Remote(f"{event.repository_url}.git", environ.get("GITHUB_TOKEN", ""))
 
 
-def _fetch(event: Event, options: Options, environ: Mapping[str, str]) -> None:
+def _fetch(event: Event, options: ActionInputs, environ: Mapping[str, str]) -> None:
     remote = _remote(event, environ)
     if event.is_scheduled:
         from rbot.history.branch import download_branch
@@ -125,7 +125,7 @@ def _fetch(event: Event, options: Options, environ: Mapping[str, str]) -> None:
     if event.pull and options.lock == "commit":
         Checkout(git, with_token).fetch(event.head)
     if git.attempt("config", "--get-regexp", r"^http\..*\.extraheader$"):
-        Runner(environ).say(
+        ActionsRunner(environ).say(
             "warning",
             "The checkout keeps a token that the code under review can read. "
             "Give actions/checkout `persist-credentials: false`.",

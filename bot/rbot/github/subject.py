@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from rbot.github.client import Client
+from rbot.github.client import GitHubClient
 from rbot.github.event import Event, PullRequest
 from rbot.github.retries import Refused, Unavailable
 
@@ -16,7 +16,7 @@ _LONGEST_CHAIN = 50
 
 @dataclass(frozen=True, slots=True)
 class Subject:
-    client: Client
+    client: GitHubClient
     commit: str
     pull: PullRequest | None
     branch: str | None
@@ -52,7 +52,7 @@ class Subject:
         return self.commit
 
 
-def find_subject(event: Event, client: Client) -> Subject | None:
+def find_subject(event: Event, client: GitHubClient) -> Subject | None:
     """None for a fork's run whose commit no open pull request has as its head any more."""
     if run := event.earlier:
         owner = run.repository.partition("/")[0]
@@ -66,7 +66,7 @@ def find_subject(event: Event, client: Client) -> Subject | None:
     return Subject(client, event.head, None, event.default_branch if on_default else None)
 
 
-def lock_commits(client: Client, tip: str) -> Iterator[tuple[str, str]]:
+def lock_commits(client: GitHubClient, tip: str) -> Iterator[tuple[str, str]]:
     """The parent and the file of each lock commit that a branch ends in, newest first."""
     with suppress(Refused):
         for _ in range(_LONGEST_CHAIN):

@@ -13,11 +13,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from rbot.git import GitError
-from rbot.github.remote import Remote, Scratch, is_denied, is_protected
-from rbot.history.folder import HistoryFolder
-from rbot.history.layout import MARKER, Versioned, parse
-from rbot_retrieval.errors import RbotError
+from rbot.history.folder import MARKER, HistoryFolder, Versioned, parse
+from rbot.vcs.git import GitError
+from rbot.vcs.remote import Remote, Scratch, is_denied, is_protected
+from rbot_retrieval.system.errors import RbotError
 
 T = TypeVar("T")
 

@@ -7,10 +7,37 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Literal, TypeVar
 
-from rbot.history.layout import ENTRY, MARKER, QUERIES, Kind, StoredQueries, Versioned, parse
-from rbot_analyzers.history import FINDINGS, REPORT, Entry, project_slug
-from rbot_retrieval.atomic import write_atomically
+from pydantic import Field
+
+from rbot_analyzers.history.runs import FINDINGS, REPORT, SCHEMA, Entry, QueryValues, project_slug
+from rbot_analyzers.report.base import Model
+from rbot_analyzers.report.stored import parse_stored
+from rbot_retrieval.system.atomic import write_atomically
+
+MARKER = "rbot-history.json"
+ENTRY = "entry.json"
+QUERIES = "queries.json"
+
+Kind = Literal["runs", "pulls", "scheduled"]
+M = TypeVar("M", bound=Model)
+
+
+class Versioned(Model):
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+
+
+class StoredQueries(Versioned):
+    """Kept apart from the entry, so that thinning only ever deletes files."""
+
+    queries: QueryValues
+
+
+def parse(model: type[M], content: bytes, name: str) -> M:
+    fix = "Remove its folder from the history."
+    return parse_stored(model, content, name, what="part of a history", newest=SCHEMA, fix=fix)
+
 
 _MB = 1_000_000
 

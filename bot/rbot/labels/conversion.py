@@ -12,14 +12,14 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from rbot.labels.judgments import judgments
-from rbot_analyzers.drift.anchors import Anchors
+from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.wording import code, count
-from rbot_retrieval.documents import Corpus
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.jsonlines import json_line
 from rbot_retrieval.formats.records import label_record, query_record, write_queries
-from rbot_retrieval.queries import Query
-from rbot_retrieval.runs import Hit
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.model.suite import Query
+from rbot_retrieval.system.errors import RbotError
 
 Format = Literal["rbot", "trec", "beir", "retrieval-eval"]
 _FIELDS = {"quote": "the text", "pin": "the pin", "labeled_by": "the author", "doc": "the document"}

@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from rbot_analyzers.drift.anchors import Anchors
+from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.wording import code
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.records import label_record, query_record
 from rbot_retrieval.formats.snapshot import content_id, content_id_of, text_hash
-from rbot_retrieval.queries import Label, Query
+from rbot_retrieval.model.suite import Label, Query
+from rbot_retrieval.system.errors import RbotError
 
 _SPELLINGS = {
     "id": "query_id",

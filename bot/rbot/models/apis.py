@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 from rbot.config.forge import ModelSettings
-from rbot_retrieval.web import Client, ServiceError
+from rbot_retrieval.system.web import Client, ServiceError
 
 
 class Completion(NamedTuple):

@@ -14,16 +14,16 @@ from pydantic import BaseModel
 
 from rbot.config.forge import ModelSettings
 from rbot.models.apis import APIS
-from rbot_analyzers.forge.findings import Spend
+from rbot_analyzers.report.forge import Spend
 from rbot_analyzers.wording import code, count
-from rbot_retrieval.cache import Cache
-from rbot_retrieval.digests import digest_of
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.text import well_formed
-from rbot_retrieval.web import Client, ServiceError
+from rbot_retrieval.system.cache import Cache
+from rbot_retrieval.system.digests import digest_of
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.web import Client, ServiceError
 
 if TYPE_CHECKING:
-    from rbot.project import Project
+    from rbot.project.versions import Project
 
 R = TypeVar("R", bound=BaseModel)
 _FRAMING_TOKENS = 50

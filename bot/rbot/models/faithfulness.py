@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from rbot.models.client import LanguageModel
-from rbot_analyzers.forge.judged import Faithfulness, Judged
-from rbot_retrieval.digests import digest_of
-from rbot_retrieval.documents import Corpus
-from rbot_retrieval.queries import Query
-from rbot_retrieval.runs import Run
-from rbot_retrieval.workspace import Progress, no_progress
+from rbot_analyzers.report.judgements import Faithfulness, Judged
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.runs import Run
+from rbot_retrieval.model.suite import Query
+from rbot_retrieval.system.digests import digest_of
+from rbot_retrieval.system.workspace import Progress, no_progress
 
 _TASK = """You check an answer against its sources. List each factual claim that the answer makes, \
 briefly. A claim is supported only if the passages state it or plainly imply it; what you know \

@@ -10,13 +10,12 @@ from dataclasses import replace
 from pydantic import BaseModel, Field
 
 from rbot.models.client import LanguageModel
-from rbot_analyzers.forge.building import Recipe, StressSet, region, settle, spread
-from rbot_analyzers.forge.drafts import Draft
-from rbot_analyzers.forge.library import Library
+from rbot_analyzers.forge.drafts import Draft, PassageIndex
 from rbot_analyzers.forge.passages import Passage
+from rbot_analyzers.forge.sets import Recipe, StressSet, region, settle, spread
 from rbot_analyzers.forge.shapes import Written
-from rbot_retrieval.quotes import Searchable, normalize, squeeze
-from rbot_retrieval.workspace import Progress
+from rbot_retrieval.system.workspace import Progress
+from rbot_retrieval.text.quotes import Searchable, normalize, squeeze
 
 _TASK = """You write test questions for a search engine. {brief}
 Write it in the excerpt's language, as a person would type it who has never seen the excerpt. It \
@@ -38,7 +37,7 @@ def write_questions(
     shape: Written,
     count: int,
     model: LanguageModel,
-    library: Library,
+    library: PassageIndex,
     recipe: Recipe,
     progress: Progress,
 ) -> StressSet:
@@ -62,7 +61,7 @@ def write_questions(
     return replace(settled, dropped=dict(dropped + Counter(settled.dropped)))
 
 
-def _excerpts(library: Library) -> Iterator[Passage]:
+def _excerpts(library: PassageIndex) -> Iterator[Passage]:
     """Runs of whole sentences and rows, each within one section."""
     runs: dict[tuple[str, int], list[Passage]] = defaultdict(list)
     key = ("", -1)
@@ -76,7 +75,7 @@ def _excerpts(library: Library) -> Iterator[Passage]:
             yield first._replace(text=text, table=None)
 
 
-def _draft(reply: _Written, excerpt: Passage, library: Library) -> Draft | str:
+def _draft(reply: _Written, excerpt: Passage, library: PassageIndex) -> Draft | str:
     question = normalize(reply.question)
     if not question:
         return "the model saw nothing to ask"
@@ -90,7 +89,7 @@ def _draft(reply: _Written, excerpt: Passage, library: Library) -> Draft | str:
     return Draft(question, (answer, *_copies(answer, library)))
 
 
-def _copies(answer: Passage, library: Library) -> Iterator[Passage]:
+def _copies(answer: Passage, library: PassageIndex) -> Iterator[Passage]:
     """The same words in other documents, which answer just as well."""
     opening = " ".join(re.split(r"(?<=[.!?])\s", answer.text)[0].split()[:8])
     for doc in dict.fromkeys(passage.doc for passage in library.holding(opening)):

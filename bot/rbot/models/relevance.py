@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from rbot.measurement import measure
 from rbot.models.client import LanguageModel, open_model
-from rbot.project import Project
-from rbot_analyzers.forge.judged import Agreement, Judged, JudgeReport
+from rbot.project.measurement import measure
+from rbot.project.versions import Project
+from rbot_analyzers.report.judgements import Agreement, Judged, JudgeReport
 from rbot_analyzers.scoring.faults import ANY_BUT_ALL
 from rbot_analyzers.scoring.scores import Assessment
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import clip
-from rbot_retrieval.digests import digest_of
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.queries import Label, Query
-from rbot_retrieval.quotes import Searchable
-from rbot_retrieval.runs import Hit
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.model.suite import Label, Query
+from rbot_retrieval.system.digests import digest_of
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.text.quotes import Searchable
 
 _TASK = """You judge search results. Decide whether the passage answers the query, wholly or in \
 part. A passage that is on the topic but gives no answer, or that is about another year, version \
@@ -39,7 +39,7 @@ class _Opinion(BaseModel):
     reason: str | None = None
 
 
-class _Case(NamedTuple):
+class _HitToJudge(NamedTuple):
     query: Query
     rank: int
     hit: Hit
@@ -48,13 +48,13 @@ class _Case(NamedTuple):
     """Whether the labels call it relevant. None if they do not say."""
 
 
-class Judgement(NamedTuple):
+class ModelJudgement(NamedTuple):
     report: JudgeReport
     suggestions: tuple[Query, ...]
     """Each query that has any, with the suggested labels alone."""
 
 
-def judge(project: Project, *, depth: int, limit: int, checks: int) -> Judgement:
+def judge(project: Project, *, depth: int, limit: int, checks: int) -> ModelJudgement:
     """Judge `limit` unjudged hits, the best ranks first, and `checks` labelled ones as a test."""
     with open_model(project, "The judge") as model:
         side = measure(project, max_error_rate=ANY_BUT_ALL)
@@ -93,22 +93,22 @@ def judge(project: Project, *, depth: int, limit: int, checks: int) -> Judgement
         for query in side.suite
         if query.id in labels
     )
-    return Judgement(report, tuple(suggestions))
+    return ModelJudgement(report, tuple(suggestions))
 
 
-def _in_turn(*lists: list[_Case]) -> Iterator[_Case]:
+def _in_turn(*lists: list[_HitToJudge]) -> Iterator[_HitToJudge]:
     return filter(None, chain(*zip_longest(*lists)))
 
 
-def _cases(side: Side, depth: int) -> list[_Case]:
+def _cases(side: Side, depth: int) -> list[_HitToJudge]:
     """Each distinct hit that has text, in an order that favours no query."""
-    cases: dict[str, _Case] = {}
+    cases: dict[str, _HitToJudge] = {}
     for assessment in side.assessments.values():
         for rank, hit in enumerate(assessment.result.hits[:depth], 1):
             text = (hit.text_in(side.corpus) or "")[:_MAX_PASSAGE].strip()
             for labelled in _standing(assessment, rank, hit, side.min_grade) if text else ():
                 name = digest_of([assessment.query.id, hit.doc, text])
-                cases.setdefault(name, _Case(assessment.query, rank, hit, text, labelled))
+                cases.setdefault(name, _HitToJudge(assessment.query, rank, hit, text, labelled))
     return [cases[name] for name in sorted(cases)]
 
 
@@ -134,14 +134,14 @@ def _standing(
         yield True
 
 
-def _ask(model: LanguageModel, case: _Case, side: Side) -> _Opinion | None:
+def _ask(model: LanguageModel, case: _HitToJudge, side: Side) -> _Opinion | None:
     document = None if side.corpus is None else side.corpus.get(case.hit.doc)
     source = (document and document.title) or case.hit.name
     material = {"query": case.query.text, "source": source, "passage": case.text}
     return model.ask(_TASK, material, _Opinion)
 
 
-def _label(case: _Case, opinion: _Opinion, model: str, min_grade: float) -> Label:
+def _label(case: _HitToJudge, opinion: _Opinion, model: str, min_grade: float) -> Label:
     """The quote is always the hit's own text: all of it, unless the evidence is found there."""
     spans = Searchable(case.text).find(opinion.evidence or "") if opinion.relevant else []
     start, end = spans[0] if spans else (0, len(case.text))

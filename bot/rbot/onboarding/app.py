@@ -12,7 +12,7 @@ from pathlib import Path
 
 from rbot.config import MAX_K
 from rbot.onboarding.modules import Function, Modules, bindings, calls, imports
-from rbot.onboarding.settings import Setting, Settings
+from rbot.onboarding.settings import AppSettings, Setting
 from rbot.onboarding.targets import STORE, targets
 
 _FRAMEWORKS = {"langchain": "LangChain", "llama_index": "LlamaIndex"}
@@ -65,7 +65,7 @@ class App:
 def read_app(folder: Path, files: Sequence[str], target: str | None = None) -> App:
     """With a `target`, the settings are those that this retriever leads to."""
     modules = Modules(folder, files)
-    names, settings = modules.matching(_WORTH_PARSING), Settings(modules, files)
+    names, settings = modules.matching(_WORTH_PARSING), AppSettings(modules, files)
     used = {name: _frameworks(modules[name]) for name in names}
     script = min(_scripts(modules, names), default=(0, None))[1]
     found = [(name, rank, each) for name in names for rank, each in targets(modules[name])]
@@ -137,7 +137,7 @@ def _servers(modules: Modules, names: Sequence[str]) -> Iterator[str]:
 
 
 def _default_counts(
-    names: Sequence[str], function: str, modules: Modules, settings: Settings
+    names: Sequence[str], function: str, modules: Modules, settings: AppSettings
 ) -> Iterator[Setting]:
     """How many hits a function gives by default, whatever number of candidates it looks at."""
     for name in names:
@@ -148,7 +148,7 @@ def _default_counts(
                 yield from filter(None, (settings.of(value, name) for value in values))
 
 
-def _counts(names: Sequence[str], modules: Modules, settings: Settings) -> Iterator[Setting]:
+def _counts(names: Sequence[str], modules: Modules, settings: AppSettings) -> Iterator[Setting]:
     """How many hits the app asks for, the likeliest first."""
     # A language model has a `top_k` too.
     names = [name for name in names if not re.search(r"llm|generat", posixpath.basename(name))]
@@ -170,7 +170,7 @@ def _counts(names: Sequence[str], modules: Modules, settings: Settings) -> Itera
     yield from filter(None, (settings.in_files([key]) for key in _K_NAMES if names))
 
 
-def _splitters(name: str, modules: Modules, settings: Settings) -> Iterator[Splitter]:
+def _splitters(name: str, modules: Modules, settings: AppSettings) -> Iterator[Splitter]:
     for called, call in calls(modules[name]):
         if not _SPLITTER.search(called):
             continue

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from rbot.github.options import Identity
-from rbot.onboarding.findings import Finding, Status
+from rbot.config.action import Identity
+from rbot.onboarding.findings import DoctorFinding, Status
 from rbot.onboarding.source import UNNAMED, is_pinned
 from rbot.onboarding.uses import Use, reviews_of
 from rbot_analyzers.wording import code
@@ -16,7 +16,7 @@ _REWRITE = "`rbot init --force` writes the workflows afresh."
 
 def audit_workflows(
     uses: Sequence[Use], config: str, extras: Sequence[str], *, has_remote: bool
-) -> list[Finding]:
+) -> list[DoctorFinding]:
     """Findings on the workflows that serve the config at this path from the repository's top."""
     if not uses:
         fix = "Run `rbot init`, unless another CI system runs `rbot check`."
@@ -32,14 +32,14 @@ def audit_workflows(
     return list(dict.fromkeys(findings)) or [_finding("ok", message)]
 
 
-def _coverage(reviews: Sequence[Use], config: str) -> Iterator[Finding]:
+def _coverage(reviews: Sequence[Use], config: str) -> Iterator[DoctorFinding]:
     if not any(use.triggers.keys() & {"pull_request", "workflow_call"} for use in reviews):
         yield _finding(
             "problem", f"No workflow reviews {code(config)} on `pull_request`.", _REWRITE
         )
 
 
-def _pins(uses: Sequence[Use], *, has_remote: bool) -> Iterator[Finding]:
+def _pins(uses: Sequence[Use], *, has_remote: bool) -> Iterator[DoctorFinding]:
     fix = "Run `rbot init --force --action OWNER/REPOSITORY@COMMIT`."
     for action in sorted({use.step.uses for use in uses}):
         if action == UNNAMED:
@@ -49,7 +49,7 @@ def _pins(uses: Sequence[Use], *, has_remote: bool) -> Iterator[Finding]:
             yield _finding("warning", f"{code(action)} is not pinned to a commit.", fix)
 
 
-def _triggers(use: Use) -> Iterator[Finding]:
+def _triggers(use: Use) -> Iterator[DoctorFinding]:
     file = code(use.path)
     if "pull_request_target" in use.triggers:
         message = f"{file} runs on `pull_request_target`, where rbot refuses to run a pipeline."
@@ -67,7 +67,7 @@ def _triggers(use: Use) -> Iterator[Finding]:
         yield _finding("warning", f"{file} would hold up a merge queue.", "Add `merge_group:`.")
 
 
-def _permissions(use: Use) -> Iterator[Finding]:
+def _permissions(use: Use) -> Iterator[DoctorFinding]:
     if use.permissions is None:
         message = f"{_job(use)} declares no permissions, so it gets the repository's default."
         yield _finding("warning", message, _REWRITE)
@@ -106,7 +106,7 @@ def _needs(use: Use) -> Iterator[tuple[str, str, str]]:
         yield "issues", "write", "write the advice issue"
 
 
-def _pipeline(use: Use, extras: Sequence[str]) -> Iterator[Finding]:
+def _pipeline(use: Use, extras: Sequence[str]) -> Iterator[DoctorFinding]:
     if use.mode not in ("all", "check", "scheduled"):
         return
     checkouts = [step for step in use.earlier if step.uses.startswith("actions/checkout@")]
@@ -122,7 +122,7 @@ def _pipeline(use: Use, extras: Sequence[str]) -> Iterator[Finding]:
         yield _finding("problem", message, f"Give the Action `extras: {','.join(extras)}`.")
 
 
-def _publishers(review: Use, uses: Sequence[Use]) -> Iterator[Finding]:
+def _publishers(review: Use, uses: Sequence[Use]) -> Iterator[DoctorFinding]:
     """A job that only checks writes no check run, and a required one that is missing blocks."""
     if review.mode != "check" or "pull_request" not in review.triggers:
         return
@@ -135,7 +135,7 @@ def _publishers(review: Use, uses: Sequence[Use]) -> Iterator[Finding]:
         yield _finding("warning", message, _REWRITE)
 
 
-def _agreement(review: Use, uses: Sequence[Use]) -> Iterator[Finding]:
+def _agreement(review: Use, uses: Sequence[Use]) -> Iterator[DoctorFinding]:
     """The job that checks and the job that publishes each act on these inputs."""
     for use in uses:
         shared = {"informational": "false"} | ({"lock": "off"} if use.path == review.path else {})
@@ -146,7 +146,7 @@ def _agreement(review: Use, uses: Sequence[Use]) -> Iterator[Finding]:
                     yield _finding("problem", message, "Give both the same value.")
 
 
-def _followed(use: Use, uses: Sequence[Use]) -> Iterator[Finding]:
+def _followed(use: Use, uses: Sequence[Use]) -> Iterator[DoctorFinding]:
     """`workflow_run` names workflows by their titles, so renaming one silently ends it."""
     awaited = use.triggers.get("workflow_run", {}).get("workflows")
     titles = sorted({other.workflow for other in uses if other.mode in ("all", "check")})
@@ -163,5 +163,5 @@ def _job(use: Use) -> str:
     return f"Job {code(use.job)} of {code(use.path)}"
 
 
-def _finding(status: Status, message: str, fix: str | None = None) -> Finding:
-    return Finding(subject="workflows", status=status, message=message, fix=fix)
+def _finding(status: Status, message: str, fix: str | None = None) -> DoctorFinding:
+    return DoctorFinding(subject="workflows", status=status, message=message, fix=fix)

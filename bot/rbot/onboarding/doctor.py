@@ -9,12 +9,10 @@ from pathlib import Path
 
 from rbot.check.locks import lock_state
 from rbot.config.file import find_config
-from rbot.measurement import anchors_of, side_of
 from rbot.onboarding.app import read_app
 from rbot.onboarding.audit import audit_workflows
-from rbot.onboarding.controls import control_findings
 from rbot.onboarding.draft import unreviewed
-from rbot.onboarding.findings import Checkup, Finding, Status, Subject
+from rbot.onboarding.findings import Checkup, DoctorFinding, Status, Subject, control_findings
 from rbot.onboarding.missing import (
     file_findings,
     missing_files,
@@ -24,15 +22,16 @@ from rbot.onboarding.missing import (
 from rbot.onboarding.needs import extras_of
 from rbot.onboarding.survey import project_files
 from rbot.onboarding.uses import Use, find_uses, reviews_of
-from rbot.project import Project, clean_copy, open_project
-from rbot.snapshot import lock_path
-from rbot.trees import from_folder, from_top
-from rbot_analyzers.comparison import Comparison
+from rbot.project.measurement import anchors_of, side_of
+from rbot.project.snapshot import lock_path
+from rbot.project.versions import Project, clean_copy, open_project
+from rbot.vcs.trees import from_folder, from_top
 from rbot_analyzers.gates import retrieval_gates
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import code, count, figure, some
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.workspace import Progress, no_progress
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Progress, no_progress
 
 _SNAPSHOT = "Run `rbot snapshot` and commit the lock."
 
@@ -46,7 +45,7 @@ def examine(config: Path | None, progress: Progress = no_progress) -> Checkup:
         return Checkup(findings=(_problem("config", error),))
     findings = [_finding("config", "ok", f"{code(project.file.name)} is valid.")]
 
-    def works(subject: Subject, part: Callable[[Project], Iterable[Finding]]) -> bool:
+    def works(subject: Subject, part: Callable[[Project], Iterable[DoctorFinding]]) -> bool:
         told = len([*project.warnings])
         try:
             findings.extend(part(project))
@@ -62,7 +61,7 @@ def examine(config: Path | None, progress: Progress = no_progress) -> Checkup:
     return Checkup(findings=tuple(findings))
 
 
-def _corpus(project: Project) -> Iterator[Finding]:
+def _corpus(project: Project) -> Iterator[DoctorFinding]:
     if project.corpus is None:
         yield _finding("corpus", "ok", "None is named, so labels match hits by id or by text.")
         return
@@ -71,7 +70,7 @@ def _corpus(project: Project) -> Iterator[Finding]:
     yield from _ignored(project, "corpus", {d.source.path for d in project.corpus if d.source})
 
 
-def _labels(project: Project) -> Iterator[Finding]:
+def _labels(project: Project) -> Iterator[DoctorFinding]:
     suite, anchors = project.suite, anchors_of(project)
     states = [anchors.of(label).status for query in suite for label in query.labels]
     queries = count(len(suite), "query")
@@ -92,14 +91,14 @@ def _labels(project: Project) -> Iterator[Finding]:
     )
 
 
-def _ignored(project: Project, subject: Subject, paths: set[str]) -> Iterator[Finding]:
+def _ignored(project: Project, subject: Subject, paths: set[str]) -> Iterator[DoctorFinding]:
     known = project.tree.known
     if known is not None and (absent := sorted(paths - known)):
         message = f"git does not hold {some(absent)}, so a fresh checkout lacks that."
         yield _finding(subject, "warning", message, "Commit it, or fetch it in the workflow.")
 
 
-def _run(project: Project) -> Iterator[Finding]:
+def _run(project: Project) -> Iterator[DoctorFinding]:
     """Run the pipeline as CI will. If it fails there, a run here shows all that it would lack."""
     reviews = _reviews(project)
     with ExitStack() as stack:
@@ -135,7 +134,7 @@ def _reviews(project: Project) -> list[Use]:
     return []
 
 
-def _results(project: Project, version: Project) -> Iterator[Finding]:
+def _results(project: Project, version: Project) -> Iterator[DoctorFinding]:
     """The retriever as `version` has it, and then what needs its results."""
     try:
         side = side_of(project, version.runner.run(project.suite.queries, reuse=False))
@@ -163,7 +162,7 @@ def _results(project: Project, version: Project) -> Iterator[Finding]:
     yield from control_findings(side, project.file.policy)
 
 
-def _own_code(project: Project) -> Iterator[Finding]:
+def _own_code(project: Project) -> Iterator[DoctorFinding]:
     traits = project.spec.traits
     if not traits.replayable and not traits.external:
         message = "rbot may not rerun your code, so it finds no causes and needs a current lock."
@@ -176,7 +175,7 @@ def _own_code(project: Project) -> Iterator[Finding]:
             yield _finding("retriever", "warning", unreviewed(app), fix)
 
 
-def _lock(project: Project, side: Side) -> Finding:
+def _lock(project: Project, side: Side) -> DoctorFinding:
     name, (lock, state) = code(project.file.lock_name), lock_state(project, side)
     if lock is None:
         if state == "absent":
@@ -191,7 +190,7 @@ def _lock(project: Project, side: Side) -> Finding:
     return _finding("lock", "warning", f"{name} is stale: {changed} changed.", _SNAPSHOT)
 
 
-def _workflows(project: Project) -> Iterator[Finding]:
+def _workflows(project: Project) -> Iterator[DoctorFinding]:
     git = project.git
     if git is None:
         message = "This folder is not in git, so the baseline is the lock on disk."
@@ -205,10 +204,12 @@ def _workflows(project: Project) -> Iterator[Finding]:
     )
 
 
-def _problem(subject: Subject, error: RbotError) -> Finding:
+def _problem(subject: Subject, error: RbotError) -> DoctorFinding:
     message = str(RbotError(error.problem, path=error.path, line=error.line))
     return _finding(subject, "problem", message, error.fix)
 
 
-def _finding(subject: Subject, status: Status, message: str, fix: str | None = None) -> Finding:
-    return Finding(subject=subject, status=status, message=message, fix=fix)
+def _finding(
+    subject: Subject, status: Status, message: str, fix: str | None = None
+) -> DoctorFinding:
+    return DoctorFinding(subject=subject, status=status, message=message, fix=fix)

@@ -10,17 +10,17 @@ from pathlib import Path
 from statistics import median
 
 from rbot.onboarding.app import App, read_app
-from rbot.onboarding.rendering import render
+from rbot.onboarding.jinja import render
 from rbot.onboarding.survey import FoundSuite, find_corpora, find_suites, project_files, with_labels
 from rbot_analyzers.wording import code, count, some
-from rbot_retrieval import globs
-from rbot_retrieval.documents import Corpus
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.suite import read_suite, write_queries
-from rbot_retrieval.locating.names import Names
-from rbot_retrieval.queries import Suite
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.suite import Suite
+from rbot_retrieval.pipeline.locating.names import Names
+from rbot_retrieval.system import globs
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Workspace
 
 CONFIG = "rbot.toml"
 _STARTER_FILE = "eval/queries.jsonl"
@@ -43,7 +43,7 @@ class Named:
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class ConfigDraft:
     corpus: tuple[str, ...]
     queries: str
     labels: tuple[str, ...]
@@ -69,7 +69,7 @@ class Draft:
         return {**starter, CONFIG: render(CONFIG, draft=self)}
 
 
-def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> Draft:
+def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> ConfigDraft:
     """Read every input that the config will name, so that nothing is written for a broken one."""
     files = project_files(folder)
     found, *other_suites = _suites(folder, files, named) or [None]
@@ -111,7 +111,7 @@ def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> 
         remarks.append(
             f"The corpus is a guess. Also possible: {some([c[0] for c in other_corpora])}."
         )
-    return Draft(
+    return ConfigDraft(
         corpus=sources,
         queries=found.queries if found else _STARTER_FILE,
         labels=found.labels if found else (),

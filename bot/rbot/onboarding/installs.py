@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
-from rbot.onboarding.rendering import yaml_scalar
+from rbot.onboarding.jinja import yaml_scalar
 from rbot.onboarding.survey import project_files
 from rbot.onboarding.uses import Step
 

@@ -7,16 +7,16 @@ import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from rbot.copies import is_env_file
 from rbot.onboarding.app import read_app
-from rbot.onboarding.findings import Finding, Status
+from rbot.onboarding.findings import DoctorFinding, Status
 from rbot.onboarding.needs import variables_of
 from rbot.onboarding.survey import project_files
 from rbot.onboarding.uses import Use
 from rbot.onboarding.variables import dotenv, is_ordinary, named_variables
-from rbot.project import Project
+from rbot.project.versions import Project
+from rbot.vcs.copies import is_env_file
 from rbot_analyzers.wording import code
-from rbot_retrieval.reads import Reads
+from rbot_retrieval.system.reads import Reads
 
 
 @contextmanager
@@ -48,24 +48,28 @@ def missing_files(project: Project, reads: Reads, made: Sequence[str]) -> list[s
     return sorted(missing)
 
 
-def file_findings(project: Project, paths: Sequence[str], status: Status) -> Iterator[Finding]:
+def file_findings(
+    project: Project, paths: Sequence[str], status: Status
+) -> Iterator[DoctorFinding]:
     fix = "Commit it, or fetch it in the workflow."
     if paths and not project.spec.traits.builds:
         words = read_app(project.root, project_files(project.root)).build or ["COMMAND"]
         fix = f'If a script makes it, give the stage `build = "{shlex.join(words)}"`. {fix}'
     for path in paths:
         message = f"Your code reads {code(path)}, which git ignores, so CI will lack it."
-        yield Finding(subject="retriever", status=status, message=message, fix=fix)
+        yield DoctorFinding(subject="retriever", status=status, message=message, fix=fix)
 
 
-def variable_findings(project: Project, reads: Reads, reviews: Sequence[Use]) -> Iterator[Finding]:
+def variable_findings(
+    project: Project, reads: Reads, reviews: Sequence[Use]
+) -> Iterator[DoctorFinding]:
     """A variable is a problem if a stage names it, or the code has no default for it."""
     visible = variables_of(project.config, project.root)
     used = reads.variables.union(visible).intersection([*os.environ, *_dotenvs(project)])
     passed = {name for use in reviews for name in use.env}
     names = {n for n in used | named_variables(project.config) if not is_ordinary(n)} - passed
     for name in sorted(names):
-        yield Finding(
+        yield DoctorFinding(
             subject="workflows",
             status="problem" if visible.get(name) and reviews else "warning",
             message=f"The pipeline reads the variable {code(name)}, and no workflow passes it.",

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rbot.config import Config
-from rbot.git import Git
 from rbot.onboarding.modules import Modules
 from rbot.onboarding.survey import project_files
 from rbot.onboarding.variables import dotenv, named_variables, read_variables
+from rbot.vcs.git import Git
 
 
 def extras_of(config: Config) -> list[str]:
@@ -18,8 +18,8 @@ def extras_of(config: Config) -> list[str]:
 
 
 def _extras(config: Config) -> Iterator[str]:
-    from rbot_retrieval.dense.embedding import HASHING
-    from rbot_retrieval.dense.models import ModelSpec
+    from rbot_retrieval.stages.dense.embedder import HASHING
+    from rbot_retrieval.stages.dense.models import ModelSpec
 
     for stage in config.stages.values():
         if stage.traits.extra:

@@ -27,7 +27,7 @@ class Setting:
     """The file that holds the value, with its line or its key."""
 
 
-class Settings:
+class AppSettings:
     """Follows an expression such as `cfg["search"]["k"]` to the number that it stands for."""
 
     def __init__(self, modules: Modules, files: Sequence[str]) -> None:

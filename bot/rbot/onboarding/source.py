@@ -10,8 +10,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from rbot.git import Git
-from rbot_retrieval.errors import RbotError
+from rbot.vcs.git import Git
+from rbot_retrieval.system.errors import RbotError
 
 UNNAMED = f"YOUR_COPY_OF/rbot/action@{'0' * 40}"
 """Stands in until the user names a copy. No account can have that name, nor a commit that id."""

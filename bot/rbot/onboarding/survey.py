@@ -10,15 +10,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from rbot.git import Git
-from rbot_retrieval import globs
-from rbot_retrieval.errors import RbotError
+from rbot.vcs.git import Git
 from rbot_retrieval.formats.corpus import DOCUMENT_READERS, parse_document
 from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES, read_json
 from rbot_retrieval.formats.suite import read_suite
 from rbot_retrieval.formats.text import suffix_of
-from rbot_retrieval.queries import Suite
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.suite import Suite
+from rbot_retrieval.system import globs
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Workspace
 
 _TABLES = JSON_SUFFIXES | {".csv", ".tsv"}
 _QUERIES = frozenset({"queries", "questions"})

@@ -14,9 +14,9 @@ from typing import Any, get_args
 
 import yaml
 
-from rbot.github.options import Identity, Mode
-from rbot.onboarding.rendering import yaml_block
-from rbot_retrieval.errors import RbotError
+from rbot.config.action import Identity, Mode
+from rbot.onboarding.jinja import yaml_block
+from rbot_retrieval.system.errors import RbotError
 
 FOLDER = ".github/workflows"
 

@@ -13,8 +13,8 @@ from dotenv.parser import parse_stream
 
 from rbot.config import Config
 from rbot.onboarding.modules import Modules, bindings, calls
-from rbot.watching import is_runner_variable
-from rbot_retrieval.web import VARIABLE
+from rbot.project.inputs import is_runner_variable
+from rbot_retrieval.system.web import VARIABLE
 
 _ORDINARY = re.compile(
     r"(LD|DYLD|GIT|CONDA|PIP|UV|SSL_CERT)?_.*|.*(_HOME|_CA_BUNDLE|_CA_CERTS|_PROXY)|.*COLOR.*"
@@ -49,7 +49,7 @@ def dotenv(folder: Path) -> dict[str, str]:
 
 def named_variables(config: Config) -> set[str]:
     """The variables that the stages name, or that rbot reads for a hosted model."""
-    from rbot_retrieval.dense.models import ModelSpec
+    from rbot_retrieval.stages.dense.models import ModelSpec
 
     names = set()
     for stage in config.stages.values():

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from textwrap import indent
 
-from rbot.github.options import LockMode
+from rbot.config.action import LockMode
 from rbot.onboarding.installs import is_written_install, purpose
-from rbot.onboarding.rendering import render
+from rbot.onboarding.jinja import render
 from rbot.onboarding.uses import FOLDER, Step, Use
 
 _CHECKOUT = Step.of("""\

@@ -7,8 +7,8 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from rbot.recorder.recording import Position, Recording, Session
-from rbot_retrieval.runs import Role
-from rbot_retrieval.traces.spans import Span
+from rbot_retrieval.model.runs import Role
+from rbot_retrieval.traces.spans import TraceSpan
 
 # A cancelled call may never be reported as ended, so the oldest are forgotten.
 _MAX_OPEN = 20_000
@@ -16,7 +16,7 @@ _MAX_OPEN = 20_000
 
 class _Call(NamedTuple):
     position: Position
-    span: Span | None
+    span: TraceSpan | None
     outermost: bool
 
 

@@ -11,7 +11,7 @@ from rbot.recorder.calls import Calls
 from rbot.recorder.recording import Session
 
 
-class Handler(BaseCallbackHandler):  # type: ignore[misc]
+class LangChainHandler(BaseCallbackHandler):  # type: ignore[misc]
     """Records retrievers. Chains and tools only tell it which retrievers belong together."""
 
     # In the caller's context, where the application's own trace can be seen.

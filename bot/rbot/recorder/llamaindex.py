@@ -12,10 +12,10 @@ from llama_index.core.postprocessor.types import BaseNodePostprocessor
 
 from rbot.recorder.calls import Calls
 from rbot.recorder.recording import Session
-from rbot_retrieval.runs import Role
+from rbot_retrieval.model.runs import Role
 
 
-class Handler(NullSpanHandler):  # type: ignore[misc]
+class LlamaIndexHandler(NullSpanHandler):  # type: ignore[misc]
     """Records retrievers and postprocessors. The dispatcher swallows a handler's errors."""
 
     calls: Any = None
@@ -54,9 +54,11 @@ class Handler(NullSpanHandler):  # type: ignore[misc]
 def install(session: Session) -> None:
     """Add a handler for the session, unless it has one."""
     dispatcher = get_dispatcher()
-    handlers = [handler for handler in dispatcher.span_handlers if isinstance(handler, Handler)]
+    handlers = [
+        handler for handler in dispatcher.span_handlers if isinstance(handler, LlamaIndexHandler)
+    ]
     if not any(handler.calls.session is session for handler in handlers):
-        handler = Handler()
+        handler = LlamaIndexHandler()
         handler.calls, handler.stages = Calls(session), {}
         dispatcher.add_span_handler(handler)
 

@@ -13,7 +13,7 @@ from rbot.recorder.asgi import App, Middleware
 from rbot.recorder.recording import Session
 from rbot.recorder.scopes import StageScope, TraceScope
 from rbot.recorder.writer import Counts, Writer
-from rbot_retrieval.runs import Role
+from rbot_retrieval.model.runs import Role
 from rbot_retrieval.traces.lines import ROLES
 
 
@@ -97,6 +97,6 @@ class Recorder:
 
     @cached_property
     def _langchain(self) -> Any:
-        from rbot.recorder.langchain import Handler
+        from rbot.recorder.langchain import LangChainHandler
 
-        return Handler(self._session)
+        return LangChainHandler(self._session)

@@ -10,10 +10,10 @@ from time import perf_counter, time
 from typing import Any, NamedTuple
 
 from rbot.recorder.writer import Writer
-from rbot_retrieval.runs import Hit, Role
+from rbot_retrieval.model.runs import Hit, Role
 from rbot_retrieval.traces.privacy import without_passages
 from rbot_retrieval.traces.results import hits_of
-from rbot_retrieval.traces.spans import MAX_SPANS, Request, Span
+from rbot_retrieval.traces.spans import MAX_SPANS, TracedRequest, TraceSpan
 
 
 class Position(NamedTuple):
@@ -53,7 +53,7 @@ class Recording:
         self.outer = outer
         self.ended = self.handed_on = False
         self.tags: Mapping[str, object] = {}
-        self.request = Request(draw[6:].hex(), time())
+        self.request = TracedRequest(draw[6:].hex(), time())
         self._clock = self.request.start - perf_counter()
 
     def open(
@@ -63,12 +63,14 @@ class Recording:
         role: Role | None,
         inputs: tuple[str, ...] | None = None,
         asked: str | None = None,
-    ) -> Span | None:
+    ) -> TraceSpan | None:
         if not self.sampled:
             return None
-        return Span(object(), parent, name, role, self._now(), inputs=inputs, asked=asked)
+        return TraceSpan(object(), parent, name, role, self._now(), inputs=inputs, asked=asked)
 
-    def close(self, span: Span | None, output: Any, error: BaseException | None = None) -> None:
+    def close(
+        self, span: TraceSpan | None, output: Any, error: BaseException | None = None
+    ) -> None:
         """End a span. Its output is copied now, since the next stage may change it in place."""
         if span is None or self.ended or len(self.request.spans) >= MAX_SPANS:
             return

@@ -10,7 +10,7 @@ from copy import deepcopy
 from typing import Any, Self, TypeVar, cast
 
 from rbot.recorder.recording import Position, Recording, Session
-from rbot_retrieval.runs import Role
+from rbot_retrieval.model.runs import Role
 
 F = TypeVar("F", bound=Callable[..., Any])
 

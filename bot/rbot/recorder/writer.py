@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from rbot_retrieval.traces.lines import line_of
 from rbot_retrieval.traces.privacy import redacted
-from rbot_retrieval.traces.spans import Request, traces_of
+from rbot_retrieval.traces.spans import TracedRequest, traces_of
 
 _BATCH = 256
 _TICK = 0.05
@@ -53,7 +53,7 @@ class Writer:
         _writers.add(self)
 
     def _reset(self) -> None:
-        self._waiting: deque[Request] = deque()
+        self._waiting: deque[TracedRequest] = deque()
         self._state = threading.Lock()
         self._writing = threading.Lock()
         self._running = False
@@ -66,7 +66,7 @@ class Writer:
     def counts(self) -> Counts:
         return Counts(self._written, self._dropped)
 
-    def put(self, request: Request) -> None:
+    def put(self, request: TracedRequest) -> None:
         """Queue a request. It never waits for the disk."""
         with self._state:
             full = len(self._waiting) >= self._buffer
@@ -117,7 +117,7 @@ class Writer:
             self._dropped += count
         self.warn(f"traces are being dropped: {reason}")
 
-    def _lines(self, request: Request) -> list[bytes]:
+    def _lines(self, request: TracedRequest) -> list[bytes]:
         try:
             traces = traces_of(request)
             if not traces:

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system.errors import RbotError
 
 MARKER = "rbot-site.json"
 SCHEMA = 1

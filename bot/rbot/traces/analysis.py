@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 from rbot.traces.difficulty import stored_predictor
 from rbot.traces.scores import grader_of
-from rbot.traces.source import traces_of
-from rbot_analyzers.traffic.analysis import Options, analyse
-from rbot_analyzers.traffic.findings import TrafficReport
-from rbot_analyzers.traffic.signals import Thresholds
-from rbot_analyzers.traffic.weights import Scores
-from rbot_retrieval.traces.records import Skipped
+from rbot.traces.store import traces_of
+from rbot_analyzers.report.traces import TrafficReport
+from rbot_analyzers.traces.analysis import TrafficOptions, analyse
+from rbot_analyzers.traces.signals import Thresholds
+from rbot_analyzers.traces.workload import Scores
+from rbot_retrieval.traces.records import SkippedLines
 
 if TYPE_CHECKING:
-    from rbot.project import Project
+    from rbot.project.versions import Project
 
 
 def analyse_traces(
@@ -30,7 +30,7 @@ def analyse_traces(
     Given the suite's `scores`, it weights them by traffic. Unless `show_text` or the config
     opts in, the report holds no production text and can be published.
     """
-    settings, skipped = project.config.traces, Skipped()
+    settings, skipped = project.config.traces, SkippedLines()
     thresholds = Thresholds(
         project.config.k, settings.latency_budget, settings.min_score, settings.max_churn
     )
@@ -38,7 +38,7 @@ def analyse_traces(
     predictor = stored_predictor(project)
     report = analyse(
         traces_of(project, since, skipped),
-        Options(thresholds, settings.window_days, split, shown),
+        TrafficOptions(thresholds, settings.window_days, split, shown),
         project.suite,
         scores,
         None if predictor is None else predictor.level,

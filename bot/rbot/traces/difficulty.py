@@ -11,9 +11,12 @@ from typing import TYPE_CHECKING, get_args
 
 from rbot.history import DATA_BRANCH, read_history
 from rbot.traces.scores import current_scores
-from rbot.traces.source import traces_of
-from rbot_analyzers.difficulty.features import Lexicon
-from rbot_analyzers.difficulty.model import (
+from rbot.traces.store import traces_of
+from rbot_analyzers.history.runs import stored_fingerprint
+from rbot_analyzers.report.stored import parse_stored
+from rbot_analyzers.scoring.metrics import Metric, parse_metric
+from rbot_analyzers.traces.difficulty.features import Lexicon
+from rbot_analyzers.traces.difficulty.model import (
     SCHEMA,
     DifficultyModel,
     DifficultyReport,
@@ -23,17 +26,14 @@ from rbot_analyzers.difficulty.model import (
     Predictions,
     Training,
 )
-from rbot_analyzers.difficulty.training import train
-from rbot_analyzers.history import stored_fingerprint
-from rbot_analyzers.report.parsing import parse_stored
-from rbot_analyzers.scoring.metrics import Metric, parse_metric
-from rbot_analyzers.traffic.sample import sample_of
-from rbot_retrieval.atomic import write_atomically
-from rbot_retrieval.errors import RbotError
+from rbot_analyzers.traces.difficulty.trainer import train
+from rbot_analyzers.traces.sample import sample_of
 from rbot_retrieval.formats.suite import read_queries
+from rbot_retrieval.system.atomic import write_atomically
+from rbot_retrieval.system.errors import RbotError
 
 if TYPE_CHECKING:
-    from rbot.project import Project
+    from rbot.project.versions import Project
 
 _RUNS = 20
 _HARDEST = 10

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from rbot.measurement import measure, side_of
+from rbot.project.measurement import measure, side_of
 from rbot_analyzers.report import Report
 from rbot_analyzers.scoring.metrics import Metric
 from rbot_analyzers.scoring.sides import Side
-from rbot_analyzers.traffic.ablation import Grader
-from rbot_analyzers.traffic.weights import Scores
-from rbot_retrieval.locating import Locator
-from rbot_retrieval.queries import Query
-from rbot_retrieval.runs import Hit, Result, Run
+from rbot_analyzers.traces.ablation import Grader
+from rbot_analyzers.traces.workload import Scores
+from rbot_retrieval.model.runs import Hit, Result, Run
+from rbot_retrieval.model.suite import Query
+from rbot_retrieval.pipeline.locating import Locator
 
 if TYPE_CHECKING:
-    from rbot.project import Project
+    from rbot.project.versions import Project
 
 
 def current_scores(project: Project, metrics: Sequence[Metric] = ()) -> Scores:

@@ -10,18 +10,19 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 
+from rbot.project.versions import Project
 from rbot_analyzers.report.base import Model
-from rbot_retrieval.atomic import replacing
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES
 from rbot_retrieval.formats.text import suffix_of
-from rbot_retrieval.quotes import normalize
+from rbot_retrieval.system.atomic import replacing
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Progress, no_progress
+from rbot_retrieval.text.quotes import normalize
+from rbot_retrieval.traces.files import read_traces
 from rbot_retrieval.traces.lines import VERSION_KEY, line_of
 from rbot_retrieval.traces.model import Trace
 from rbot_retrieval.traces.privacy import texts_of, without_passages
-from rbot_retrieval.traces.reading import read_traces
-from rbot_retrieval.traces.records import Skipped, holds_records, json_records
-from rbot_retrieval.workspace import Progress, no_progress
+from rbot_retrieval.traces.records import SkippedLines, holds_records, json_records
 
 _SUFFIXES = JSON_SUFFIXES | {".csv", ".tsv", ".txt", ".log"}
 
@@ -61,7 +62,7 @@ class Selection:
 
 
 @dataclass(frozen=True, slots=True)
-class Store:
+class TraceStore:
     """Files of any readable format, at any depth. A trace that stands in two counts once."""
 
     folder: Path
@@ -70,7 +71,7 @@ class Store:
     def files(self) -> list[Path]:
         return _files_in(self.folder)
 
-    def read(self, skipped: Skipped) -> Iterator[Trace]:
+    def read(self, skipped: SkippedLines) -> Iterator[Trace]:
         seen: set[int] = set()
         files = self.files()
         for done, path in enumerate(files):
@@ -91,8 +92,8 @@ class Store:
                 path=self.folder.name,
                 fix="Set `traces.path` to a folder.",
             )
-        skipped, offered = Skipped(), 0
-        seen = {hash(trace.id) for trace in self.read(Skipped())}
+        skipped, offered = SkippedLines(), 0
+        seen = {hash(trace.id) for trace in self.read(SkippedLines())}
         before = len(seen)
 
         def incoming() -> Iterator[Trace]:
@@ -127,7 +128,7 @@ class Store:
         deleted = kept = undated = 0
         untouched, changes = [], []
         for path in self.files():
-            name, skipped = self._name(path), Skipped()
+            name, skipped = self._name(path), SkippedLines()
             if not _is_native(path, name):
                 untouched.append(name)
                 continue
@@ -143,7 +144,7 @@ class Store:
                 changes.append((path, staying))
         for path, staying in () if dry_run else changes:
             if staying:
-                traces = read_traces(path, self._name(path), Skipped())
+                traces = read_traces(path, self._name(path), SkippedLines())
                 _write(path, (trace for trace in traces if not selection.holds(trace)))
             else:
                 path.unlink(missing_ok=True)
@@ -188,7 +189,7 @@ def _is_native(path: Path, name: str) -> bool:
         return True
     if not holds_records(path, name):
         return False
-    with closing(json_records(path, name, Skipped())) as records:
+    with closing(json_records(path, name, SkippedLines())) as records:
         _, first = next(records, (0, None))
     return isinstance(first, dict) and VERSION_KEY in first
 
@@ -203,3 +204,28 @@ def _write(path: Path, traces: Iterable[Trace]) -> None:
         packed = path.suffix == ".gz"
         with gzip.GzipFile("", "wb", fileobj=file) if packed else nullcontext(file) as stream:
             stream.writelines(map(line_of, traces))
+
+
+def store_of(project: Project) -> TraceStore:
+    workspace = project.workspace
+    return TraceStore(workspace.path(project.config.traces.path), workspace.progress)
+
+
+def traces_of(
+    project: Project, since: float | None = None, skipped: SkippedLines | None = None
+) -> Iterator[Trace]:
+    """A stream of them. With `since`, those that have no time are left out too."""
+    skipped = SkippedLines() if skipped is None else skipped
+    for trace in store_of(project).read(skipped):
+        if since is None or (trace.time is not None and trace.time >= since):
+            yield trace
+    for warning in skipped.warnings:
+        project.warnings.add(warning)
+
+
+def no_traces(project: Project) -> RbotError:
+    return RbotError(
+        "holds no traces to use.",
+        path=project.config.traces.path,
+        fix="Record some, run `rbot traces import FILE`, or set `traces.path`.",
+    )

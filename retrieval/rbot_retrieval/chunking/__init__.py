@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from rbot_retrieval.chunking.base import ChunkerSpec
-from rbot_retrieval.registry import Registry
+from rbot_retrieval.pipeline.chunker import ChunkerSpec
+from rbot_retrieval.system.registry import Registry
 
 CHUNKERS: Registry[type[ChunkerSpec]] = Registry(
     "rbot.chunkers",
     {
-        "fixed": "chunking.fixed:Fixed",
+        "fixed": "chunking.sized:Fixed",
         "recursive": "chunking.recursive:Recursive",
         "markdown": "chunking.markdown:Markdown",
         "python": "chunking.python:PythonChunker",

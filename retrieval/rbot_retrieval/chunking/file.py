@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal
 
-from rbot_retrieval.chunking.base import ChunkerSpec
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.documents import Corpus, Place
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.fields import as_mapping, located
 from rbot_retrieval.formats.hits import parse_chunk
 from rbot_retrieval.formats.jsonlines import read_json
 from rbot_retrieval.formats.snapshot import is_snapshot, snapshot_hits
-from rbot_retrieval.locating import chunks_from_hits
-from rbot_retrieval.parts import Traits
-from rbot_retrieval.runs import Hit
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.model.documents import Corpus, Place
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.pipeline.chunker import ChunkerSpec
+from rbot_retrieval.pipeline.locating import chunks_from_hits
+from rbot_retrieval.pipeline.parts import Traits
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Workspace
 
 
 class FileChunker(ChunkerSpec):

@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from rbot_retrieval.chunking.base import ChunkerSpec
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.documents import Corpus, Document
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.fields import wrong
 from rbot_retrieval.formats.hits import parse_chunk
-from rbot_retrieval.locating import chunks_from_hits
-from rbot_retrieval.redaction import redact
-from rbot_retrieval.runs import Hit
-from rbot_retrieval.stages.base import UnavailableError
-from rbot_retrieval.worker import Outcome, Pool
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.pipeline.chunker import ChunkerSpec
+from rbot_retrieval.pipeline.locating import chunks_from_hits
+from rbot_retrieval.pipeline.stage import UnavailableError
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.redaction import redact
+from rbot_retrieval.system.workspace import Workspace
+from rbot_retrieval.worker import CallResult, Pool
 from rbot_retrieval.worker.settings import UserPython
-from rbot_retrieval.workspace import Workspace
 
 
 class PythonChunker(UserPython, ChunkerSpec):
@@ -66,7 +66,7 @@ def _arguments(document: Document) -> dict[str, Any]:
     }
 
 
-def _chunks(outcome: Outcome, document: Document) -> Iterator[Hit]:
+def _chunks(outcome: CallResult, document: Document) -> Iterator[Hit]:
     if outcome.error is not None:
         raise ValueError(outcome.error)
     if not isinstance(outcome.result, list):

@@ -1,19 +1,19 @@
-"""What the chunkers that cut by length share."""
+"""Chunkers that cut by length, and the plainest of them: windows of a fixed size."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable
-from typing import Self
+from collections.abc import Iterable, Iterator
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from rbot_retrieval.chunking.base import ChunkerSpec
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.documents import Corpus
-from rbot_retrieval.registry import blaming, plugin_of
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.pipeline.chunker import ChunkerSpec
+from rbot_retrieval.system.registry import blaming, plugin_of
+from rbot_retrieval.system.workspace import Workspace
 
 
 class SizedChunker(ChunkerSpec):
@@ -49,3 +49,15 @@ class SizedChunker(ChunkerSpec):
         return Chunks(
             corpus, np.repeat(np.arange(len(corpus), dtype=np.int64), counts), starts, ends
         )
+
+
+class Fixed(SizedChunker):
+    """Cuts every `size` characters, whatever stands there."""
+
+    type: Literal["fixed"] = "fixed"
+
+    def spans(self, text: str) -> Iterator[tuple[int, int]]:
+        for start in range(0, max(len(text) - self.overlap, 1), self.size - self.overlap):
+            end = min(start + self.size, len(text))
+            if text[start:end].strip():
+                yield start, end

@@ -10,10 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from rbot_retrieval import globs, limits
-from rbot_retrieval.dates import DATE_FIX, unread_timestamp
-from rbot_retrieval.documents import Corpus, Document, Place
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.fields import Fields, as_id, as_mapping, as_text, error_at, listing
 from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES, read_json
 from rbot_retrieval.formats.snapshot import is_snapshot, snapshot_documents
@@ -25,8 +21,12 @@ from rbot_retrieval.formats.text import (
     unix_lines,
     well_formed,
 )
-from rbot_retrieval.registry import Registry, blaming, plugin_of
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.documents import Corpus, Document, Place
+from rbot_retrieval.system import globs, limits
+from rbot_retrieval.system.dates import DATE_FIX, unread_timestamp
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.registry import Registry, blaming, plugin_of
+from rbot_retrieval.system.workspace import Workspace
 
 _MARKDOWN = frozenset({".md", ".markdown", ".mdx"})
 _HTML = frozenset({".html", ".htm", ".xhtml"})

@@ -14,8 +14,8 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-from rbot_retrieval.documents import Place
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.model.documents import Place
+from rbot_retrieval.system.errors import RbotError
 
 _DECIMAL_COMMA = re.compile(r"-?(?:0,\d+|\d+,(?!\d{3}$)\d+(?:[eE][-+]?\d+)?)")
 _GROUPED = re.compile(r"-?\d{1,3}(?:[,.' ]\d{3})+(?:[,.]\d+)?")

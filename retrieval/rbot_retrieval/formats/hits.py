@@ -16,7 +16,7 @@ from rbot_retrieval.formats.fields import (
     wrong,
 )
 from rbot_retrieval.formats.text import unix_lines, well_formed
-from rbot_retrieval.runs import Hit
+from rbot_retrieval.model.runs import Hit
 
 HIT = Fields(
     id="id chunk_id node_id",

@@ -9,9 +9,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rbot_retrieval import limits
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.text import read_lines, read_text, suffix_of, well_formed
+from rbot_retrieval.system import limits
+from rbot_retrieval.system.errors import RbotError
 
 JSON_SUFFIXES = frozenset({".json", ".jsonl", ".ndjson"})
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")

@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from rbot_retrieval.documents import Place
 from rbot_retrieval.formats.fields import error_at, located
 from rbot_retrieval.formats.jsonlines import holds_json, read_json
 from rbot_retrieval.formats.readers import recognised_rows
 from rbot_retrieval.formats.records import QUERY, ROW, as_grade, parse_row, with_blank_grade
 from rbot_retrieval.formats.tables import SEPARATORS, Header, find_header, read_rows, read_table
 from rbot_retrieval.formats.text import read_text
-from rbot_retrieval.queries import Label, Query
+from rbot_retrieval.model.documents import Place
+from rbot_retrieval.model.suite import Label, Query
 
 _FORMS = (
     "Qrels have one line a label: `QUERY 0 DOCUMENT GRADE` (TREC) or `QUERY DOCUMENT GRADE` "

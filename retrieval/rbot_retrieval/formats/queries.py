@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from rbot_retrieval.documents import Place
 from rbot_retrieval.formats.fields import error_at, folded
 from rbot_retrieval.formats.jsonlines import holds_json, read_json
 from rbot_retrieval.formats.readers import recognised_rows
 from rbot_retrieval.formats.records import QUERY, ROW, parse_row, with_blank_grade
 from rbot_retrieval.formats.tables import find_header, read_rows, read_table
 from rbot_retrieval.formats.text import is_fence, read_text, suffix_of
-from rbot_retrieval.queries import Query
+from rbot_retrieval.model.documents import Place
+from rbot_retrieval.model.suite import Query
 
 _TABLES = (".csv", ".tsv")
 _UNREAD = {".yaml": "YAML", ".yml": "YAML", ".toml": "TOML", ".xml": "XML", ".html": "HTML"}

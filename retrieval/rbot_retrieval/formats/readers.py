@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from rbot_retrieval.documents import Place
 from rbot_retrieval.formats.text import suffix_of
-from rbot_retrieval.queries import Query
-from rbot_retrieval.registry import Registry, blaming, plugin_of
+from rbot_retrieval.model.documents import Place
+from rbot_retrieval.model.suite import Query
+from rbot_retrieval.system.registry import Registry, blaming, plugin_of
 
 _NEVER_FOR_PLUGINS = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
 

@@ -9,8 +9,6 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from rbot_retrieval.digests import digest, digest_of
-from rbot_retrieval.documents import Place
 from rbot_retrieval.formats.fields import (
     Fields,
     as_flag,
@@ -25,8 +23,10 @@ from rbot_retrieval.formats.fields import (
 )
 from rbot_retrieval.formats.jsonlines import json_line
 from rbot_retrieval.formats.text import unix_lines
-from rbot_retrieval.queries import Label, Query
-from rbot_retrieval.quotes import normalize
+from rbot_retrieval.model.documents import Place
+from rbot_retrieval.model.suite import Label, Query
+from rbot_retrieval.system.digests import digest, digest_of
+from rbot_retrieval.text.quotes import normalize
 
 _LABEL_SPELLINGS = {
     "doc": "doc doc_id document_id doc_uri corpus_id docno document pid passage_id "

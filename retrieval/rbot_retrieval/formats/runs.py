@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from rbot_retrieval.documents import Place
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.fields import (
     Fields,
     as_id,
@@ -21,7 +19,9 @@ from rbot_retrieval.formats.hits import HIT, parse_hit
 from rbot_retrieval.formats.jsonlines import holds_json, read_json
 from rbot_retrieval.formats.tables import find_header, read_table
 from rbot_retrieval.formats.text import read_lines, read_text
-from rbot_retrieval.runs import Hit
+from rbot_retrieval.model.documents import Place
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.system.errors import RbotError
 
 _ROW = Fields(
     query="query_id qid question_id topic",

@@ -8,15 +8,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from rbot_retrieval.digests import digest
-from rbot_retrieval.documents import Document, Place
 from rbot_retrieval.formats.fields import as_mapping, as_number
 from rbot_retrieval.formats.hits import parse_chunk
 from rbot_retrieval.formats.text import unix_lines
-from rbot_retrieval.runs import Hit
+from rbot_retrieval.model.documents import Document, Place
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.system.digests import digest
 
 if TYPE_CHECKING:
-    from rbot_retrieval.chunks import Chunks
+    from rbot_retrieval.model.chunks import Chunks
 
 _MIN_OVERLAP = 12
 """The fewest characters that two neighbours must share for that to be taken as an overlap."""

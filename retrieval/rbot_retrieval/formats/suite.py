@@ -7,17 +7,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rbot_retrieval import globs
-from rbot_retrieval.documents import Place
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.fields import error_at, folded, listing
 from rbot_retrieval.formats.qrels import label_rows
 from rbot_retrieval.formats.queries import query_rows
 from rbot_retrieval.formats.records import id_for, parse_label, parse_query, write_queries
 from rbot_retrieval.formats.text import decoding
-from rbot_retrieval.queries import Label, Query, Suite
-from rbot_retrieval.quotes import normalize
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.documents import Place
+from rbot_retrieval.model.suite import Label, Query, Suite
+from rbot_retrieval.system import globs
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Workspace
+from rbot_retrieval.text.quotes import normalize
 
 __all__ = [
     "build_suite",

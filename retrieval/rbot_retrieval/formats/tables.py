@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rbot_retrieval import limits
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.fields import Fields, folded
 from rbot_retrieval.formats.text import is_fence
+from rbot_retrieval.system import limits
+from rbot_retrieval.system.errors import RbotError
 
 SEPARATORS = "\t,;|"
 _BLANKS = " "

@@ -17,8 +17,8 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, NamedTuple, cast
 
-from rbot_retrieval import limits
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system import limits
+from rbot_retrieval.system.errors import RbotError
 
 _BLOCK = 1 << 20
 _SAVE_AS_UTF8 = 'Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").'

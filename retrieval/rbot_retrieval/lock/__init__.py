@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from rbot_retrieval.digests import digest, digest_of
-from rbot_retrieval.documents import Corpus
-from rbot_retrieval.runs import Hit, Result, Run, Surplus
-from rbot_retrieval.touches import Evidence
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.runs import Hit, Result, Run, Surplus
+from rbot_retrieval.model.touches import Evidence
+from rbot_retrieval.system.digests import digest, digest_of
 
 MAX_LISTED_DOCUMENTS = 10_000
 BUCKETS = 4096

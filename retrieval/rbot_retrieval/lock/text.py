@@ -13,10 +13,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.lock import CorpusPrint, Fingerprints, Lock, LockedLabel, LockedQuery
-from rbot_retrieval.runs import NO_SURPLUS, Hit, Surplus
-from rbot_retrieval.touches import Evidence, Touch
+from rbot_retrieval.model.runs import NO_SURPLUS, Hit, Surplus
+from rbot_retrieval.model.touches import Evidence, Touch
+from rbot_retrieval.system.errors import RbotError
 
 VERSION = 2
 _ABOUT = "Written by `rbot snapshot`. On a merge conflict, run it again."

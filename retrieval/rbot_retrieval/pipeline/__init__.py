@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
+from rbot_retrieval.pipeline.execution import Pipeline
 from rbot_retrieval.pipeline.graph import PipelineSpec
-from rbot_retrieval.pipeline.running import Pipeline
 
 __all__ = ["Pipeline", "PipelineSpec"]

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
 
-from rbot_retrieval.chunking.base import ChunkerSpec
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.parts import Part, Traits
-from rbot_retrieval.stages.base import StageSpec
+from rbot_retrieval.pipeline.chunker import ChunkerSpec
+from rbot_retrieval.pipeline.parts import Part, Traits
+from rbot_retrieval.pipeline.stage import StageSpec
+from rbot_retrieval.system.errors import RbotError
 
 DEFAULT_DEPTH = 100
 

@@ -8,9 +8,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.pipeline.reuse import SavedReplies
-from rbot_retrieval.stages.base import (
+from rbot_retrieval.pipeline.stage import (
     Reply,
     Request,
     Stage,
@@ -18,6 +17,7 @@ from rbot_retrieval.stages.base import (
     StageSpec,
     UnavailableError,
 )
+from rbot_retrieval.system.errors import RbotError
 
 StandIn = Callable[[Request], Reply | None]
 """Answers in a stage's place, with located hits. Where it gives None, the stage answers."""

@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from rbot_retrieval.cache import Cache
-from rbot_retrieval.digests import digest, digest_of, file_digest
-from rbot_retrieval.runs import Hit
-from rbot_retrieval.stages.base import Reply, Request, StageContext, StageSpec
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.pipeline.stage import Reply, Request, StageContext, StageSpec
+from rbot_retrieval.system.cache import Cache
+from rbot_retrieval.system.digests import digest, digest_of, file_digest
 
 _PACKAGE = Path(__file__).parent.parent
 

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from rbot_retrieval.registry import Registry
-from rbot_retrieval.stages.base import StageSpec
+from rbot_retrieval.pipeline.stage import StageSpec
+from rbot_retrieval.system.registry import Registry
 
 STAGES: Registry[type[StageSpec]] = Registry(
     "rbot.stages",
     {
         "bm25": "stages.bm25:Bm25",
-        "dense": "dense.stage:Dense",
+        "dense": "stages.dense.stage:Dense",
         "run": "stages.saved_run:SavedRun",
         "python": "stages.user_code:PythonCode",
         "command": "stages.user_code:Command",
-        "http": "adapters.http:Http",
-        "qdrant": "adapters.qdrant:Qdrant",
-        "pgvector": "adapters.pgvector:Pgvector",
-        "chroma": "adapters.chroma:Chroma",
+        "http": "stages.adapters.http:Http",
+        "qdrant": "stages.adapters.qdrant:Qdrant",
+        "pgvector": "stages.adapters.pgvector:Pgvector",
+        "chroma": "stages.adapters.chroma:Chroma",
         "rrf": "stages.fusion:ReciprocalRank",
         "weighted": "stages.fusion:Weighted",
-        "rerank": "dense.rerank:Rerank",
+        "rerank": "stages.dense.rerank:Rerank",
         "filter": "stages.filter:Filter",
         "boost": "stages.boost:Boost",
         "transform": "stages.transform:Transform",

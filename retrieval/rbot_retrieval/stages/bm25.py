@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, field_validator
 
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.filters import allowed_chunks, parse_filters
-from rbot_retrieval.parts import Traits
-from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext, StageSpec
-from rbot_retrieval.stages.terms import Analyzer
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.model.filters import allowed_chunks, parse_filters
+from rbot_retrieval.pipeline.parts import Traits
+from rbot_retrieval.pipeline.stage import Reply, Request, Stage, StageContext, StageSpec
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.text.terms import Analyzer
 
 _UNSTEMMED = ("chinese", "japanese", "korean", "thai", "none")
 

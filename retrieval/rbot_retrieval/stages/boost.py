@@ -8,12 +8,12 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from rbot_retrieval.dates import instant, unread_timestamp
-from rbot_retrieval.documents import Corpus
-from rbot_retrieval.filters import allows, field_of, parse_filters
-from rbot_retrieval.runs import Hit
-from rbot_retrieval.stages.base import Reply, Request, StageContext
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.filters import allows, field_of, parse_filters
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.pipeline.stage import Reply, Request, StageContext
 from rbot_retrieval.stages.light import BY_RANK, LightStage, Where, falling_scores
+from rbot_retrieval.system.dates import instant, unread_timestamp
 
 # However old a hit is, its multiplier must not round to 0.
 _MAX_HALVINGS = 500

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
-from rbot_retrieval.documents import Corpus
 from rbot_retrieval.formats.fields import as_mapping, as_number, as_text, wrong
 from rbot_retrieval.formats.hits import parse_hit
 from rbot_retrieval.formats.text import well_formed
-from rbot_retrieval.runs import Hit, Role, StageRecord, Usage
-from rbot_retrieval.stages.base import Reply, Request
-from rbot_retrieval.worker import Outcome
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.runs import Hit, Role, StageRecord, Usage
+from rbot_retrieval.pipeline.stage import Reply, Request
+from rbot_retrieval.worker import CallResult
 
 _MAIN_FIELD = {"transform": "query", "router": "lane"}
 
@@ -43,7 +43,7 @@ class Exchange:
             arguments["hits"] = rankings[0]
         return arguments
 
-    def reply(self, outcome: Outcome) -> Reply:
+    def reply(self, outcome: CallResult) -> Reply:
         """A result of the wrong shape fails the query."""
         try:
             reply = Reply(error=outcome.error) if outcome.error else self._read(outcome.result)

@@ -11,12 +11,12 @@ from urllib.parse import unquote
 import numpy as np
 from pydantic import Field, model_validator
 
-from rbot_retrieval.chunks import UNLOCATED, Chunks
-from rbot_retrieval.documents import Corpus
-from rbot_retrieval.filters import allows, field_of, parse_filters
-from rbot_retrieval.locating import Locator
-from rbot_retrieval.runs import Hit
-from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext
+from rbot_retrieval.model.chunks import UNLOCATED, Chunks
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.filters import allows, field_of, parse_filters
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.pipeline.locating import Locator
+from rbot_retrieval.pipeline.stage import Reply, Request, Stage, StageContext
 from rbot_retrieval.stages.light import LightStage
 
 _MARKDOWN_LINK = re.compile(r"\]\(<?([^()\s#?<>]+)")

@@ -7,8 +7,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from rbot_retrieval.filters import allows, parse_filters
-from rbot_retrieval.stages.base import Reply, Request, StageContext
+from rbot_retrieval.model.filters import allows, parse_filters
+from rbot_retrieval.pipeline.stage import Reply, Request, StageContext
 from rbot_retrieval.stages.light import LightStage, Where
 
 

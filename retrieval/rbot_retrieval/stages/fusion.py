@@ -11,11 +11,11 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, model_validator
 
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.locating import Locator
-from rbot_retrieval.runs import Hit
-from rbot_retrieval.stages.base import Reply, Request, StageContext
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.pipeline.locating import Locator
+from rbot_retrieval.pipeline.stage import Reply, Request, StageContext
 from rbot_retrieval.stages.light import BY_RANK, LightStage, falling_scores
+from rbot_retrieval.system.errors import RbotError
 
 
 class _Fusion(LightStage, ABC):

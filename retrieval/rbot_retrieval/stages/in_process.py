@@ -10,12 +10,12 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.parts import Traits
-from rbot_retrieval.stages.base import Stage, StageContext
+from rbot_retrieval.pipeline.parts import Traits
+from rbot_retrieval.pipeline.stage import Stage, StageContext
 from rbot_retrieval.stages.user_code import AnyRole, UserStage
-from rbot_retrieval.worker import Outcome
-from rbot_retrieval.worker.guest.calling import Caller, TargetError, describe
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.worker import CallResult
+from rbot_retrieval.worker.guest.calls import Caller, TargetError, describe
 from rbot_retrieval.worker.guest.results import as_json
 
 
@@ -39,13 +39,13 @@ class _Here:
     def __init__(self, caller: Caller, root: Path) -> None:
         self._caller, self._root = caller, root
 
-    def map(self, requests: Sequence[Mapping[str, Any]]) -> list[Outcome]:
+    def map(self, requests: Sequence[Mapping[str, Any]]) -> list[CallResult]:
         return [self._call(request) for request in requests]
 
     def close(self) -> None:
         self._caller.close()
 
-    def _call(self, request: Mapping[str, Any]) -> Outcome:
+    def _call(self, request: Mapping[str, Any]) -> CallResult:
         # Through JSON both ways, so that it behaves as in a worker and cannot change rbot's data.
         arguments = json.loads(as_json(request))
         started = time.perf_counter()
@@ -54,5 +54,5 @@ class _Here:
             seconds = time.perf_counter() - started
             result = json.loads(as_json(result))
         except (Exception, SystemExit) as error:
-            return Outcome(error=describe(error, self._root))
-        return Outcome(result, seconds=seconds, warnings=tuple(self._caller.warnings(request)))
+            return CallResult(error=describe(error, self._root))
+        return CallResult(result, seconds=seconds, warnings=tuple(self._caller.warnings(request)))

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator
 
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.filters import parse_filters
-from rbot_retrieval.runs import Hit
-from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext, StageSpec
+from rbot_retrieval.model.filters import parse_filters
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.pipeline.stage import Reply, Request, Stage, StageContext, StageSpec
+from rbot_retrieval.system.errors import RbotError
 
 BY_RANK = "was given hits without scores in their order, and used 1/rank instead"
 

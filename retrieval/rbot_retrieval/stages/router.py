@@ -8,12 +8,12 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.filters import parse_filters
-from rbot_retrieval.queries import Query
-from rbot_retrieval.settings import Settings
-from rbot_retrieval.stages.base import Reply, Request, StageContext
+from rbot_retrieval.model.filters import parse_filters
+from rbot_retrieval.model.suite import Query
+from rbot_retrieval.pipeline.stage import Reply, Request, StageContext
 from rbot_retrieval.stages.light import LightStage, Where
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.settings import Settings
 
 
 class Route(Settings):

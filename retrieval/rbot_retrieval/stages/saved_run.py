@@ -9,10 +9,10 @@ from pydantic import Field
 
 from rbot_retrieval.formats.fields import listing
 from rbot_retrieval.formats.runs import read_run
-from rbot_retrieval.parts import Traits
-from rbot_retrieval.runs import Hit
-from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext
-from rbot_retrieval.stages.built import BuiltStage
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.pipeline.built import BuiltStage
+from rbot_retrieval.pipeline.parts import Traits
+from rbot_retrieval.pipeline.stage import Reply, Request, Stage, StageContext
 
 
 class SavedRun(BuiltStage):

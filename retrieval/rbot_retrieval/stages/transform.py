@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from rbot_retrieval.stages.base import Reply, Request, StageContext
+from rbot_retrieval.pipeline.stage import Reply, Request, StageContext
 from rbot_retrieval.stages.light import LightStage
 
 

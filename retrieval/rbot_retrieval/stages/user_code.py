@@ -8,19 +8,19 @@ from typing import Any, Literal, Protocol
 
 from pydantic import Field
 
-from rbot_retrieval.parts import Traits
-from rbot_retrieval.runs import Role
-from rbot_retrieval.stages.base import Reply, Request, Stage, StageContext, StageSpec
-from rbot_retrieval.stages.built import BuiltStage, CommandLine, scripts_in
+from rbot_retrieval.model.runs import Role
+from rbot_retrieval.pipeline.built import BuiltStage, CommandLine, scripts_in
+from rbot_retrieval.pipeline.parts import Traits
+from rbot_retrieval.pipeline.stage import Reply, Request, Stage, StageContext, StageSpec
 from rbot_retrieval.stages.exchange import Exchange
-from rbot_retrieval.worker import Outcome, command_program
+from rbot_retrieval.worker import CallResult, command_program
 from rbot_retrieval.worker.settings import UserCode, UserPython
 
 
 class Answerer(Protocol):
     """What runs user code: a pool of workers, or this process."""
 
-    def map(self, requests: Sequence[Mapping[str, Any]]) -> Sequence[Outcome]: ...
+    def map(self, requests: Sequence[Mapping[str, Any]]) -> Sequence[CallResult]: ...
 
     def close(self) -> None: ...
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, get_args
 
-from rbot_retrieval.dates import parse_time
-from rbot_retrieval.runs import Hit, Role, StageRecord
+from rbot_retrieval.model.runs import Hit, Role, StageRecord
+from rbot_retrieval.system.dates import parse_time
 from rbot_retrieval.traces.model import Trace
 from rbot_retrieval.traces.results import finite
 

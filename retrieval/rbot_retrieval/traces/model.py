@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rbot_retrieval.quotes import normalize
-from rbot_retrieval.runs import Hit, StageRecord
+from rbot_retrieval.model.runs import Hit, StageRecord
+from rbot_retrieval.text.quotes import normalize
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rbot_retrieval.digests import digest
-from rbot_retrieval.runs import Hit
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.system.digests import digest
 from rbot_retrieval.traces.lines import seconds_since_1970
 from rbot_retrieval.traces.model import Trace
 from rbot_retrieval.traces.results import MAX_HITS, hit_of
-from rbot_retrieval.traces.spans import MAX_SPANS, Request, Span, traces_of
+from rbot_retrieval.traces.spans import MAX_SPANS, TracedRequest, TraceSpan, traces_of
 
 # Exporters write the spans of one trace close together, but in no set order.
 _MOST_OPEN = 5000
@@ -42,7 +42,7 @@ def is_otel(record: Record) -> bool:
 
 @dataclass(slots=True)
 class _Open:
-    spans: dict[str, Span] = field(default_factory=dict)
+    spans: dict[str, TraceSpan] = field(default_factory=dict)
     parents: dict[str, str | None] = field(default_factory=dict)
     candidates: dict[str, tuple[Hit, ...]] = field(default_factory=dict)
     segments: dict[str, str] = field(default_factory=dict)
@@ -100,7 +100,7 @@ class Assembly:
         self.incomplete += hits is None
         if hits == ():
             hits = (Hit(),) * min(_count(attributes.get("output.value")), MAX_HITS)
-        trace.spans[key] = Span(
+        trace.spans[key] = TraceSpan(
             key=key,
             parent=None,
             name=str(span.get("name") or kind.lower()),
@@ -131,15 +131,19 @@ class Assembly:
             # No retriever was instrumented, but the reranker says what it was given.
             given = trace.candidates[str(first.key)]
             at = first.start
-            spans.insert(0, Span("given", first.parent, "candidates", "source", at, at, hits=given))
+            spans.insert(
+                0, TraceSpan("given", first.parent, "candidates", "source", at, at, hits=given)
+            )
             spans[0].asked = first.asked
         request_id = digest(f"{trace_id} {first.key}", 20)
-        traces = traces_of(Request(request_id, first.start, spans=spans, segments=trace.segments))
+        traces = traces_of(
+            TracedRequest(request_id, first.start, spans=spans, segments=trace.segments)
+        )
         self.unasked += not traces
         return traces
 
 
-def _unwrapped(spans: Mapping[str, Span]) -> list[Span]:
+def _unwrapped(spans: Mapping[str, TraceSpan]) -> list[TraceSpan]:
     """Without a retriever that only hands on another's hits, as `retrieve` does `_retrieve`'s."""
     kept = list(spans.values())
     for outer in [span for span in kept if span.role is None and span.hits]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from rbot_retrieval.runs import Hit
+from rbot_retrieval.model.runs import Hit
 from rbot_retrieval.traces.model import Trace
 
 

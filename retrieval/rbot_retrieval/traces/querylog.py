@@ -7,12 +7,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from rbot_retrieval.digests import digest
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.fields import Fields, as_mapping, as_number, as_text, wrong
 from rbot_retrieval.formats.hits import parse_hit
 from rbot_retrieval.formats.tables import Header, find_header, read_table
 from rbot_retrieval.formats.text import read_lines, suffix_of
+from rbot_retrieval.system.digests import digest
+from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.traces.lines import seconds_since_1970
 from rbot_retrieval.traces.model import Trace
 

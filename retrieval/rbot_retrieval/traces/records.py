@@ -10,10 +10,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from rbot_retrieval import limits
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.jsonlines import parse_json, read_json
 from rbot_retrieval.formats.text import read_lines
+from rbot_retrieval.system import limits
+from rbot_retrieval.system.errors import RbotError
 
 _MOST_WARNINGS = 10
 _MOST_DAMAGED = 0.01
@@ -22,7 +22,7 @@ Lines = Iterator[tuple[int, str]]
 
 
 @dataclass(slots=True)
-class Skipped:
+class SkippedLines:
     """What was left out while reading. Warnings never quote a query."""
 
     lines: int = 0
@@ -34,7 +34,9 @@ class Skipped:
             self.warnings.append(warning)
 
 
-def json_records(path: Path, name: str, skipped: Skipped) -> Generator[tuple[int, Any], None, None]:
+def json_records(
+    path: Path, name: str, skipped: SkippedLines
+) -> Generator[tuple[int, Any], None, None]:
     """Each record with its line. All but one big array are streamed.
 
     A torn last record is skipped and counted. So are others, up to one in a hundred, as joining

@@ -8,7 +8,7 @@ from functools import partial
 from numbers import Integral
 from typing import Any
 
-from rbot_retrieval.runs import Hit
+from rbot_retrieval.model.runs import Hit
 
 MAX_HITS = 1000
 _DOCUMENT_KEYS = ("doc", "doc_id", "source", "file_name")

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from rbot_retrieval.runs import Hit, Role, StageRecord
+from rbot_retrieval.model.runs import Hit, Role, StageRecord
 from rbot_retrieval.traces.model import Trace, query_key
 
 MAX_SPANS = 200
@@ -15,7 +15,7 @@ MAX_SPANS = 200
 
 
 @dataclass(slots=True, eq=False)
-class Span:
+class TraceSpan:
     """One call of a stage, filled in as it runs."""
 
     key: Hashable
@@ -36,7 +36,7 @@ class Span:
 
 
 @dataclass(slots=True, eq=False)
-class Request:
+class TracedRequest:
     """The spans of one request, in the order in which they ended, and what is known of it."""
 
     id: str
@@ -45,14 +45,14 @@ class Request:
     query: str | None = None
     declared: bool = False
     """Whether the application says that this is one search, from its start to its end."""
-    spans: list[Span] = field(default_factory=list)
+    spans: list[TraceSpan] = field(default_factory=list)
     hits: tuple[Hit, ...] | None = None
     segments: Mapping[str, str] = field(default_factory=dict)
     filters: Mapping[str, Any] = field(default_factory=dict)
     error: str | None = None
 
 
-def traces_of(request: Request) -> list[Trace]:
+def traces_of(request: TracedRequest) -> list[Trace]:
     """One trace for each search that the request made. A search without a query gives none."""
     whole = request.declared or not request.spans
     searches = [request.spans] if whole else _searches(request.spans)
@@ -88,11 +88,11 @@ def traces_of(request: Request) -> list[Trace]:
     return traces
 
 
-def _outer_first(span: Span) -> tuple[bool, float]:
+def _outer_first(span: TraceSpan) -> tuple[bool, float]:
     return span.parent is not None, span.start
 
 
-def _covered(spans: Sequence[Span]) -> float:
+def _covered(spans: Sequence[TraceSpan]) -> float:
     """The time during which at least one of the spans ran."""
     total, reached = 0.0, float("-inf")
     for span in sorted(spans, key=lambda span: span.start):
@@ -101,7 +101,7 @@ def _covered(spans: Sequence[Span]) -> float:
     return total
 
 
-def _searches(spans: list[Span]) -> list[list[Span]]:
+def _searches(spans: list[TraceSpan]) -> list[list[TraceSpan]]:
     """The spans by query, as an agent asks several in one request. A joined graph stays whole."""
     by_key = {span.key: span for span in spans}
     top = [span for span in spans if span.parent not in by_key]
@@ -114,7 +114,7 @@ def _searches(spans: list[Span]) -> list[list[Span]]:
         if asked and (span.role in (None, "source") or asked in search_of.values()):
             current = asked
         search_of[span.key] = current
-    searches: dict[str, list[Span]] = {}
+    searches: dict[str, list[TraceSpan]] = {}
     for span in spans:
         outer = span
         for _ in spans:
@@ -123,14 +123,14 @@ def _searches(spans: list[Span]) -> list[list[Span]]:
     return list(searches.values())
 
 
-def _link(spans: Sequence[Span]) -> tuple[StageRecord, ...]:
+def _link(spans: Sequence[TraceSpan]) -> tuple[StageRecord, ...]:
     """Each span as a record with a name of its own, its inputs and its own time.
 
     Unless it names them, a stage reads the stages that it called; or, if it is a source, the last
     transform; or else the stages beside it that nothing has read yet.
     """
     names = _names(spans)
-    unread: dict[Hashable, list[Span]] = {}
+    unread: dict[Hashable, list[TraceSpan]] = {}
     records = []
     for position, span in enumerate(spans):
         earlier = spans[:position]
@@ -164,7 +164,7 @@ def _link(spans: Sequence[Span]) -> tuple[StageRecord, ...]:
     return tuple(records)
 
 
-def _names(spans: Sequence[Span]) -> dict[Span, str]:
+def _names(spans: Sequence[TraceSpan]) -> dict[TraceSpan, str]:
     """A second call of `search` is `search#2`."""
     calls: Counter[str] = Counter()
     names = {}

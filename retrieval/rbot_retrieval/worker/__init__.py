@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from rbot_retrieval.worker.pool import Pool
-from rbot_retrieval.worker.process import Outcome
+from rbot_retrieval.worker.process import CallResult
 from rbot_retrieval.worker.programs import Program, command_program, python_program
 
-__all__ = ["Outcome", "Pool", "Program", "command_program", "python_program"]
+__all__ = ["CallResult", "Pool", "Program", "command_program", "python_program"]

@@ -13,13 +13,13 @@ from pathlib import Path
 from threading import Thread
 from typing import IO
 
-from rbot_retrieval.errors import RbotError, refuse_full_disk
-from rbot_retrieval.redaction import redact_output
-from rbot_retrieval.stages.built import BuiltStage
+from rbot_retrieval.pipeline.built import BuiltStage
+from rbot_retrieval.system.errors import RbotError, refuse_full_disk
+from rbot_retrieval.system.redaction import redact_output
+from rbot_retrieval.system.workspace import Workspace
 from rbot_retrieval.worker.process import echo
 from rbot_retrieval.worker.programs import Program, command_program, interpreter
 from rbot_retrieval.worker.tether import Tether
-from rbot_retrieval.workspace import Workspace
 
 _LAST_LINES = 20
 _MAX_LINE = 8192

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
-from rbot_retrieval.stages.base import UnavailableError
-from rbot_retrieval.worker.process import LostError, Outcome, Process
+from rbot_retrieval.pipeline.stage import UnavailableError
+from rbot_retrieval.worker.process import CallResult, LostError, Process
 from rbot_retrieval.worker.programs import Program
 
 # Code that always hangs would otherwise cost its timeout for every query of the suite.
@@ -48,15 +48,15 @@ class Pool:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def call(self, request: Mapping[str, Any]) -> Outcome:
+    def call(self, request: Mapping[str, Any]) -> CallResult:
         """Answer one request, which holds the job's arguments by name."""
         if self._given_up is not None:
-            return Outcome(error=self._given_up)
+            return CallResult(error=self._given_up)
         try:
             process = self._take()
         except UnavailableError as error:
             self._given_up = str(error)
-            return Outcome(error=self._given_up)
+            return CallResult(error=self._given_up)
         try:
             is_first = not process.was_asked
             outcome = process.call(request, self._first_timeout if is_first else self._timeout)
@@ -69,13 +69,13 @@ class Pool:
                     self._given_up = (
                         f"was not asked, as {MAX_LOSSES_IN_A_ROW} times in a row it {error}"
                     )
-            return Outcome(error=str(error))
+            return CallResult(error=str(error))
         with self._lock:
             self._losses = 0
             self._idle.append(process)
         return outcome
 
-    def map(self, requests: Sequence[Mapping[str, Any]]) -> list[Outcome]:
+    def map(self, requests: Sequence[Mapping[str, Any]]) -> list[CallResult]:
         """One outcome for each request, in their order."""
         if self._concurrency == 1:
             return [self.call(request) for request in requests]

@@ -19,15 +19,15 @@ from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import IO, Any
 
-from rbot_retrieval import limits
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.redaction import redact
-from rbot_retrieval.stages.base import UnavailableError
+from rbot_retrieval.pipeline.stage import UnavailableError
+from rbot_retrieval.system import limits
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.redaction import redact
+from rbot_retrieval.system.workspace import Workspace
 from rbot_retrieval.worker.guest.results import as_json
-from rbot_retrieval.worker.guest.serving import PROTOCOL
+from rbot_retrieval.worker.guest.server import PROTOCOL
 from rbot_retrieval.worker.programs import Program
 from rbot_retrieval.worker.tether import Tether
-from rbot_retrieval.workspace import Workspace
 
 _GRACE_SECONDS = 2
 _MAX_PRINTED_LINE = 8192
@@ -35,7 +35,7 @@ _MAX_WAIT_SECONDS = 7 * 86400
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class CallResult:
     """What user code made of one request: a result as JSON, or an error."""
 
     result: Any = None
@@ -103,7 +103,7 @@ class Process:
         fix = "Install it, or set `python` to the interpreter that has it." if missing else None
         raise UnavailableError(f"`{name}` failed to load: {problem}", fix=fix)
 
-    def call(self, request: Mapping[str, Any], timeout: float) -> Outcome:
+    def call(self, request: Mapping[str, Any], timeout: float) -> CallResult:
         """The reply to one request. `LostError` means that the process is gone."""
         self._idle, self._awaited = False, secrets.token_hex(6)
         self.was_asked = True
@@ -116,12 +116,12 @@ class Process:
         if isinstance(own, int | float) and 0 <= own < seconds:
             seconds = own
         if reply.get("error") is not None:
-            return Outcome(error=str(reply["error"]) or "failed", seconds=seconds)
+            return CallResult(error=str(reply["error"]) or "failed", seconds=seconds)
         if "result" not in reply:
-            return Outcome(error="replied with neither `result` nor `error`", seconds=seconds)
+            return CallResult(error="replied with neither `result` nor `error`", seconds=seconds)
         warnings = reply.get("warnings")
         notes = tuple(map(str, warnings[:10])) if isinstance(warnings, list) else ()
-        return Outcome(reply["result"], seconds=seconds, warnings=notes)
+        return CallResult(reply["result"], seconds=seconds, warnings=notes)
 
     def close(self) -> None:
         """End its input, give an idle process a moment to tidy up, and kill what is left."""

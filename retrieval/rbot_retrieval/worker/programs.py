@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.runs import Role
-from rbot_retrieval.worker.guest.importing import Tree
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.runs import Role
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Workspace
+from rbot_retrieval.worker.guest.imports import Tree
 
 Job = Role | Literal["chunker", "embedder"]
 

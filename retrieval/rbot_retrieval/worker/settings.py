@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from rbot_retrieval.parts import Part, Traits
+from rbot_retrieval.pipeline.parts import Part, Traits
+from rbot_retrieval.system.workspace import Workspace
 from rbot_retrieval.worker.pool import Pool
 from rbot_retrieval.worker.programs import Job, Program, python_program
-from rbot_retrieval.workspace import Workspace
 
 _NAME = r"[^\W\d]\w*"
 _TARGET = re.compile(rf"(.+\.py|{_NAME}(\.{_NAME})*):{_NAME}(\(\))?(\.{_NAME}(\(\))?)*")

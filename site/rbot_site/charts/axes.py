@@ -18,7 +18,7 @@ _SMALLEST_SPAN = 1e-6
 
 
 @dataclass(frozen=True, slots=True)
-class Axis:
+class ChartAxis:
     label: str
     low: float
     high: float
@@ -66,7 +66,7 @@ class Axis:
 
     @classmethod
     def dates(cls, times: Sequence[datetime]) -> Self:
-        """Its values are timestamps."""
+        """An axis of time, whose values are timestamps."""
         low, high = min(times).timestamp(), max(times).timestamp()
         form = "%m-%d %H:%M" if 0 < high - low < 2 * _DAY else "%Y-%m-%d"
         marks = dict.fromkeys([low, (low + high) / 2, high])
@@ -75,7 +75,7 @@ class Axis:
 
     @classmethod
     def categories(cls, label: str, names: Sequence[str]) -> Self:
-        """Its values are the names' indexes."""
+        """An axis of names, whose values are their indexes."""
         every = max(1, math.ceil(len(names) / _MOST_NAMES))
         return cls(label, -0.5, max(len(names), 1) - 0.5, tuple(enumerate(names))[::every])
 
@@ -83,3 +83,7 @@ class Axis:
 def _round_step(least: float) -> float:
     power = 10.0 ** math.floor(math.log10(least))
     return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least * 0.999)
+
+
+def day(time: datetime) -> str:
+    return time.astimezone(UTC).date().isoformat()

@@ -1,4 +1,4 @@
-"""Who gets retrieved: the Lorenz curves, the histogram and the map."""
+"""Exposure as charts: the Lorenz curves, the histogram and the map."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ import numpy as np
 
 from rbot_analyzers.report.exposure import Bin, ExposureSection, MapPoint, Spread, Unit
 from rbot_analyzers.wording import count
-from rbot_reporter.blocks import Table
-from rbot_reporter.traffic import share
-from rbot_site.charts.axes import Axis
+from rbot_reporter.render.blocks import Table
+from rbot_reporter.views.metrics import share
+from rbot_site.charts.axes import ChartAxis
 from rbot_site.charts.plot import Chart, Plot
 
 _LEVELS = {
@@ -25,7 +25,9 @@ _NAMED_HUBS = 12
 
 def lorenz(section: ExposureSection, unit: Unit) -> Chart:
     curves = {name: each.lorenz for name, each in _sides(section, unit).items() if each.lorenz}
-    plot = Plot(Axis.shares(f"{unit}s, the least retrieved first"), Axis.shares("appearances"))
+    plot = Plot(
+        ChartAxis.shares(f"{unit}s, the least retrieved first"), ChartAxis.shares("appearances")
+    )
     plot.line([(0, 0), (1, 1)], "even")
     for name, curve in curves.items():
         plot.line(curve, name)
@@ -49,8 +51,10 @@ def histogram(section: ExposureSection, unit: Unit) -> Chart:
         for side, bins in sides.items()
     }
     plot = Plot(
-        Axis.categories("times retrieved, up to", [str(each.high) for each in longest]),
-        Axis.around(f"{unit}s", [0, *(size for each in sizes.values() for size in each)], span=4),
+        ChartAxis.categories("times retrieved, up to", [str(each.high) for each in longest]),
+        ChartAxis.around(
+            f"{unit}s", [0, *(size for each in sizes.values() for size in each)], span=4
+        ),
     )
     width = 0.8 / len(sides)
     for place, (side, column) in enumerate(sizes.items()):
@@ -69,8 +73,8 @@ def chunk_map(section: ExposureSection) -> Chart | None:
     if not section.map:
         return None
     plot = Plot(
-        Axis("first direction of the chunks' words", -0.02, 1.02, ()),
-        Axis("second direction", -0.02, 1.02, ()),
+        ChartAxis("first direction of the chunks' words", -0.02, 1.02, ()),
+        ChartAxis("second direction", -0.02, 1.02, ()),
     )
     groups = {
         level: points

@@ -14,18 +14,18 @@ _COLUMN, _ROW, _END, _GAP = NODE_WIDTH + 44, NODE_HEIGHT + 20, 64, 44
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class StageBox:
     stage: StageView
     x: int
     y: int
-    """Its top left corner."""
+    """`x` and `y` give the box's top left corner."""
 
 
 @dataclass(frozen=True, slots=True)
 class Graph:
     width: int
     height: int
-    nodes: tuple[Node, ...]
+    nodes: tuple[StageBox, ...]
     edges: tuple[str, ...]
     """SVG paths."""
 
@@ -70,7 +70,7 @@ def stage_graph(stages: Sequence[StageView]) -> Graph:
         output = stages[-1].name, depths[stages[-1].name]
         edges.append(path([output, slot(None, columns)]))
     nodes = tuple(
-        Node(each, _left(depths[each.name]), middle((each.name, depths[each.name])) - _HALF)
+        StageBox(each, _left(depths[each.name]), middle((each.name, depths[each.name])) - _HALF)
         for each in stages
     )
     return Graph(_left(columns) + _END, rows * _ROW, nodes, tuple(edges))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from rbot_analyzers.diagnosis.findings import BenchPipeline, BenchReport
+from rbot_analyzers.report.diagnosis import BenchPipeline, BenchReport
 from rbot_analyzers.wording import figure
-from rbot_reporter.blocks import Code, Table
-from rbot_site.charts.axes import Axis
+from rbot_reporter.render.blocks import Code, Table
+from rbot_site.charts.axes import ChartAxis
 from rbot_site.charts.plot import Chart, Plot
 
 _COSTS: dict[str, Callable[[BenchPipeline], float | None]] = {
@@ -19,7 +19,7 @@ _LEGEND = (("spot head", "on the Pareto frontier"), ("spot open base", "beaten b
 
 
 def pareto_plots(bench: BenchReport) -> list[Chart]:
-    """One for each cost that was measured. A dot bears its pipeline's number."""
+    """A plot for each cost that was measured. A dot bears its pipeline's number."""
     return [chart for label in _COSTS if (chart := _plot(bench, label))]
 
 
@@ -34,8 +34,8 @@ def _plot(bench: BenchReport, label: str) -> Chart | None:
     if not points:
         return None
     plot = Plot(
-        Axis.around(label, [0, *(cost for cost, _ in points.values())], span=0),
-        Axis.around(bench.metric, (value for _, value in points.values())),
+        ChartAxis.around(label, [0, *(cost for cost, _ in points.values())], span=0),
+        ChartAxis.around(bench.metric, (value for _, value in points.values())),
     )
     rows = []
     for number, point in points.items():

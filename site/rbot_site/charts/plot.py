@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
-from rbot_reporter.blocks import Table
-from rbot_site.charts.axes import Axis
+from rbot_reporter.render.blocks import Table
+from rbot_site.charts.axes import ChartAxis
 
-Point = tuple[float, float]
+Position = tuple[float, float]
 
 _STRETCHED = Markup(
     '<svg viewBox="0 0 1000 1000" preserveAspectRatio="none"><path class="{}" d="{}"/></svg>'
@@ -22,7 +22,7 @@ class Chart:
     title: str
     svg: Markup
     numbers: Table | None
-    """None where the page gives them beside the chart."""
+    """The chart's data as a table, or None if the page gives it elsewhere."""
     legend: tuple[tuple[str, str], ...] = ()
     """Each key's class, and what it stands for."""
 
@@ -31,23 +31,23 @@ class Chart:
 class Plot:
     """Marks are drawn in the order given. `kind` is a mark's class in the style sheet."""
 
-    x: Axis
-    y: Axis
+    x: ChartAxis
+    y: ChartAxis
     _marks: list[Markup] = field(default_factory=list)
 
-    def line(self, points: Iterable[Point], kind: str) -> None:
+    def line(self, points: Iterable[Position], kind: str) -> None:
         self._marks.append(_STRETCHED.format(f"line {kind}", f"M{' '.join(self._pairs(points))}"))
 
-    def band(self, lows: Sequence[Point], highs: Sequence[Point]) -> None:
+    def band(self, lows: Sequence[Position], highs: Sequence[Position]) -> None:
         outline = " ".join(self._pairs([*lows, *reversed(highs)]))
         self._marks.append(_STRETCHED.format("band", f"M{outline}z"))
 
-    def cloud(self, points: Iterable[Point], kind: str) -> None:
+    def cloud(self, points: Iterable[Position], kind: str) -> None:
         """Many dots in few bytes: each is a line of no length, with a cap."""
         path = "".join(f"M{pair}h0" for pair in self._pairs(points))
         self._marks.append(_STRETCHED.format(f"cloud {kind}", path))
 
-    def dot(self, point: Point, kind: str, title: str, url: str | None = None) -> None:
+    def dot(self, point: Position, kind: str, title: str, url: str | None = None) -> None:
         mark = Markup('<circle class="dot {}" cx="{:g}%" cy="{:g}%" r="4">').format(
             kind, *self._place(point)
         ) + Markup("<title>{}</title></circle>").format(title)
@@ -66,9 +66,9 @@ class Plot:
             ).format(kind, x, y, max(self.x.at(right) - x, 0.2), 100 - y, title)
         )
 
-    def labels(self, points: Mapping[str, Point]) -> None:
+    def labels(self, points: Mapping[str, Position]) -> None:
         """A short text above each point. Points that crowd each other share one."""
-        crowds: dict[Point, list[str]] = {}
+        crowds: dict[Position, list[str]] = {}
         for text, point in points.items():
             x, y = self._place(point)
             near = (at for at in crowds if abs(at[0] - x) < 5 and abs(at[1] - y) < 5)
@@ -101,8 +101,8 @@ class Plot:
             '<text x="-46" y="-16">{}</text>'
         ).format(self.x.label, self.y.label)
 
-    def _place(self, point: Point) -> Point:
+    def _place(self, point: Position) -> Position:
         return self.x.at(point[0]), 100 - self.y.at(point[1])
 
-    def _pairs(self, points: Iterable[Point]) -> Iterable[str]:
+    def _pairs(self, points: Iterable[Position]) -> Iterable[str]:
         return (f"{x * 10:.0f},{y * 10:.0f}" for x, y in map(self._place, points))

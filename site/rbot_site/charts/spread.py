@@ -9,15 +9,15 @@ from collections.abc import Mapping, Sequence
 from rbot_analyzers.report import Report
 from rbot_analyzers.statistics import NEGLIGIBLE
 from rbot_analyzers.wording import count, figure, signed
-from rbot_reporter.blocks import Table
-from rbot_site.charts.axes import Axis
+from rbot_reporter.render.blocks import Table
+from rbot_site.charts.axes import ChartAxis
 from rbot_site.charts.plot import Chart, Plot
 
 _BINS = 10
 
 
 def spread(report: Report) -> Chart | None:
-    """Of the changes; failing those, of the values; without labels, of the text that stayed."""
+    """A histogram of the queries' changes, else of their values, else of the text that stayed."""
     metric, queries = report.metric or "", report.queries
     deltas = [delta for query in queries if (delta := query.delta(metric)) is not None]
     if moved := [delta for delta in deltas if abs(delta) > NEGLIGIBLE]:
@@ -33,14 +33,14 @@ def spread(report: Report) -> Chart | None:
 
 def _changes(title: str, label: str, deltas: Sequence[float]) -> Chart:
     bins = Counter(_bin(delta) if delta > 0 else -1 - _bin(-delta) for delta in deltas)
-    axis = Axis(label, -1, 1, tuple((n / 2, signed(n / 2, 1)) for n in range(-2, 3)))
+    axis = ChartAxis(label, -1, 1, tuple((n / 2, signed(n / 2, 1)) for n in range(-2, 3)))
     kinds = {number: "bad" if number < 0 else "good" for number in bins}
     return _histogram(title, axis, bins, kinds)
 
 
 def _values(title: str, label: str, values: Sequence[float]) -> Chart:
     bins = Counter(map(_bin, values))
-    return _histogram(title, Axis.around(label, (0, 1)), bins, dict.fromkeys(bins, "head"))
+    return _histogram(title, ChartAxis.around(label, (0, 1)), bins, dict.fromkeys(bins, "head"))
 
 
 def _bin(size: float) -> int:
@@ -48,8 +48,10 @@ def _bin(size: float) -> int:
     return max(math.ceil(min(max(size, 0), 1) * _BINS - 1e-6) - 1, 0)
 
 
-def _histogram(title: str, axis: Axis, bins: Mapping[int, int], kinds: Mapping[int, str]) -> Chart:
-    plot = Plot(axis, Axis.around("queries", (0, max(bins.values())), span=4))
+def _histogram(
+    title: str, axis: ChartAxis, bins: Mapping[int, int], kinds: Mapping[int, str]
+) -> Chart:
+    plot = Plot(axis, ChartAxis.around("queries", (0, max(bins.values())), span=4))
     rows = []
     for number, size in sorted(bins.items()):
         low, high = number / _BINS, (number + 1) / _BINS

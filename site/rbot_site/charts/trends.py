@@ -1,47 +1,51 @@
-"""A value over time."""
+"""A value over time, and the Advisor's series with their shifts marked."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
+from rbot_analyzers.advisor.trends import amount
+from rbot_analyzers.report.advisor import Advice, Trend
 from rbot_analyzers.report.base import Interval
 from rbot_analyzers.wording import clip, figure
-from rbot_reporter.blocks import Table
-from rbot_site.charts.axes import Axis
+from rbot_reporter.render.blocks import Table
+from rbot_site.charts.axes import ChartAxis, day
 from rbot_site.charts.plot import Chart, Plot
-from rbot_site.rendering import day
 
 _MOST_DOTS = 30
 
+_SPANS = {"score": 0.05, "characters": 10, "seconds": 1e-3}
+_LEGEND = {"down": ("spot down", "got worse here"), "up": ("spot open up", "got better here")}
+
 
 @dataclass(frozen=True, slots=True)
-class Sample:
+class TrendPoint:
     time: datetime
     value: float
     ci: Interval | None = None
     title: str = ""
     url: str | None = None
     kind: str = "head"
-    """The class of its dot. One of another class than the line's is always drawn."""
+    """The dot's CSS class. A dot whose class is not the line's is always drawn."""
 
 
 def trend(
     label: str,
-    samples: Sequence[Sample],
+    samples: Sequence[TrendPoint],
     *,
     text: Callable[[float], str] | None = None,
     span: float = 0.05,
     from_zero: bool = False,
     numbers: bool = True,
 ) -> Chart:
-    """Without `numbers`, the page must give them. Of many samples, the largest steps get dots."""
+    """A line over time, with its table if `numbers`. Of many points, the largest steps get dots."""
     samples = sorted(samples, key=lambda sample: sample.time)
     values = [value for each in samples for value in (each.value, *(each.ci or ()))]
     plot = Plot(
-        Axis.dates([each.time for each in samples]),
-        Axis.around(label, values + [0] * from_zero, span=span, text=text),
+        ChartAxis.dates([each.time for each in samples]),
+        ChartAxis.around(label, values + [0] * from_zero, span=span, text=text),
     )
     ranged = [(each.time.timestamp(), each.ci) for each in samples if each.ci]
     lows, highs = ([(at, ci[end]) for at, ci in ranged] for end in (0, 1))
@@ -58,10 +62,49 @@ def trend(
     return Chart("", plot.svg(), Table(("date", label), rows) if numbers else None)
 
 
-def _notable(samples: Sequence[Sample]) -> Sequence[Sample]:
+def _notable(samples: Sequence[TrendPoint]) -> Sequence[TrendPoint]:
     if len(samples) <= _MOST_DOTS:
         return samples
     steps = {at: abs(samples[at].value - samples[at - 1].value) for at in range(1, len(samples))}
     largest = sorted(steps, key=lambda at: -steps[at])[:_MOST_DOTS]
     places = {len(samples) - 1, *(at for at in largest if steps[at])}
     return [each for at, each in enumerate(samples) if at in places or each.kind != "head"]
+
+
+def shift_charts(advice: Advice, *, shifted: bool) -> Iterator[Chart]:
+    """The series in which a shift was found, or those in which none was."""
+    keys = {shift.trend for shift in advice.shifts}
+    for series in advice.trends:
+        if (series.key in keys) == shifted and len(samples := _samples(advice, series)) > 1:
+            yield _chart(series, samples)
+
+
+def _chart(series: Trend, samples: list[TrendPoint]) -> Chart:
+    chart = trend(
+        series.title.replace("`", ""),
+        samples,
+        text=None if series.unit == "score" else lambda value: amount(value, series.unit),
+        span=_SPANS[series.unit],
+    )
+    kinds = {sample.kind for sample in samples}
+    return replace(chart, legend=tuple(key for kind, key in _LEGEND.items() if kind in kinds))
+
+
+def _samples(advice: Advice, series: Trend) -> list[TrendPoint]:
+    kinds = {
+        index: "down" if shift.worse else "up"
+        for shift in advice.shifts
+        if shift.trend == series.key
+        for index in (shift.end, *(shift.suspects if shift.kind == "erosion" else ()))
+    }
+    return [
+        TrendPoint(
+            run.time,
+            value,
+            title=f"{run.commit[:7]} {run.title}",
+            url=run.url if (run.url or "").startswith(("https://", "http://")) else None,
+            kind=kinds.get(index, "head"),
+        )
+        for index, value in zip(series.runs, series.values, strict=False)
+        if 0 <= index < len(advice.runs) and (run := advice.runs[index]).time is not None
+    ]

@@ -125,8 +125,8 @@ class QueryList {
       number.toLocaleString("en"),
     );
     const total = `${all} ${rows.length === 1 ? "query" : "queries"}`;
-    const told = pages > 1 ? `${from}–${to} of ${total}` : total;
-    this.status.textContent = rows.length ? told : "No query matches.";
+    const message = pages > 1 ? `${from}–${to} of ${total}` : total;
+    this.status.textContent = rows.length ? message : "No query matches.";
     for (const turner of this.turners) {
       const target = page + Number(turner.dataset.page);
       turner.hidden = target < 1 || target > pages;

@@ -39,9 +39,9 @@ class ReportViews {
       if (name === "queries") await this.showList(state, visit, left);
       if (name === "query") await this.showQuery(state.get("q"), visit);
     } catch {
-      const told = "This could not be loaded. The site may have been updated: reload the page.";
-      if (name === "query") this.tell(told);
-      else this.list.status.textContent = told;
+      const message = "This could not be loaded. The site may have been updated: reload the page.";
+      if (name === "query") this.showMessage(message);
+      else this.list.status.textContent = message;
     }
     if (visit === this.visit) root.ariaBusy = null;
   }
@@ -74,7 +74,7 @@ class ReportViews {
     if (row) await fill(view, row.view);
     if (visit !== this.visit) return;
     if (row) this.query.lastElementChild.replaceWith(view);
-    else this.tell(`This report has no query “${id}”.`);
+    else this.showMessage(`This report has no query “${id}”.`);
 
     const matching = this.list.matching();
     const rows = matching.includes(row) ? matching : this.list.rows;
@@ -93,7 +93,7 @@ class ReportViews {
     return this.query.querySelector(`[data-step=${name}]`);
   }
 
-  tell(sentence) {
+  showMessage(sentence) {
     this.query.lastElementChild.replaceWith(element("p", { className: "card empty" }, sentence));
   }
 

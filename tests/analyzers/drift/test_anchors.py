@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbot_analyzers.drift.repairs import repaired, repairs
-from rbot_analyzers.drift.survey import survey_labels
-from rbot_analyzers.drift.texts import Texts
+from rbot_analyzers.anchors.texts import Texts
+from rbot_analyzers.labels.repairs import repaired, repairs
+from rbot_analyzers.labels.survey import survey_labels
 from rbot_retrieval.formats.snapshot import text_hash
-from rbot_retrieval.queries import Label, Query, Suite
-from rbot_retrieval.quotes import Searchable, squeeze
+from rbot_retrieval.model.suite import Label, Query, Suite
+from rbot_retrieval.text.quotes import Searchable, squeeze
 from support.labels import (
     ACCOUNT,
     BILLING,

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from rbot.project import open_project
-from rbot_analyzers.comparison import Comparison
-from rbot_analyzers.drift.anchors import Anchors
-from rbot_analyzers.drift.repairs import repairs
-from rbot_analyzers.drift.soundness import validate
-from rbot_analyzers.drift.survey import survey_labels
+from rbot.project.versions import open_project
+from rbot_analyzers.anchors.labels import Anchors
+from rbot_analyzers.labels.repairs import repairs
+from rbot_analyzers.labels.soundness import validate
+from rbot_analyzers.labels.survey import survey_labels
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.metrics import parse_metric
 from rbot_analyzers.scoring.sides import Side
 from rbot_retrieval.chunking.file import FileChunker
@@ -22,9 +22,9 @@ from rbot_retrieval.formats.qrels import label_rows
 from rbot_retrieval.formats.runs import read_run
 from rbot_retrieval.formats.snapshot import content_id, text_hash
 from rbot_retrieval.formats.suite import read_labels, read_queries
-from rbot_retrieval.quotes import squeeze
-from rbot_retrieval.runs import Result, Run
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.runs import Result, Run
+from rbot_retrieval.system.workspace import Workspace
+from rbot_retrieval.text.quotes import squeeze
 from support.labels import FIXTURES, anchors_of, chunk_labelled, cut
 
 RECALL = parse_metric("recall@10")

@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rbot_analyzers.exposure.spread import Levels, highest
-from rbot_retrieval.chunks import UNLOCATED, Chunks
-from rbot_retrieval.documents import Corpus, Document
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.suite import read_suite
 from rbot_retrieval.lock import locked_hits
-from rbot_retrieval.queries import Label
-from rbot_retrieval.runs import Hit, Result
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.chunks import UNLOCATED, Chunks
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.runs import Hit, Result
+from rbot_retrieval.model.suite import Label
+from rbot_retrieval.system.workspace import Workspace
 from support.exposure import audited, chunks_of, searched, side_of
 
 TWO = {"a": "aaaaabbbbbccccc", "b": "dddddeeeee"}

@@ -6,21 +6,21 @@ from pathlib import Path
 
 import pytest
 
-from rbot_analyzers.comparison import Comparison
-from rbot_analyzers.drift.anchors import Anchors
+from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.exposure.sides import Workload
 from rbot_analyzers.gates import retrieval_gates
 from rbot_analyzers.gates.grading import policy_gate
 from rbot_analyzers.gates.policy import GateSettings, Policy
 from rbot_analyzers.gates.rules import parse_rule
-from rbot_retrieval.documents import Document
-from rbot_retrieval.errors import RbotError
+from rbot_analyzers.scoring.comparison import Comparison
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.suite import read_suite
 from rbot_retrieval.lock import CorpusPrint
-from rbot_retrieval.queries import Label, Suite
-from rbot_retrieval.runs import Hit, Result, Run
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.documents import Document
+from rbot_retrieval.model.runs import Hit, Result, Run
+from rbot_retrieval.model.suite import Label, Suite
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Workspace
 from support.exposure import audited, chunks_of, gates_of, searched, side_of, verdicts
 
 CHUNKS = chunks_of(300)

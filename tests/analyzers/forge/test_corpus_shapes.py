@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 
 from rbot.config.forge import ShapeName
 from rbot_analyzers.forge.abbreviations import definitions, glossary
-from rbot_analyzers.forge.building import Recipe, mine, starter_queries
+from rbot_analyzers.forge.drafts import PassageIndex
 from rbot_analyzers.forge.facts import stated
-from rbot_analyzers.forge.library import Library
+from rbot_analyzers.forge.fairness import AMBIGUOUS, GIVEAWAY
 from rbot_analyzers.forge.passages import passages_of
+from rbot_analyzers.forge.sets import Recipe, mine, starter_queries
 from rbot_analyzers.forge.shapes import SHAPES, Material
-from rbot_analyzers.forge.vetting import AMBIGUOUS, GIVEAWAY
-from rbot_retrieval.documents import Corpus, Document
+from rbot_retrieval.model.documents import Corpus, Document
 
 TRAVEL = "# Travel in {year}\n\nThe hotel limit is ${limit} per night, with breakfast and taxes.\n"
 SALES = (
@@ -26,7 +26,7 @@ def corpus_of(texts):
 
 
 def built(shape, recipe=None, /, **texts):
-    return mine(SHAPES[shape], Material(Library(corpus_of(texts))), recipe or Recipe())
+    return mine(SHAPES[shape], Material(PassageIndex(corpus_of(texts))), recipe or Recipe())
 
 
 def labels(shape, **texts):
@@ -208,7 +208,7 @@ PIECES = [
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=40).map("".join), max_size=3))
 def test_in_any_text_every_quote_stands_at_its_start(texts):
     corpus = corpus_of(dict(enumerate(texts)))
-    for passage in Library(corpus).passages:
+    for passage in PassageIndex(corpus).passages:
         assert corpus[passage.doc].text[passage.start : passage.end] == passage.text
     for label in (label for query in starter_queries(corpus, 50) for label in query.labels):
         assert corpus[label.doc].text.startswith(label.quote, label.start)

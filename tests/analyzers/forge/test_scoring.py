@@ -2,16 +2,16 @@ from random import Random
 
 import pytest
 
-from rbot_analyzers.drift.anchors import Anchors
-from rbot_analyzers.forge.building import StressSet
-from rbot_analyzers.forge.findings import ForgeReport
-from rbot_analyzers.forge.judged import Agreement, Judged
-from rbot_analyzers.forge.scoring import score
+from rbot_analyzers.anchors.labels import Anchors
+from rbot_analyzers.forge.scores import score
+from rbot_analyzers.forge.sets import StressSet
 from rbot_analyzers.forge.shapes import SHAPES
+from rbot_analyzers.report.forge import ForgeReport
+from rbot_analyzers.report.judgements import Agreement, Judged
 from rbot_analyzers.scoring.metrics import parse_metric
 from rbot_analyzers.scoring.sides import Side
-from rbot_retrieval.queries import Label, Query, Suite
-from rbot_retrieval.runs import Hit, Result, Run
+from rbot_retrieval.model.runs import Hit, Result, Run
+from rbot_retrieval.model.suite import Label, Query, Suite
 
 LABELS = (Label("right"), Label("twin", grade=0))
 RETURNED = {"+": ["right"], "-": ["other"], "?": ["twin", "right"]}

@@ -6,15 +6,15 @@ from hypothesis import strategies as st
 from rapidfuzz.distance import OSA
 
 from rbot_analyzers.forge import variations
-from rbot_analyzers.forge.building import Recipe, vary
-from rbot_analyzers.forge.library import Library
+from rbot_analyzers.forge.drafts import PassageIndex
+from rbot_analyzers.forge.sets import Recipe, vary
 from rbot_analyzers.forge.shapes import SHAPES, VARIATIONS
 from rbot_analyzers.forge.spellings import respelled
-from rbot_retrieval.documents import Corpus, Document
-from rbot_retrieval.queries import Label, Query
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.suite import Label, Query
 
 TEXT = "Our service level agreement (SLA) covers the trial, the trail and each refund."
-LIBRARY = Library(Corpus([Document("a", TEXT)]))
+LIBRARY = PassageIndex(Corpus([Document("a", TEXT)]))
 
 
 def outcomes(vary_one, text):

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 import pytest
 
 from rbot.history.folder import HistoryFolder
-from rbot_analyzers.history import Entry, Summary
-from rbot_analyzers.report.parsing import parse_report
+from rbot_analyzers.history.runs import Entry, Summary
+from rbot_analyzers.report.stored import parse_report
 from support.repository import Repository
 
 CONFIG = 'corpus = "docs.jsonl"\nqueries = "queries.jsonl"\nk = 1\n'

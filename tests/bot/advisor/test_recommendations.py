@@ -7,16 +7,16 @@ import pytest
 
 from rbot.advisor.patches import describe
 from rbot.config.keys import edited
-from rbot.measurement import side_of
-from rbot.project import open_project
+from rbot.project.measurement import side_of
+from rbot.project.versions import open_project
 from rbot_analyzers.advisor import fixes
-from rbot_analyzers.advisor.findings import Recommendation
 from rbot_analyzers.advisor.fixes import Fix
 from rbot_analyzers.advisor.rules import RULES, Proposal
 from rbot_analyzers.advisor.trials import Trials
+from rbot_analyzers.report.advisor import Recommendation
 from rbot_analyzers.report.misses import CAUSES
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.runs import Result, Run
+from rbot_retrieval.model.runs import Result, Run
+from rbot_retrieval.system.errors import RbotError
 from support.repository import Repository
 from support.word_shop import APP, word_shop
 
@@ -128,7 +128,7 @@ def test_a_trials_error_is_quoted_only_where_text_is_shown(desks, advise, monkey
     def refuse(project, edits):
         raise RbotError("Cannot cut 'desk00 team'.")
 
-    monkeypatch.setattr("rbot.project.Project.variant", refuse)
+    monkeypatch.setattr("rbot.project.versions.Project.variant", refuse)
     advice = advise(desks(f'{SMALL}[report]\ntext = "{text}"\n', 40))["by_id"]["chunk-size"]
     assert advice["status"] == "untested" and ("desk00" in advice["result"]) == (text == "show")
 

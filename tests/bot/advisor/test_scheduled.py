@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from rbot_analyzers.advisor.findings import SCHEMA, Advice
-from rbot_analyzers.report.parsing import parse_stored
-from rbot_reporter.advice import issue_body
-from rbot_retrieval.errors import RbotError
+from rbot_analyzers.report.advisor import SCHEMA, Advice
+from rbot_analyzers.report.stored import parse_stored
+from rbot_reporter.views.advisor import issue_body
+from rbot_retrieval.system.errors import RbotError
 from support.repository import Repository
 
 FIXTURE = Path(__file__).parents[2] / "fixtures/formats/advice-1.json"

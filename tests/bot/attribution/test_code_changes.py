@@ -255,7 +255,7 @@ def test_a_fault_in_attribution_itself_leaves_the_verdict(tmp_path, monkeypatch)
     def fail(*arguments):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr("rbot.attribution.attributing.attribute", fail)
+    monkeypatch.setattr("rbot.attribution.shares.attribute", fail)
     report = shop.check()
     assert (report["verdict"], report["gates"]) == (expected["verdict"], expected["gates"])
     assert report["attribution"] is None

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rbot.check.plan import Facts, plan
+from rbot.review.plan import BaselineFacts, plan
 from support.repository import failed, gate
 from support.retrievers import change_search
 
@@ -103,24 +103,28 @@ def test_a_rerun_that_reads_the_heads_file_by_its_absolute_path_is_no_baseline(a
 @pytest.mark.parametrize(
     ("facts", "step", "verdict"),
     [
-        (Facts("valid", covers_head=True), "skip", "pass"),
-        (Facts("outdated", covers_head=True), "run head", "pass"),
-        (Facts("valid"), "run head", "pass"),
-        (Facts("valid", head="same"), "use lock", "pass"),
-        (Facts("valid", head="same", store=True), "run base", "pass"),
-        (Facts("outdated", head="same"), "run base", "pass"),
-        (Facts("valid", head="differs"), "run base", "pass"),
-        (Facts("valid", head="differs", can_rerun=False), "use lock", "pass"),
-        (Facts("outdated", head="differs", rerun="broken"), "use lock", "pass"),
-        (Facts("unusable", head="differs", can_rerun=False), "give up", "pass"),
-        (Facts("unusable", head="differs", rerun="broken"), "give up", "pass"),
-        (Facts("unusable", head="differs", rerun="differs"), "use rerun", "pass"),
-        (Facts("outdated", head="fails", rerun="differs", touched=True), "use rerun", "pass"),
-        (Facts("valid", head="fails", rerun="same"), "use lock", "pass"),
-        (Facts("valid", head="differs", rerun="differs"), "use rerun", "pass"),
-        (Facts("valid", head="fails", rerun="differs"), "use rerun", "inconclusive"),
-        (Facts("valid", head="fails", rerun="differs", touched=True), "use lock", "pass"),
-        (Facts("valid", False, True, True, True, "fails", "differs"), "use rerun", "fail"),
+        (BaselineFacts("valid", covers_head=True), "skip", "pass"),
+        (BaselineFacts("outdated", covers_head=True), "run head", "pass"),
+        (BaselineFacts("valid"), "run head", "pass"),
+        (BaselineFacts("valid", head="same"), "use lock", "pass"),
+        (BaselineFacts("valid", head="same", store=True), "run base", "pass"),
+        (BaselineFacts("outdated", head="same"), "run base", "pass"),
+        (BaselineFacts("valid", head="differs"), "run base", "pass"),
+        (BaselineFacts("valid", head="differs", can_rerun=False), "use lock", "pass"),
+        (BaselineFacts("outdated", head="differs", rerun="broken"), "use lock", "pass"),
+        (BaselineFacts("unusable", head="differs", can_rerun=False), "give up", "pass"),
+        (BaselineFacts("unusable", head="differs", rerun="broken"), "give up", "pass"),
+        (BaselineFacts("unusable", head="differs", rerun="differs"), "use rerun", "pass"),
+        (
+            BaselineFacts("outdated", head="fails", rerun="differs", touched=True),
+            "use rerun",
+            "pass",
+        ),
+        (BaselineFacts("valid", head="fails", rerun="same"), "use lock", "pass"),
+        (BaselineFacts("valid", head="differs", rerun="differs"), "use rerun", "pass"),
+        (BaselineFacts("valid", head="fails", rerun="differs"), "use rerun", "inconclusive"),
+        (BaselineFacts("valid", head="fails", rerun="differs", touched=True), "use lock", "pass"),
+        (BaselineFacts("valid", False, True, True, True, "fails", "differs"), "use rerun", "fail"),
     ],
 )
 def test_the_choice_of_baseline(facts, step, verdict):

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from rbot_retrieval.adapters.records import HitFields
-from rbot_retrieval.runs import Surplus
+from rbot_retrieval.model.runs import Surplus
+from rbot_retrieval.stages.adapters.records import HitFields
 from rbot_retrieval.stages.in_process import InProcess
 from support.pipelines import corpus_of, docs, run_pipeline
 from support.repository import Repository, failed

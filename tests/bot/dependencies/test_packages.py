@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rbot.dependencies.bumps import Lists
-from rbot.dependencies.environments import environment
-from rbot.dependencies.interpreters import Interpreter, PackagesError
-from rbot.dependencies.locks import locked_pins
-from rbot.dependencies.pins import Files, Pin
-from rbot.dependencies.swaps import Swaps
-from rbot_retrieval.workspace import Workspace
+from rbot.review.dependencies.bumps import Lists
+from rbot.review.dependencies.environments import environment
+from rbot.review.dependencies.interpreters import Interpreter, PackagesError
+from rbot.review.dependencies.locks import locked_pins
+from rbot.review.dependencies.pins import Files, Pin
+from rbot.review.dependencies.swaps import Swaps
+from rbot_retrieval.system.workspace import Workspace
 from support.wheels import Index
 
 

@@ -6,14 +6,14 @@ from pathlib import Path
 import pytest
 
 from rbot.config.keys import parse_key
-from rbot.diagnosis.benching import run_bench
-from rbot.project import open_project
-from rbot_analyzers.diagnosis.findings import SCHEMA, BenchPipeline, BenchReport
-from rbot_analyzers.diagnosis.frontier import frontier
-from rbot_analyzers.report.parsing import parse_stored
-from rbot_reporter.bench import bench_view
-from rbot_reporter.markdown import to_markdown
-from rbot_retrieval.errors import RbotError
+from rbot.diagnosis.bench import run_bench
+from rbot.project.versions import open_project
+from rbot_analyzers.diagnosis.bench import frontier
+from rbot_analyzers.report.diagnosis import SCHEMA, BenchPipeline, BenchReport
+from rbot_analyzers.report.stored import parse_stored
+from rbot_reporter.render.markdown import to_markdown
+from rbot_reporter.views.bench import bench_view
+from rbot_retrieval.system.errors import RbotError
 from support.loopback import Loopback
 from support.planted import LEXICAL, ONLY_NEW, findings, stage, topics
 

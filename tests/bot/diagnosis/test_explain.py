@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from rbot.history.folder import HistoryFolder
-from rbot_analyzers.history import Entry, Summary
+from rbot_analyzers.history.runs import Entry, Summary
 from rbot_analyzers.report import Report
 from support.planted import findings, planted
 

@@ -1,8 +1,8 @@
 import pytest
 
-from rbot.check import diagnosis
-from rbot.check.review import ReviewOptions
-from rbot.check.running import run_check
+from rbot.check.checks import run_check
+from rbot.diagnosis import finding as diagnosis
+from rbot.review.reviews import ReviewOptions
 from support.planted import LEXICAL, ONLY_NEW, findings, planted, stage, topics
 
 

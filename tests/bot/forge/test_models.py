@@ -6,9 +6,9 @@ import pytest
 from rbot.config.forge import ModelSettings
 from rbot.models.client import LanguageModel
 from rbot.models.faithfulness import faithfulness
-from rbot_retrieval.queries import Query
-from rbot_retrieval.runs import Hit, Result, Run
-from rbot_retrieval.web import Client
+from rbot_retrieval.model.runs import Hit, Result, Run
+from rbot_retrieval.model.suite import Query
+from rbot_retrieval.system.web import Client
 from support.loopback import Loopback, Response, fail, hang_up, throttle
 
 KEY = "sk-test-0123456789"

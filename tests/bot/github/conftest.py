@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from rbot.github.options import Options
-from rbot.github.publishing import publish
+from rbot.config.action import ActionInputs
+from rbot.github.publication import publish
 from rbot.github.retries import Retries
 from support.actions_runner import Actions
 from support.github_reports import CONFIG
@@ -50,7 +50,7 @@ def send(team):
             (folder / name).write_text(text)
         send.summary = folder / "summary.md"
         retries = Retries(send.waits.append)
-        return publish(folder / "report.json", Options(**options), environ, retries)
+        return publish(folder / "report.json", ActionInputs(**options), environ, retries)
 
     send.waits = []
     return send

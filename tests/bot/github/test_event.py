@@ -1,8 +1,8 @@
 import pytest
 
 from rbot.github.event import event_base, foreign_output
-from rbot.github.remote import Remote
-from rbot_retrieval.errors import RbotError
+from rbot.vcs.remote import Remote
+from rbot_retrieval.system.errors import RbotError
 from support.github_server import git
 from support.repository import Repository
 

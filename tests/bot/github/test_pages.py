@@ -1,9 +1,9 @@
 import pytest
 
+from rbot.config.action import ActionInputs
 from rbot.github.client import connect
-from rbot.github.options import Options
 from rbot.github.pages import obstacle_to_site, page_url
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system.errors import RbotError
 
 OURS = {"rbot-site.json": b'{"schema": 1}', "index.html": b"rbot"}
 
@@ -14,15 +14,15 @@ def client(github):
 
 
 def test_pages_that_is_off_is_explained(client):
-    assert "Settings → Pages" in obstacle_to_site(client, Options())
+    assert "Settings → Pages" in obstacle_to_site(client, ActionInputs())
 
 
 def test_an_unused_site_and_rbots_own_may_be_deployed_to(github, client):
     github.enable_pages()
     github.deployments.append({"id": 1, "state": "failure"})
-    assert obstacle_to_site(client, Options()) is None
+    assert obstacle_to_site(client, ActionInputs()) is None
     github.deploy(OURS)
-    assert obstacle_to_site(client, Options()) is None
+    assert obstacle_to_site(client, ActionInputs()) is None
 
 
 @pytest.mark.parametrize(
@@ -34,14 +34,14 @@ def test_another_site_is_never_replaced(github, client, site):
     github.enable_pages()
     github.deploy(site)
     with pytest.raises(RbotError, match="site-folder"):
-        obstacle_to_site(client, Options())
-    assert obstacle_to_site(client, Options(site_folder="_site/rbot")) is None
+        obstacle_to_site(client, ActionInputs())
+    assert obstacle_to_site(client, ActionInputs(site_folder="_site/rbot")) is None
 
 
 def test_a_site_that_is_built_from_a_branch_is_never_replaced(github, client):
     github.enable_pages(build_type="legacy")
     with pytest.raises(RbotError, match="left alone"):
-        obstacle_to_site(client, Options())
+        obstacle_to_site(client, ActionInputs())
 
 
 @pytest.mark.parametrize("folder", [None, "_site/rbot"])
@@ -49,8 +49,8 @@ def test_a_private_repository_gets_no_public_site_unless_it_opts_in(github, clie
     github.private = True
     github.enable_pages()
     with pytest.raises(RbotError, match="public-site"):
-        obstacle_to_site(client, Options(site_folder=folder, replace_site=True))
-    assert obstacle_to_site(client, Options(site_folder=folder, public_site=True)) is None
+        obstacle_to_site(client, ActionInputs(site_folder=folder, replace_site=True))
+    assert obstacle_to_site(client, ActionInputs(site_folder=folder, public_site=True)) is None
 
 
 def test_a_private_site_cannot_be_read_so_it_needs_the_teams_word(github, client):
@@ -58,8 +58,8 @@ def test_a_private_site_cannot_be_read_so_it_needs_the_teams_word(github, client
     github.enable_pages(public=False)
     github.deploy(OURS)
     with pytest.raises(RbotError, match="replace-site"):
-        obstacle_to_site(client, Options())
-    assert obstacle_to_site(client, Options(replace_site=True)) is None
+        obstacle_to_site(client, ActionInputs())
+    assert obstacle_to_site(client, ActionInputs(replace_site=True)) is None
     assert page_url(client, None, "page.html") is None
     assert page_url(client, github.site_url, "page.html") == f"{github.site_url}page.html"
 

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from rbot.github.options import Options
-from rbot.github.publishing import publish
+from rbot.config.action import ActionInputs
+from rbot.github.publication import publish
 from rbot.github.retries import Retries
 from support.github_reports import FAILING, GATE, PASSING
 from support.loopback import Loopback, Response
@@ -68,7 +68,7 @@ def api(tmp_path):
             **variables,
         }
         retries = Retries(lambda seconds: None)
-        return publish(tmp_path / "report.json", options or Options(), environ, retries)
+        return publish(tmp_path / "report.json", options or ActionInputs(), environ, retries)
 
     api.send = send
     with Loopback(api) as server:
@@ -152,12 +152,12 @@ def test_a_crash_in_the_history_leaves_the_verdict(api, monkeypatch, capsys):
     def store(*arguments):
         raise OSError("No space left on device")
 
-    monkeypatch.setattr("rbot.github.publishing.store", store)
-    assert not api.send(FAILING, options=Options(history=True))
+    monkeypatch.setattr("rbot.github.publication.store", store)
+    assert not api.send(FAILING, options=ActionInputs(history=True))
     assert len(api.comments) == len(api.check_runs) == 1
     assert "No space left" in capsys.readouterr().err
 
 
 def test_with_one_job_dependabots_run_publishes_since_no_other_will(api):
-    assert api.send(FAILING, options=Options(mode="all"), GITHUB_ACTOR="dependabot[bot]")
+    assert api.send(FAILING, options=ActionInputs(mode="all"), GITHUB_ACTOR="dependabot[bot]")
     assert api.conclusions == [("rbot", "failure")] and len(api.comments) == 1

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system.errors import RbotError
 from support.github_reports import CONFIG, FAILING, GATE, PASSING, QUIET, head, in_folder
 from support.github_server import WRITE_ALL, Fault
 

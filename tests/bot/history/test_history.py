@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from rbot.github.remote import Remote
 from rbot.history import read_history
 from rbot.history.branch import download_branch, update_branch
 from rbot.history.folder import HistoryFolder, Retention
-from rbot_analyzers.history import Entry, Summary, project_slug
+from rbot.vcs.remote import Remote
+from rbot_analyzers.history.runs import Entry, Summary, project_slug
 from rbot_analyzers.report import Report
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system.errors import RbotError
 from support.github_server import StandInGitHub, git
 from support.github_team import Team
 

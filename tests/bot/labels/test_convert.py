@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rbot.labels.conversion import convert_labels, convert_run
-from rbot.labels.converting import convert_file
+from rbot.labels.exports import convert_file
 from rbot_retrieval.formats.runs import read_run
 from rbot_retrieval.formats.suite import read_labels, read_queries
-from rbot_retrieval.queries import Label, Query
-from rbot_retrieval.runs import Hit
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.model.suite import Label, Query
 from support.labels import FIXTURES, LOCKOUT, REFUND, small_repository
 from support.repository import Repository
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rbot.labels.editing import SuiteFiles
-from rbot_analyzers.drift.repairs import Edit
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.queries import Label, Query
-from rbot_retrieval.workspace import Workspace
+from rbot.labels.files import SuiteFiles
+from rbot_analyzers.labels.repairs import LabelEdit
+from rbot_retrieval.model.suite import Label, Query
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Workspace
 from support.interruptions import COMMAND, interrupted, killed_at_every, needs_signals
 from support.labels import FIXTURES, REFUND, rename, small_repository
 from support.repository import Repository
@@ -148,10 +148,10 @@ def test_any_edit_in_any_form_reads_back_as_it_was_meant(tmp_path_factory, form,
     query = files.read()["q1"]
     old = query.labels[0]
     edit = {
-        "replace": Edit(query, old, replace(new, grade=old.grade)),
-        "remove": Edit(query, old, None),
-        "add": Edit(query, None, new),
-        "add a query": Edit(Query("q3", "=new, one"), None, new),
+        "replace": LabelEdit(query, old, replace(new, grade=old.grade)),
+        "remove": LabelEdit(query, old, None),
+        "add": LabelEdit(query, None, new),
+        "add a query": LabelEdit(Query("q3", "=new, one"), None, new),
     }[action]
     files.write(files.drafts([edit]))
     keys = {(label.key, label.grade) for label in files.read()[edit.query.id].labels}
@@ -163,7 +163,7 @@ def test_a_file_that_cannot_hold_labels_is_left_alone(tmp_path):
     (tmp_path / "q.txt").write_text("How do refunds work?\n")
     files = SuiteFiles.of(Workspace(tmp_path), "q.txt", ())
     with pytest.raises(RbotError, match=r"(?s)q.txt: cannot hold.*labels convert"):
-        files.drafts([Edit(files.read().queries[0], None, Label("billing.md"))])
+        files.drafts([LabelEdit(files.read().queries[0], None, Label("billing.md"))])
 
 
 @pytest.mark.slow

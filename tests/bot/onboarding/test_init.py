@@ -8,7 +8,7 @@ import yaml
 
 from rbot.config.file import parse_config
 from rbot.onboarding.source import UNNAMED, action_from, parse_action
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system.errors import RbotError
 from support import help_desk
 from support.github_server import git
 from support.github_tools import REPOSITORY
@@ -268,7 +268,7 @@ def test_a_monorepo_grows_by_one_project_at_a_time(folder, monkeypatch):
 
 
 def test_without_a_known_copy_of_the_action_the_workflows_say_so(folder, monkeypatch):
-    monkeypatch.setattr("rbot.onboarding.initializing.installed_action", lambda: None)
+    monkeypatch.setattr("rbot.onboarding.init.installed_action", lambda: None)
     folder.write(help_desk.project())
     assert "cannot start" in folder.rbot("init") and UNNAMED in folder.read(WORKFLOW)
     assert "can move" in folder.rbot("init", "--force", "--action", "acme/rbot@v1")

@@ -6,7 +6,7 @@ from dataclasses import fields
 import pytest
 import yaml
 
-from rbot.github.options import Options
+from rbot.config.action import ActionInputs
 from rbot.onboarding.installs import install_steps
 from rbot.onboarding.workflows import WorkflowSetup, render_workflows
 from support.github_tools import REPOSITORY, program
@@ -47,7 +47,7 @@ def test_awkward_names_stay_strings():
 
 def test_each_option_is_an_input_that_is_passed_on_and_documented():
     passed = dict(re.findall(r"RBOT_INPUT_(\w+): \$\{\{ inputs\.([\w-]+) }}", ACTION_TEXT))
-    names = {field.name for field in fields(Options)} - {"summary"}
+    names = {field.name for field in fields(ActionInputs)} - {"summary"}
     assert passed == {name.upper(): name.replace("_", "-") for name in names}
     manual = (REPOSITORY / "docs" / "action.md").read_text()
     assert [name for name in INPUTS if f"| `{name}` |" not in manual] == []

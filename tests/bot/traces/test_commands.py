@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from rbot.project import open_project
+from rbot.project.versions import open_project
 from rbot.recorder import Recorder
 from rbot.traces.analysis import analyse_traces
-from rbot.traces.queries import matching_traces, traffic_queries
 from rbot.traces.scores import report_scores
+from rbot.traces.workload import matching_traces, traffic_queries
 from rbot_analyzers.report import Report
 from rbot_retrieval.formats.suite import read_queries
 from rbot_retrieval.traces.lines import line_of

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from rbot.history.folder import HistoryFolder
-from rbot.project import open_project
-from rbot_analyzers.history import Entry, QueryValues, Summary, stored_fingerprint
-from rbot_analyzers.report.parsing import parse_report
+from rbot.project.versions import open_project
+from rbot_analyzers.history.runs import Entry, QueryValues, Summary, stored_fingerprint
+from rbot_analyzers.report.stored import parse_report
 
 MODEL = "retrieval.difficulty.json"
 TRAIN = ("difficulty", "train", "--format", "json")

@@ -15,8 +15,8 @@ import pytest
 import requests
 
 from rbot.history.folder import HistoryFolder
-from rbot_analyzers.history import Entry, Summary
-from rbot_analyzers.report.parsing import parse_report
+from rbot_analyzers.history.runs import Entry, Summary
+from rbot_analyzers.report.stored import parse_report
 from support.repository import Repository
 from support.traces import graph, recorded
 

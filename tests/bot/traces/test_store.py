@@ -4,22 +4,22 @@ from dataclasses import replace
 
 import pytest
 
-from rbot.traces.store import Selection, Store
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.runs import StageRecord
+from rbot.traces.store import Selection, TraceStore
+from rbot_retrieval.model.runs import StageRecord
+from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.traces.lines import line_of
-from rbot_retrieval.traces.records import Skipped
+from rbot_retrieval.traces.records import SkippedLines
 from support.traces import DAY, START, served
 
 
 @pytest.fixture
 def store(tmp_path):
     (tmp_path / "traces").mkdir()
-    return Store(tmp_path / "traces")
+    return TraceStore(tmp_path / "traces")
 
 
 def queries(store):
-    return sorted(trace.query for trace in store.read(Skipped()))
+    return sorted(trace.query for trace in store.read(SkippedLines()))
 
 
 def contents(store):

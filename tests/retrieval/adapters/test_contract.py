@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.filters import allows, parse_filters
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.model.filters import allows, parse_filters
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.model.suite import Query
 from rbot_retrieval.pipeline import Pipeline
-from rbot_retrieval.queries import Query
-from rbot_retrieval.runs import Hit
 from rbot_retrieval.stages import STAGES
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.system.workspace import Workspace
 from support import stores
 from support.loopback import Loopback
 from support.pipelines import spec_of

@@ -3,7 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
-from rbot_retrieval.queries import Query
+from rbot_retrieval.model.suite import Query
 from rbot_retrieval.stages import STAGES
 from support.loopback import Loopback
 from support.pipelines import docs

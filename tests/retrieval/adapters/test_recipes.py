@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from rbot_retrieval.queries import Query
+from rbot_retrieval.model.suite import Query
 from support.loopback import Loopback
 from support.pipelines import docs
 from support.stores import MODEL, VECTORS, search

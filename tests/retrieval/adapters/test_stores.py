@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
+from rbot_retrieval.model.suite import Query
 from rbot_retrieval.pipeline import Pipeline
-from rbot_retrieval.queries import Query
 from rbot_retrieval.stages import STAGES
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.system.workspace import Workspace
 from support import stores
 from support.pipelines import docs, spec_of
 from support.postgres import PASSWORD

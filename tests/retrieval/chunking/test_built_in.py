@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rbot_retrieval.chunking.file import FileChunker
-from rbot_retrieval.chunking.fixed import Fixed
 from rbot_retrieval.chunking.markdown import Markdown
 from rbot_retrieval.chunking.recursive import Recursive
-from rbot_retrieval.documents import Corpus, Document
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.quotes import Searchable, squeeze
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.chunking.sized import Fixed
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Workspace
+from rbot_retrieval.text.quotes import Searchable, squeeze
 
 PARTS = [
     "a",

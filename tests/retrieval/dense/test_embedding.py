@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.dense.hashing import hashed
-from rbot_retrieval.dense.stage import Dense
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.model.suite import Query
 from rbot_retrieval.pipeline import Pipeline
-from rbot_retrieval.queries import Query
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.stages.dense.hashing import hashed
+from rbot_retrieval.stages.dense.stage import Dense
+from rbot_retrieval.system.workspace import Workspace
 from support import help_desk
 from support.loopback import Loopback, fail, throttle
 from support.pipelines import FRUIT, corpus_of, docs, run_pipeline, spec_of, write

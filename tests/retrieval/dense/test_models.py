@@ -12,15 +12,15 @@ import numpy as np
 import pytest
 import pytrec_eval
 
-from rbot_retrieval.dense.embedding import Embedder
-from rbot_retrieval.dense.model_files import find_model
-from rbot_retrieval.dense.stage import Dense
-from rbot_retrieval.documents import Corpus
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.suite import read_suite
-from rbot_retrieval.stages.base import StageContext
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.pipeline.stage import StageContext
+from rbot_retrieval.stages.dense.embedder import Embedder
+from rbot_retrieval.stages.dense.model_files import find_model
+from rbot_retrieval.stages.dense.stage import Dense
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Workspace
 from support.pipelines import docs, run_pipeline, write
 
 pytestmark = pytest.mark.slow
@@ -81,9 +81,9 @@ def test_onnx_needs_no_torch_and_once_downloaded_no_network(tmp_path, packages):
     np.save(tmp_path / "online.npy", embed(tmp_path, model="all-MiniLM-L6-v2"))
     code = f"""
         import sys, numpy, pathlib
-        from rbot_retrieval.dense.embedding import Embedder, StageContext
-        from rbot_retrieval.dense.stage import Dense
-        from rbot_retrieval.workspace import Workspace
+        from rbot_retrieval.stages.dense.embedder import Embedder, StageContext
+        from rbot_retrieval.stages.dense.stage import Dense
+        from rbot_retrieval.system.workspace import Workspace
 
         context = StageContext("dense", Workspace(pathlib.Path()), None, list)
         vectors = Embedder(Dense(type="dense", model={MINILM!r}), context).passages({TEXTS!a})

@@ -2,8 +2,8 @@
 
 import pytest
 
-from rbot_retrieval.documents import Corpus, Document
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.system.workspace import Workspace
 from support.loopback import Loopback, fail
 from support.pipelines import FRUIT, corpus_of, docs, run_pipeline, write
 

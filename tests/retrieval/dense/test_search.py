@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from rbot_retrieval.dense.hashing import hashed
-from rbot_retrieval.dense.search import Index
-from rbot_retrieval.dense.stage import Dense
-from rbot_retrieval.documents import Corpus, Document
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.queries import Query
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.suite import Query
+from rbot_retrieval.stages.dense.hashing import hashed
+from rbot_retrieval.stages.dense.search import Index
+from rbot_retrieval.stages.dense.stage import Dense
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Workspace
 from support.pipelines import FRUIT, corpus_of, docs, run_pipeline, write
 
 TEXTS = [document.text for document in FRUIT]

@@ -3,11 +3,11 @@ import os
 
 import pytest
 
-from rbot_retrieval import globs, limits
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.filters import Condition
 from rbot_retrieval.formats.corpus import read_corpus
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.filters import Condition
+from rbot_retrieval.system import globs, limits
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Workspace
 
 
 def read(root, files, *sources, exclude=()):

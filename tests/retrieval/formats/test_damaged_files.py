@@ -10,12 +10,12 @@ from contextlib import suppress
 import pytest
 
 from rbot_retrieval.chunking.file import FileChunker
-from rbot_retrieval.documents import Corpus, Document
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.runs import read_run
 from rbot_retrieval.formats.suite import read_labels, read_queries
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Workspace
 
 SAMPLES = [
     ("f.jsonl", '{"id": 1, "text": "é", "labels": [{"doc": "d", "quote": "x", "start": 0}]}\n' * 2),

@@ -2,8 +2,8 @@
 
 import pytest
 
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.suite import read_labels, read_queries
+from rbot_retrieval.system.errors import RbotError
 
 
 def read(reader, folder, name, text):

@@ -1,7 +1,7 @@
 import pytest
 
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.runs import read_run
+from rbot_retrieval.system.errors import RbotError
 
 
 def ranking(tmp_path, name, text):

@@ -3,10 +3,10 @@ import json
 
 import pytest
 
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.formats.suite import read_labels, read_queries, read_suite
-from rbot_retrieval.queries import Label
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.model.suite import Label
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Workspace
 
 CSV = 'id,query,relevant_doc_ids\n7,"Où est le café, ici?",a.md\n007,Refunds,b c.md;语.md\n'
 ROWS = [

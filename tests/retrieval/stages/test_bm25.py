@@ -5,12 +5,12 @@ import pytest
 import rank_bm25
 from pydantic import ValidationError
 
-from rbot_retrieval.documents import Corpus, Document
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.suite import read_suite
-from rbot_retrieval.queries import Query
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.suite import Query
 from rbot_retrieval.stages.bm25 import Bm25
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.system.workspace import Workspace
 from support.pipelines import FRUIT, corpus_of, docs, run_pipeline
 
 VARIANTS = {"okapi": rank_bm25.BM25Okapi, "l": rank_bm25.BM25L, "plus": rank_bm25.BM25Plus}

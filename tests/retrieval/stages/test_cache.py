@@ -7,11 +7,11 @@ from contextlib import closing
 
 import pytest
 
-from rbot_retrieval.cache import Cache
-from rbot_retrieval.documents import Corpus, Document
-from rbot_retrieval.queries import Query
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.suite import Query
 from rbot_retrieval.stages.in_process import InProcess
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.system.cache import Cache
+from rbot_retrieval.system.workspace import Workspace
 from support.pipelines import FRUIT, corpus_of, docs, run_pipeline
 
 VALUES = {f"key {number}": f"value {number} ".encode() * 20 for number in range(200)}

@@ -2,11 +2,11 @@ from datetime import date
 
 import pytest
 
-from rbot_retrieval.chunks import Chunks
-from rbot_retrieval.documents import Corpus, Document
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.filters import allowed_chunks, allows, parse_filters
-from rbot_retrieval.runs import Hit
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.filters import allowed_chunks, allows, parse_filters
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.system.errors import RbotError
 
 METADATA = {"year": "2024", "tags": ["a", "b"], "draft": False, "owner": {"team": "ops"}}
 CORPUS = Corpus([Document("d", "text", timestamp="2024-03-01T01:00:00+02:00", metadata=METADATA)])

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from rbot_retrieval.documents import Corpus, Document
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.queries import Query
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.model.suite import Query
 from rbot_retrieval.stages.in_process import InProcess
+from rbot_retrieval.system.errors import RbotError
 from support.pipelines import FRUIT, corpus_of, docs, run_pipeline, spec_of, write
 
 NEWS = Corpus(

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rbot_retrieval.documents import Corpus, Document, Place
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.locating import Locator, chunks_from_hits
-from rbot_retrieval.runs import Hit
+from rbot_retrieval.model.documents import Corpus, Document, Place
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.pipeline.locating import Locator, chunks_from_hits
 from rbot_retrieval.stages.in_process import InProcess
+from rbot_retrieval.system.errors import RbotError
 from support.pipelines import corpus_of, docs, run_pipeline
 
 GUIDE = (

@@ -6,8 +6,8 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
-from rbot_retrieval.redaction import redact, redact_output, redact_setting
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.system.redaction import redact, redact_output, redact_setting
+from rbot_retrieval.system.workspace import Workspace
 
 
 @pytest.mark.parametrize(

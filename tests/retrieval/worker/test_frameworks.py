@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from rbot_retrieval.stages.in_process import InProcess
-from rbot_retrieval.worker.guest.calling import Caller
+from rbot_retrieval.worker.guest.calls import Caller
 from support.pipelines import FRUIT, corpus_of, docs, run_pipeline
 
 pytestmark = pytest.mark.slow

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from rbot_retrieval import limits
-from rbot_retrieval.errors import RbotError
+from rbot_retrieval.system import limits
+from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.worker import pool
 from support.pipelines import docs, run_pipeline, write
 
@@ -202,7 +202,7 @@ def test_killing_rbot_leaves_no_stuck_worker(tmp_path, name, concurrency):
         import signal
         from pathlib import Path
         from rbot_retrieval.worker import Pool, python_program
-        from rbot_retrieval.workspace import Workspace
+        from rbot_retrieval.system.workspace import Workspace
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         program = python_program("app.py:search", "source", Workspace(Path.cwd()))

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from rbot_retrieval.chunking.python import PythonChunker
-from rbot_retrieval.errors import RbotError
 from rbot_retrieval.stages.in_process import InProcess
-from rbot_retrieval.workspace import Workspace
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Workspace
 from support.pipelines import FRUIT, corpus_of, docs, run_pipeline, write
 
 

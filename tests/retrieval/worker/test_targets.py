@@ -14,14 +14,14 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from rbot_retrieval.errors import RbotError
-from rbot_retrieval.queries import Query
-from rbot_retrieval.runs import Usage
+from rbot_retrieval.model.runs import Usage
+from rbot_retrieval.model.suite import Query
 from rbot_retrieval.stages.in_process import InProcess
 from rbot_retrieval.stages.user_code import Command, PythonCode
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Replay, Workspace
 from rbot_retrieval.worker import guest
 from rbot_retrieval.worker.programs import interpreter
-from rbot_retrieval.workspace import Replay, Workspace
 from support import interpreters
 from support.pipelines import docs, run_pipeline, write
 

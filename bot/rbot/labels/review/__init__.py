@@ -8,18 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from rbot.check.review import ReviewOptions, open_review
-from rbot.labels.checking import files_of, with_base
 from rbot.labels.review.decayed import DecayedLabels, Step
 from rbot.labels.review.dialog import Dialog, StoppedError
-from rbot.labels.review.judging import Judging, counterparts
-from rbot.measurement import measure
-from rbot.project import Project
+from rbot.labels.review.hits import Judging, counterparts
+from rbot.labels.survey import files_of, with_base
+from rbot.project.measurement import measure
+from rbot.project.versions import Project
+from rbot.review.reviews import ReviewOptions, open_review
 from rbot_analyzers.scoring.faults import ANY_BUT_ALL
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import count
 from rbot_retrieval.formats.suite import read_queries
-from rbot_retrieval.queries import Suite
+from rbot_retrieval.model.suite import Suite
 
 
 @dataclass(frozen=True)

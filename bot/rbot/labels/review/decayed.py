@@ -9,14 +9,14 @@ from functools import partial
 import click
 
 from rbot.labels.review.dialog import PERSON, Dialog
-from rbot_analyzers.drift.anchors import Anchor, Anchors
-from rbot_analyzers.drift.repairs import Edit, anchors_for, repaired
-from rbot_analyzers.drift.rewording import Rewordings, word_diff
+from rbot_analyzers.anchors.edits import Rewordings, word_diff
+from rbot_analyzers.anchors.labels import Anchor, Anchors
+from rbot_analyzers.labels.repairs import LabelEdit, anchors_for, repaired
 from rbot_analyzers.wording import clip
-from rbot_reporter.blocks import Code, Line, Paragraph
-from rbot_reporter.labels import REASONS, diff_line
+from rbot_reporter.render.blocks import Code, Line, Paragraph
+from rbot_reporter.views.labels import REASONS, diff_line
 from rbot_retrieval.formats.snapshot import text_hash
-from rbot_retrieval.queries import Label, Query, Suite
+from rbot_retrieval.model.suite import Label, Query, Suite
 
 Step = Callable[[tuple[int, int]], None]
 """One question, given its number and how many there are."""
@@ -58,7 +58,7 @@ class DecayedLabels:
         fresh = self._anchors.before(old) is not None
         while (answer := dialog.choose(options)) is not None:
             if answer == "d":
-                return dialog.save([Edit(query, old, None)], rewrite=fresh)
+                return dialog.save([LabelEdit(query, old, None)], rewrite=fresh)
             if answer == "y" and passage is not None:
                 new: Label | None = self._reworded(old, passage.doc, passage.text, passage.start)
             else:
@@ -120,13 +120,13 @@ class DecayedLabels:
             new = _quote(old, doc, text[slice(*answer)], start + answer[0])
             self._replace(query, old, new, rewrite=True)
         elif answer is not None:
-            self._dialog.save([Edit(query, old, None)], rewrite=True)
+            self._dialog.save([LabelEdit(query, old, None)], rewrite=True)
 
     def _replace(self, query: Query, old: Label, new: Label, *, rewrite: bool = False) -> None:
         """If the query has that label already, it is not written twice."""
         current = self._dialog.files.read()[query.id]
         repeated = any(label.key == new.key for label in current.labels if label.key != old.key)
-        self._dialog.save([Edit(query, old, None if repeated else new)], rewrite=rewrite)
+        self._dialog.save([LabelEdit(query, old, None if repeated else new)], rewrite=rewrite)
 
 
 def _quote(old: Label, doc: str, text: str, start: int) -> Label:

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import click
 
-from rbot.labels.editing import SuiteFiles
-from rbot_analyzers.drift.repairs import Edit
-from rbot_analyzers.drift.rewording import sentences
-from rbot_reporter.blocks import Block, Code, Heading, Line, Paragraph, Table
-from rbot_reporter.terminal import print_blocks
-from rbot_retrieval.queries import Query
+from rbot.labels.files import SuiteFiles
+from rbot_analyzers.anchors.edits import sentences
+from rbot_analyzers.labels.repairs import LabelEdit
+from rbot_reporter.render.blocks import Block, Code, Heading, Line, Paragraph, Table
+from rbot_reporter.render.terminal import print_blocks
+from rbot_retrieval.model.suite import Query
 
 PERSON = "human"
 _RANGE = re.compile(r"([0-9]{1,6})(?:\s*[-–]\s*([0-9]{1,6}))?")
@@ -79,7 +79,7 @@ class Dialog:
                 return spans[first - 1][0], spans[last - 1][1]
             click.echo(f"The sentences go from 1 to {len(spans)}.")
 
-    def save(self, edits: Sequence[Edit], *, rewrite: bool = False) -> None:
+    def save(self, edits: Sequence[LabelEdit], *, rewrite: bool = False) -> None:
         self.files.write(self.files.drafts(edits))
         self.saved += 1
         self.rewrites += rewrite

@@ -11,14 +11,14 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from .calling import STANDARD_LIBRARY, is_installed
+from .calls import STANDARD_LIBRARY, is_installed
 
 _SPAWNS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn")
 _GUEST = str(Path(__file__).parent)
 _SEARCHES_FOR_MODULES = ("importlib", "pkgutil", "pkg_resources")
 
 
-class ReadLog:
+class ReadLogger:
     """Appends a line of `[kind, name]` to a file for each thing that is used, the first time."""
 
     def __init__(self, log: str, top: Path, original: Path | None) -> None:

@@ -28,8 +28,8 @@ def enter() -> None:
             importlib.import_module("_rbot_startup").start()
             break
     top, original = Path(tree["top"]), tree["original"] and Path(tree["original"])
-    importlib.import_module("_rbot_guest.importing").Tree(top, original).guard_imports()
-    log = importlib.import_module("_rbot_guest.reads").ReadLog(tree["log"], top, original)
+    importlib.import_module("_rbot_guest.imports").Tree(top, original).guard_imports()
+    log = importlib.import_module("_rbot_guest.reads").ReadLogger(tree["log"], top, original)
     vars(package)["log"] = log
     log.start()
 

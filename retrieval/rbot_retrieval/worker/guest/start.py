@@ -7,4 +7,4 @@ import sys
 if __name__ == "__main__":
     # An interpreter that ignores `PYTHONPATH` has not run it yet.
     runpy.run_path(__file__[: -len("start.py")] + "sitecustomize.py")["enter"]()
-    importlib.import_module("_rbot_guest.serving").serve(sys.modules["_rbot_guest"].log)
+    importlib.import_module("_rbot_guest.server").serve(sys.modules["_rbot_guest"].log)

@@ -1,0 +1,1 @@
+"""Where each label stands in a corpus, and how it got there."""

@@ -1,1 +1,0 @@
-"""Where each label's text now stands."""

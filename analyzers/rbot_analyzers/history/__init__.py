@@ -1,0 +1,1 @@
+"""Stored runs, and one query across them."""

@@ -1,0 +1,1 @@
+"""The state of the labels: drift, soundness, repairs and their gates."""

@@ -1,0 +1,138 @@
+"""What each hit holds of each label."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from rbot_analyzers.anchors.labels import Anchor
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.runs import Hit
+from rbot_retrieval.model.suite import Label
+from rbot_retrieval.model.touches import Evidence, Touch
+from rbot_retrieval.text.quotes import Searchable, normalize, shared_part, squeeze
+
+# How many of a heading's last characters may agree with the quote by chance.
+_CHANCE_OVERLAP = 4
+
+
+def match(
+    labels: Sequence[Label], anchors: Sequence[Anchor], hits: Sequence[Hit], corpus: Corpus | None
+) -> tuple[Evidence, ...]:
+    """The evidence for each of a query's labels. A repeated hit keeps its rank, without credit."""
+    ranks: dict[str | None, tuple[int, ...]] = {}
+    for at, anchor in enumerate(anchors):
+        if anchor.text is None and (name := labels[at].chunk_id if anchor.chunk else anchor.doc):
+            ranks[name] = ()
+    if ranks:
+        _fill_ranks(ranks, hits, corpus is None)
+    evidence = []
+    for at, anchor in enumerate(anchors):
+        label = labels[at]
+        if anchor.status == "orphaned":
+            evidence.append(Evidence(label.grade, orphaned=True))
+        elif anchor.text is None:
+            name = label.chunk_id if anchor.chunk else anchor.doc
+            evidence.append(_held_whole(label.grade, ranks.get(name, ())))
+        else:
+            evidence.append(_text_evidence(label, anchor, anchor.text, hits, corpus))
+    return tuple(evidence)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _held_whole(grade: float, ranks: tuple[int, ...]) -> Evidence:
+    """The evidence for a label without text. Few kinds occur, so each is built once."""
+    return Evidence(grade, 1, tuple(Touch(rank, 0, 1, 0, True) for rank in ranks))
+
+
+def _fill_ranks(ranks: dict[str | None, tuple[int, ...]], hits: Sequence[Hit], by_id: bool) -> None:
+    """Give each name the ranks of the hits from that document, or with that id."""
+    seen = set()
+    for rank, hit in enumerate(hits, 1):
+        if hit.doc not in ranks and (hit.id is None or hit.id not in ranks):
+            continue
+        if (identity := _identity(hit)) not in seen:
+            seen.add(identity)
+            if hit.doc in ranks:
+                ranks[hit.doc] += (rank,)
+            if hit.id in ranks and (by_id or hit.doc is None) and hit.id != hit.doc:
+                ranks[hit.id] += (rank,)
+
+
+def _identity(hit: Hit) -> tuple[object, ...]:
+    if hit.start is not None:
+        return hit.doc, hit.start, hit.end
+    return hit.doc, hit.digest or hit.text or hit.id
+
+
+def _text_evidence(
+    label: Label, anchor: Anchor, text: str, hits: Sequence[Hit], corpus: Corpus | None
+) -> Evidence:
+    quote = Searchable(normalize(text))
+    size = max(len(quote.text), 1)
+    touches: list[Touch] = []
+    seen = set()
+    for rank, hit in enumerate(hits, 1):
+        if corpus is not None and hit.doc is not None and hit.doc != anchor.doc:
+            continue
+        if (identity := _identity(hit)) in seen:
+            continue
+        seen.add(identity)
+        if corpus is not None and hit.doc is not None and hit.start is not None:
+            touches += _by_span(rank, hit, anchor, quote, corpus[hit.doc].text)
+        elif hit.text is not None:
+            touches += _by_text(rank, hit.text, quote)
+        elif label.chunk_id is not None and hit.id == label.chunk_id:
+            touches.append(Touch(rank, 0, size, 0, True))
+    split = anchor.status == "split"
+    if anchor.chunk:
+        touches = [_over_spaces(touch, quote.text) for touch in touches]
+        if anchor.holder is None and not split:
+            # A retriever that cuts its own chunks does not show them, so only its hits can tell.
+            split = bool(touches) and all(t.end - t.start < size for t in touches)
+    return Evidence(label.grade, size, tuple(touches), split)
+
+
+def _by_span(
+    rank: int, hit: Hit, anchor: Anchor, quote: Searchable, document: str
+) -> Iterator[Touch]:
+    hit_start, hit_end = hit.start or 0, hit.end or 0
+    for start, end in sorted(anchor.spans):
+        low, high = max(start, hit_start), min(end, hit_end)
+        if low >= high:
+            continue
+        first, last = 0, len(quote.text)
+        if (low, high) != (start, end):
+            before = len(squeeze(document[start:low]))
+            through = min(len(squeeze(document[start:high])), len(quote.squeezed))
+            if through <= before:
+                continue
+            first, last = quote.span(before, through)
+        inside = start <= hit_start and hit_end <= end
+        yield Touch(rank, first, last, low - hit_start, inside)
+        if last - first == len(quote.text):
+            return
+
+
+def _by_text(rank: int, text: str, quote: Searchable) -> Iterator[Touch]:
+    passage = Searchable(text)
+    part = shared_part(quote.squeezed, passage.squeezed) if quote.squeezed else None
+    if part is not None and (0 in (part.start, part.at) or _after_heading(passage, part.at)):
+        inside = part.end - part.start == len(passage.squeezed)
+        at = passage.span(part.at, part.at + 1)[0]
+        yield Touch(rank, *quote.span(part.start, part.end), at, inside)
+
+
+def _after_heading(passage: Searchable, at: int) -> bool:
+    """Whether a line starts about here. If not, the passage only ends like the quote.
+
+    "Monthly plans are refundable" does not hold half of "Annual plans are refundable".
+    """
+    start, end = passage.span(at - 1, min(at + _CHANCE_OVERLAP, len(passage.squeezed)))
+    return "\n" in passage.text[start:end]
+
+
+def _over_spaces(touch: Touch, text: str) -> Touch:
+    """Widen a touch over the spaces beside it, which chunkers drop between chunks."""
+    start = touch.start - (touch.start > 0 and text[touch.start - 1] == " ")
+    return touch._replace(start=start, end=touch.end + (text[touch.end : touch.end + 1] == " "))

@@ -1,0 +1,1 @@
+"""Production traffic, analysed."""

@@ -1,0 +1,1 @@
+"""Learning which queries are hard."""

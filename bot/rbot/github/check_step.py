@@ -1,0 +1,132 @@
+"""The Action's step that runs the pipeline. It has no token."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from rbot.config.action import FRESH_LOCK, LOCK_TO_COMMIT, REPORT_FILE, ActionInputs, Identity
+from rbot.github.blame import annotate
+from rbot.github.commands import run_rbot
+from rbot.github.event import Event, foreign_output
+from rbot.github.locks import wants_lock_commit
+from rbot.github.outcome import ReviewResult, read_advice, read_report
+from rbot.github.runner import SUMMARY_LIMIT, ActionsRunner
+from rbot.github.steps import (
+    cache_folder,
+    history_folder,
+    output_folder,
+    repository_of,
+    required_event,
+)
+from rbot_analyzers.report import Report
+from rbot_reporter.comment import review_blocks
+from rbot_reporter.render.terminal import print_blocks
+from rbot_reporter.views.links import Links
+from rbot_retrieval.system.digests import digest_of
+from rbot_retrieval.system.errors import RbotError
+
+
+def run_check(options: ActionInputs, environ: Mapping[str, str]) -> None:
+    """Leave the report, the job summary and the outputs. A later step fails the job."""
+    event, runner = required_event(environ), ActionsRunner(environ)
+    folder = output_folder(options, environ)
+    report = None
+    try:
+        report = _run(event, options, folder, environ)
+    except RbotError as error:
+        (folder / REPORT_FILE).unlink(missing_ok=True)
+        runner.say("warning" if options.informational else "error", str(error))
+    outcome = ReviewResult(Identity.of(options.config), report, options.informational)
+    # A scheduled run gives advice: only its breaking down is worth a red mark.
+    fails = (report is None if event.is_scheduled else outcome.blocks) and not options.informational
+    links = Links(repository=event.repository_url, summary=None if report else event.run_url)
+    advice = read_advice(folder) if report and event.is_scheduled else ""
+    runner.add_summary(advice or outcome.markdown(links, SUMMARY_LIMIT))
+    if report and not event.is_scheduled:
+        _announce(event, outcome, report, runner, fails=fails)
+        if (folder / FRESH_LOCK).exists() and wants_lock_commit(options.lock, event, report):
+            try:
+                _lock_of_branch(event, options, folder, environ)
+            except RbotError as error:
+                problem = f"The branch's lock was not refreshed: {error.problem}"
+                runner.say("warning", f"{problem}\nRun `rbot snapshot` and commit the lock.")
+    runner.set_outputs(
+        {
+            "verdict": outcome.verdict,
+            "fail": fails,
+            "report": folder / REPORT_FILE if report else "",
+            "url": event.run_url,
+            "cache-key": _cache_key(outcome.identity, cache_folder(options)),
+        }
+    )
+
+
+def _run(event: Event, options: ActionInputs, folder: Path, environ: Mapping[str, str]) -> Report:
+    path = folder / REPORT_FILE
+    if event.is_scheduled:
+        history = str(history_folder(environ))
+        arguments = ["scheduled", "--output", str(folder), "--history", history]
+    else:
+        arguments = ["check", "--format", "json", "--output", str(path)]
+        arguments += ["--save-lock", str(folder / FRESH_LOCK)]
+        arguments += [f"--shards={options.shards}"] if options.shards else []
+        arguments += ["--locked"] if options.lock == "verify" else []
+    finished = run_rbot([*arguments, *_config_option(options)], environ)
+    if finished.code not in (0, 1) or not path.exists():
+        raise RbotError(finished.error)
+    report = read_report(path)
+    # Python also exits 1 when it crashes.
+    if finished.code == 1 and not report.blocks:
+        raise RbotError(finished.error)
+    return report
+
+
+def _announce(
+    event: Event, outcome: ReviewResult, report: Report, runner: ActionsRunner, *, fails: bool
+) -> None:
+    with foreign_output(runner.environ):
+        print_blocks(review_blocks(report), sys.stderr, verbose=False)
+    if report.verdict != "pass":
+        gates = [gate for gate in report.gates if gate.verdict == report.verdict][:3]
+        reasons = "\n".join(" ".join(filter(None, [gate.reason, gate.fix])) for gate in gates)
+        runner.say("error" if fails else "warning", reasons, title=outcome.title)
+    if event.is_outsider:
+        # Such a run can write no check run. A step may show ten annotations of each level.
+        for note in annotate(report, None)[:9]:
+            runner.say("warning", note.message, title=note.title, file=note.path, line=note.line)
+
+
+def _lock_of_branch(
+    event: Event, options: ActionInputs, folder: Path, environ: Mapping[str, str]
+) -> None:
+    """The check saw the merge commit, and the lock that is committed must describe the branch."""
+    git = repository_of(options)
+    checked = git.text("rev-parse", "HEAD")
+    if git.attempt("diff", "--quiet", checked, event.head, "--") is not None:
+        shutil.copyfile(folder / FRESH_LOCK, folder / LOCK_TO_COMMIT)
+        return
+    # In place, because an editable install leads back to this folder from any other.
+    git.run("checkout", "--quiet", "--detach", event.head)
+    try:
+        output = ["--output", str(folder / LOCK_TO_COMMIT)]
+        finished = run_rbot(["snapshot", *output, *_config_option(options)], environ)
+    finally:
+        git.run("checkout", "--quiet", "--detach", checked)
+    if finished.code:
+        (folder / LOCK_TO_COMMIT).unlink(missing_ok=True)
+        raise RbotError(finished.error)
+
+
+def _config_option(options: ActionInputs) -> list[str]:
+    return [f"--config={options.config}"] if options.config else []
+
+
+def _cache_key(identity: Identity, cache: Path) -> str:
+    """Names what the cache holds, so that it is uploaded only when that has changed."""
+    # Merely using a cached environment writes bytecode into it.
+    files = sorted(path for path in cache.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    listing = [(path.as_posix(), path.stat().st_size) for path in files]
+    return f"{identity.key}-{digest_of(listing, 24)}" if listing else ""

@@ -1,0 +1,93 @@
+"""The labels held against the corpus, without running the pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from rbot.labels.files import SuiteFiles
+from rbot.project.measurement import anchors_of
+from rbot.project.snapshot import lock_on_disk
+from rbot.project.versions import Project
+from rbot.review.base import base_commit, open_base
+from rbot.review.base_lock import BaseLock
+from rbot.review.privacy import shown_only, text_policy
+from rbot_analyzers.anchors.labels import Anchors
+from rbot_analyzers.gates.policy import Policy
+from rbot_analyzers.labels.gates import label_gates
+from rbot_analyzers.labels.soundness import Validation, validate
+from rbot_analyzers.labels.survey import survey_labels
+from rbot_analyzers.report.base import worst
+from rbot_analyzers.report.labels import LabelsCheck
+from rbot_retrieval.formats.qrels import label_rows
+from rbot_retrieval.formats.queries import query_rows
+from rbot_retrieval.model.suite import Query
+from rbot_retrieval.system.errors import RbotError
+
+
+def files_of(project: Project) -> SuiteFiles:
+    return SuiteFiles.of(project.workspace, project.config.queries, project.config.labels)
+
+
+@contextmanager
+def with_base(project: Project, ref: str | None) -> Iterator[tuple[Anchors, Policy]]:
+    """The project's anchors, which can consult the base commit, and the gates that apply."""
+    if project.corpus is None:
+        raise RbotError(
+            "There are no documents to look for the labels in.", fix="Set `corpus` in the config."
+        )
+    if project.git is None and ref is not None:
+        raise RbotError("`--base` needs a git repository.", fix="Leave it out.")
+    with ExitStack() as stack:
+        git, earlier, policy = project.git, None, project.file.policy
+        commit = None if git is None else base_commit(git, ref)
+        try:
+            if base := commit and stack.enter_context(open_base(project, commit)):
+                borrowed = base.borrowed_documents
+                earlier = BaseLock(base).anchors if borrowed else anchors_of(base.project)
+                policy = base.project.file.policy
+        except RbotError as error:
+            project.warnings.add(f"The base cannot be read, so it is not consulted: {error}")
+        yield anchors_of(project, earlier, lock_on_disk(project) if git is None else None), policy
+
+
+def check_labels(project: Project, ref: str | None, *, published: bool) -> LabelsCheck:
+    with with_base(project, ref) as (anchors, policy):
+        base = None if anchors.earlier is None else anchors.earlier.suite
+        section = survey_labels(project.suite, anchors, base=base, min_grade=policy.min_grade)
+    gates = tuple(label_gates(section, policy))
+    found = LabelsCheck(**dict(section), verdict=worst(g.verdict for g in gates), gates=gates)
+    return shown_only(found, text_policy(project, published=published))
+
+
+def validate_project(project: Project) -> Validation:
+    files, path = files_of(project), project.workspace.path
+    rows = [*query_rows(path(files.queries), files.queries)]
+    rows += [row for name in files.labels for row in label_rows(path(name), name)]
+    anchors = None if project.corpus is None else Anchors(project.corpus)
+    return validate(rows, min_grade=project.config.min_grade, anchors=anchors)
+
+
+def validate_files(paths: Sequence[Path]) -> Validation:
+    return validate(row for path in paths for row in rows_of(path))
+
+
+def rows_of(path: Path) -> list[Query]:
+    """The rows of a file that may hold queries, labels or both."""
+    try:
+        return list(label_rows(path, str(path)))
+    except RbotError as as_labels:
+        try:
+            rows = list(query_rows(path, str(path)))
+        except RbotError:
+            raise as_labels from None
+        # Any text reads as one query a line, broken qrels too.
+        if not any(row.labels for row in rows) and _has_grades(rows):
+            raise as_labels from None
+        return rows
+
+
+def _has_grades(rows: list[Query]) -> bool:
+    """Whether most lines end in a number, as those of qrels do."""
+    return sum(row.text[-1:].isdigit() for row in rows) * 2 > len(rows)

@@ -1,0 +1,1 @@
+"""One version of a project, and running it."""

@@ -1,0 +1,132 @@
+"""The files that a pipeline reads: those that its config names, and those that it was seen to."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from rbot.config.file import ConfigFile
+from rbot.vcs.trees import Tree, from_top
+from rbot_analyzers.wording import some
+from rbot_retrieval.pipeline.parts import Traits
+from rbot_retrieval.system import globs
+from rbot_retrieval.system.digests import digest_of
+
+ABSENT = "absent"
+"""Stands for the hash of a file that code looked for, and that git does not hold."""
+_WORKFLOW = re.compile(r"(\.\./)*\.github/(workflows|actions)/.+\.ya?ml")
+_PACKAGE_LIST = re.compile(
+    r"(^|/)((requirements|constraints)[^/]*\.txt|requirements/[^/]+\.txt|pylock[^/]*\.toml"
+    r"|(poetry|uv|pdm|pixi|Pipfile|yarn)\.lock|package-lock\.json|pnpm-lock\.yaml)$"
+)
+_RUNNER_VARIABLE = re.compile(
+    r"(GITHUB|RUNNER|ACTIONS|RBOT|PYTHON|PYTEST|XDG|SSH|LC|TERM)(_?\w*)"
+    r"|CI|PATH|PWD|HOME|USER|SHELL|LANG|LANGUAGE|TMPDIR|COLUMNS|LINES"
+)
+
+
+def is_workflow(path: str) -> bool:
+    """Whether the file can set environment variables for the pipeline on GitHub."""
+    return _WORKFLOW.fullmatch(path) is not None
+
+
+def lists_packages(path: str, code: Iterable[str]) -> bool:
+    """Whether the file pins packages for the config's folder, or for any of this code."""
+    if (listed := _PACKAGE_LIST.search(path)) is None:
+        return False
+    folder = path[: listed.start()]
+    return set(folder.split("/")) <= {"", ".."} or any(n.startswith(f"{folder}/") for n in code)
+
+
+def is_runner_variable(name: str) -> bool:
+    """Whether a shell or a runner sets the variable, so that it is no setting of the app."""
+    return _RUNNER_VARIABLE.fullmatch(name) is not None
+
+
+def names_in(folders: Collection[str], paths: Iterable[str]) -> dict[str, list[str]]:
+    """What a listing of each folder shows of these files."""
+    names: dict[str, set[str]] = {folder: set() for folder in folders}
+    for path in paths if folders else ():
+        while path:
+            path, name = posixpath.split(path)
+            if (listing := names.get(path or ".")) is not None and name != "..":
+                listing.add(name)
+    return {folder: sorted(listing) for folder, listing in names.items()}
+
+
+def read_hashes(
+    names: Collection[str], tree: Tree, is_left_out: Callable[[str], bool]
+) -> dict[str, str]:
+    """A hash of each file in one version, and of what is in each folder, whose name ends in `/`."""
+    known = tree.known or frozenset()
+    tree.provide(files := sorted(known.intersection(names)))
+    hashes = dict.fromkeys(names, ABSENT)
+    hashes |= {n: text_file_digest(tree.root / n) for n in files if (tree.root / n).is_file()}
+    folders = {name.removesuffix("/") for name in names if name.endswith("/")}
+    listings = names_in(folders, (path for path in known if not is_left_out(path)))
+    return hashes | {f"{folder}/": digest_of(listing) for folder, listing in listings.items()}
+
+
+@dataclass(frozen=True)
+class Watched:
+    """The files of one version that its chunker and stages say that they read."""
+
+    _file: ConfigFile
+    _traits: Traits
+    _tree: Tree
+    _warn: Callable[[str], None]
+
+    @cached_property
+    def files(self) -> tuple[str, ...]:
+        """Files that git ignores differ between machines, so they count only where a pattern
+        matches nothing else, as for a built index."""
+        tree, patterns = self._tree, self._traits.reads
+        tree.provide(patterns)
+        excluded = [pattern for pattern in patterns if pattern.startswith("!")]
+        names: set[str] = set()
+        for pattern in (pattern for pattern in patterns if pattern not in excluded):
+            found = globs.expand(tree.root, [pattern, *excluded])
+            if not found and from_top(globs.tidy(pattern), tree.folder).startswith(".."):
+                found = globs.expand(tree.working.root, [pattern, *excluded])
+            names.update([name for name in found if name in (tree.known or ())] or found)
+        return tuple(name for name in sorted(names) if not self._file.is_own_file(name))
+
+    @cached_property
+    def anything(self) -> bool:
+        """Whether any file may matter: there is no `watch`, or it cannot list what is read."""
+        traits, root = self._traits, self._tree.root
+        if traits.reads_anything or not traits.user_code:
+            return traits.reads_anything
+        self._tree.provide(traits.reads)
+        patterns = [pattern for pattern in traits.reads if not pattern.startswith("!")]
+        if idle := [pattern for pattern in patterns if not globs.expand(root, [pattern])]:
+            self._warn(f"No file matches {some(idle)} in `watch`, so any file is taken to matter.")
+            return True
+        # Patterns do not follow a link to a folder, but code will.
+        prefixes = {globs.fixed_prefix(pattern) for pattern in patterns}
+        return any(path.is_dir() for each in prefixes for _, path in globs.walk(root / each, each))
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether equal fingerprints mean equal results."""
+        if self.anything or self._file.asks_a_store:
+            return False
+        matching = set(globs.expand(self._tree.root, self._traits.reads))
+        return all(map(self._file.is_own_file, matching.difference(self.files)))
+
+
+def text_file_digest(path: Path) -> str:
+    """Line ends are read as `\\n`, since git may write either kind."""
+    total, held = hashlib.sha256(), b""
+    with path.open("rb") as stream:
+        while block := stream.read(2**20):
+            block = held + block
+            held = b"\r" if block.endswith(b"\r") else b""
+            total.update(block[: len(block) - len(held)].replace(b"\r\n", b"\n"))
+    total.update(held)
+    return total.hexdigest()[:12]

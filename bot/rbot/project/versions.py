@@ -1,0 +1,227 @@
+"""One version of a project: its config and files, and what follows from them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from rbot.config import Config
+from rbot.config.file import ConfigFile, find_config, read_config
+from rbot.config.keys import Key
+from rbot.project.inputs import Watched, text_file_digest
+from rbot.project.overwrites import input_at
+from rbot.project.runner import Answers, Runner, Warnings
+from rbot.vcs.copies import Copy
+from rbot.vcs.git import Git
+from rbot.vcs.trees import ScratchTree, Tree, WorkingTree, scratch_tree, state_folder
+from rbot_analyzers.report.change import ProjectInfo
+from rbot_retrieval.formats.corpus import read_corpus
+from rbot_retrieval.formats.suite import read_suite
+from rbot_retrieval.lock import CorpusPrint, Fingerprints
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.suite import Suite
+from rbot_retrieval.pipeline import PipelineSpec
+from rbot_retrieval.pipeline.parts import Part
+from rbot_retrieval.system.digests import digest_of
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Progress, Replay, Workspace, no_progress
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    """What a version is handed, in place of reading or running it from its own files."""
+
+    corpus: Callable[[], Corpus | None] | None = None
+    suite: Callable[[], Suite] | None = None
+    chunks: Callable[[], Chunks] | None = None
+    spec: PipelineSpec | None = None
+    answers: Answers | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """Each part is read on first use. A `with` block stops its workers and connections."""
+
+    file: ConfigFile
+    workspace: Workspace
+    tree: Tree
+    warnings: Warnings = field(default_factory=Warnings)
+    _given: Given = field(default_factory=Given)
+    _shared_copy: Copy | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if "runner" in self.__dict__:
+            self.runner.stop()
+        if self._shared_copy is None:
+            self._copy.close()
+
+    @property
+    def config(self) -> Config:
+        return self.file.config
+
+    @property
+    def spec(self) -> PipelineSpec:
+        return self._given.spec or self.file.pipeline
+
+    @property
+    def root(self) -> Path:
+        """The config's folder."""
+        return self.workspace.root
+
+    @property
+    def git(self) -> Git | None:
+        return self.tree.git
+
+    @property
+    def info(self) -> ProjectInfo:
+        return self.file.info(self.tree.folder)
+
+    @cached_property
+    def corpus(self) -> Corpus | None:
+        if self._given.corpus or not self.config.corpus:
+            return self._given.corpus() if self._given.corpus else None
+        self.tree.provide(self.config.corpus)
+        corpus = read_corpus(self.config.corpus, self.workspace, self.config.exclude)
+        self.warnings.add(*corpus.warnings)
+        return corpus
+
+    @cached_property
+    def suite(self) -> Suite:
+        if self._given.suite:
+            return self._given.suite()
+        self.tree.provide(self.file.suite_files)
+        suite = read_suite(self.config.queries, self.config.labels, self.workspace)
+        self.warnings.add(*suite.warnings)
+        return suite
+
+    def chunks(self) -> Chunks:
+        return self._chunks
+
+    @cached_property
+    def watched(self) -> Watched:
+        return Watched(self.file, self.spec.traits, self.tree, self.warnings.add)
+
+    @cached_property
+    def fingerprints(self) -> Fingerprints:
+        return Fingerprints(
+            self.config.k,
+            {name: digest_of(part.identity()) for name, part in self.spec.parts.items()},
+            {name: text_file_digest(self.workspace.path(name)) for name in self.watched.files},
+            None if self.corpus is None else CorpusPrint.of(self.corpus),
+        )
+
+    @cached_property
+    def runner(self) -> Runner:
+        return Runner(self, self._copy, self._given.answers)
+
+    def derive(
+        self,
+        settings: ConfigFile | Mapping[Key, Any] | None = None,
+        *,
+        tree: Tree | None = None,
+        unchanged: Callable[[Sequence[str]], bool] = lambda patterns: False,
+        workspace: Workspace | None = None,
+        given: Given = Given(),
+        copy: Copy | None = None,
+    ) -> Project:
+        """Another version: under another config or edits to this one, or on other files.
+
+        It shares this one's corpus, suite and chunks where they must be the same. With another
+        `tree`, `unchanged` says which patterns match the same files there. Versions take turns
+        in one copy, unless given their own. Bad settings raise `RbotError`.
+        """
+        file = self.file.with_edits(settings) if isinstance(settings, Mapping) else settings
+        warnings = Warnings()
+        if file is None and tree is None:
+            warnings, given = (
+                self.warnings,
+                replace(given, answers=given.answers or self._given.answers),
+            )
+        file, tree, workspace = file or self.file, tree or self.tree, workspace or self.workspace
+        if isinstance(tree, ScratchTree):
+            workspace = replace(workspace, root=tree.root, replay=Replay(tree.top, tree.git.root))
+        old, new, chunker = self.config, file.config, file.pipeline.chunker
+        workspace, same_text = (
+            replace(workspace, encoding=new.encoding),
+            old.encoding == new.encoding,
+        )
+        same_corpus = same_text and (old.corpus, old.exclude) == (new.corpus, new.exclude)
+        if not given.corpus and same_corpus and (tree is self.tree or unchanged(new.corpus)):
+            given = replace(given, corpus=lambda: self.corpus)
+            if not given.chunks and chunker == old.chunker and cuts_alone(chunker):
+                given = replace(given, chunks=self.chunks)
+        same_suite = same_text and file.suite_files == self.file.suite_files
+        if not given.suite and same_suite and (tree is self.tree or unchanged(file.suite_files)):
+            given = replace(given, suite=lambda: self.suite)
+        return Project(file, workspace, tree, warnings, given, copy or self._copy)
+
+    @cached_property
+    def _copy(self) -> Copy:
+        return self._shared_copy or Copy(self.tree.working)
+
+    @cached_property
+    def _chunks(self) -> Chunks:
+        if self._given.chunks:
+            chunks = self._given.chunks()
+        elif self.corpus is None:
+            raise RbotError("This needs the documents.", fix="Set `corpus` in the config.")
+        elif (chunker := self.spec.chunker) is None:
+            chunks = Chunks.whole(self.corpus)
+        else:
+            chunks = chunker.cut(self.corpus, self.runner.workspace_for(chunker))
+        self.warnings.add(*chunks.warnings)
+        return chunks
+
+
+def cuts_alone(chunker: Part | None) -> bool:
+    """Whether a chunker's result depends on nothing but its settings and the corpus."""
+    return chunker is None or not (chunker.traits.reads or chunker.traits.user_code)
+
+
+def open_project(
+    config: Path | None = None, *, cache: bool = True, progress: Progress = no_progress
+) -> Project:
+    """The working tree's project: that of the named config, or of the nearest."""
+    path = find_config(config)
+    file, tree = read_config(path), WorkingTree(path.parent)
+    _ = file.pipeline
+    if file.config.lock.path and (what := input_at(tree.root / file.lock_name, file, tree.root)):
+        problem = f"The file at `lock.path` is {what}, and would be overwritten."
+        line = file.place(("lock", "path")).line
+        raise RbotError(problem, path=file.name, line=line, fix="Give the lock a file of its own.")
+    folder = None
+    if cache:
+        # A checkout that cannot be written to only goes without a cache.
+        with suppress(OSError):
+            folder = state_folder(tree.root) / "cache"
+    return Project(
+        file, Workspace(tree.root, folder, progress, encoding=file.config.encoding), tree
+    )
+
+
+def project_of(file: ConfigFile, root: Path, given: Given) -> Project:
+    """A project whose config is in no file, with no repository and no cache."""
+    workspace = Workspace(root, encoding=file.config.encoding)
+    return Project(file, workspace, WorkingTree(root, in_git=False), _given=given)
+
+
+@contextmanager
+def clean_copy(project: Project) -> Iterator[Project]:
+    """The project as CI will have it: its code runs on only the files that git tracks or would."""
+    if project.git is None:
+        yield project
+        return
+    with (
+        closing(Copy(project.tree.working, as_cloned=True)) as copy,
+        scratch_tree(project.git, project.tree.revision) as tree,
+        project.derive(tree=tree, copy=copy) as clean,
+    ):
+        yield clean

@@ -1,0 +1,161 @@
+"""The copy of the repository in which user code runs for another version, and every build.
+
+Versions take turns in one copy, whose path is the same each time. An index may hold absolute
+paths, and LlamaIndex even embeds them, so another path would give other results. The copy lies
+outside the repository and is a repository itself, for code that looks upward for its root.
+"""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+import shutil
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rbot.vcs.git import Git
+from rbot.vcs.trees import Revision, WorkingTree, copy_files, from_folder, from_top, private_folder
+from rbot_retrieval.system import globs
+from rbot_retrieval.system.digests import digest
+from rbot_retrieval.system.errors import RbotError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_ENV_FILE = re.compile(r"\.env(\..+)?|.+\.env")
+_PACKAGES = "node_modules"
+
+
+def is_env_file(path: str) -> bool:
+    return _ENV_FILE.fullmatch(posixpath.basename(path)) is not None
+
+
+class Copy:
+    """Made on first use. With `as_cloned` it has no `.env`, like a fresh clone."""
+
+    def __init__(self, working: WorkingTree, *, as_cloned: bool = False) -> None:
+        self._working, self.as_cloned = working, as_cloned
+        self._leave: Callable[[], None] | None = None
+        self._remove: Callable[[], object] = lambda: None
+
+    @property
+    def git(self) -> Git:
+        """The user's repository."""
+        if (git := self._working.git) is None:
+            raise RbotError(
+                "`build` runs in a copy of what git holds, and this folder is not in git.",
+                fix="Run `git init`, and list the index in .gitignore.",
+            )
+        return git
+
+    @cached_property
+    def top(self) -> Path:
+        """The first place for this repository that no other run is using."""
+        from filelock import FileLock, Timeout
+
+        parent = private_folder()
+        for number in count():
+            holder = parent / digest(f"{self.git.root}\0{number}", 8)
+            lock = FileLock(f"{holder}.lock", thread_local=False)
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                continue
+            break
+        self._remove = weakref.finalize(self, _release, holder, lock)
+        # A run that was killed may have left it.
+        shutil.rmtree(holder, ignore_errors=True)
+        top = holder / (self.git.root.name.lstrip(".") or "repository")
+        (top / ".git/refs").mkdir(parents=True)
+        (top / ".git/objects/info").mkdir(parents=True)
+        (top / ".git/objects/info/alternates").write_text(f"{self.git.own_path('objects')}\n")
+        if (shallow := self.git.own_path("shallow")).is_file():
+            shutil.copy(shallow, top / ".git")
+        return top
+
+    @property
+    def builds(self) -> Path:
+        """A folder for builds that are of no use after this run."""
+        return self.top.parent / ".builds"
+
+    def fill(self, revision: Revision, named: Iterable[str], leave: Callable[[], None]) -> None:
+        """Hold nothing but this revision, and the `named` files of the working tree.
+
+        `leave` is called when the copy is next needed, and must stop what runs in it.
+        """
+        self.vacate()
+        git, top, folder = self.git, self.top, self._working.folder
+        submodules = sorted(git.listing(revision.commit).submodules)
+        for name in submodules:
+            shutil.rmtree(top / name, ignore_errors=True)
+        (top / ".git/HEAD").write_text(f"{revision.commit or 'ref: refs/heads/main'}\n")
+        files = revision.commit or git.text("hash-object", "-t", "tree", "--stdin")
+        self._git("read-tree", "-u", "--reset", files)
+        self._git("clean", "-ffdxq")
+        ignored = [from_top(path, folder) for path in self._working.ignored]
+        others = [path for path in ignored if is_env_file(path) and not self.as_cloned]
+        others += globs.expand(git.root, submodules)
+        paths = {*revision.working, *named, *from_folder(others, revision.folder)}
+        copy_files(git, revision, paths, top)
+        present = (from_top(path, revision.folder) for path in paths)
+        names = [n for n in present if not n.startswith("../") and not (top / n).is_dir()]
+        # Git takes no file below a submodule or a link into the index, and only those may fail.
+        names = [n for n in names if (top / n).parent.resolve() == (top / n).parent]
+        self._git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", paths=names)
+        for name in (path for path in ignored if posixpath.basename(path) == _PACKAGES):
+            if (top / name).parent.is_dir() and not os.path.lexists(top / name):
+                _link_packages(git.root / name, top / name)
+        (top / revision.folder).mkdir(parents=True, exist_ok=True)
+        self._leave = leave
+
+    def files(self) -> Mapping[str, str]:
+        """A hash of each file that the copy was filled with, by its path from the top."""
+        entries = (entry.partition("\t") for entry in self._git("ls-files", "--stage", "-z"))
+        return {path: details for details, _, path in entries}
+
+    def changes(self) -> list[str]:
+        """What was written or removed since the copy was filled. A new folder is named alone."""
+        tools = (f"--exclude={name}" for name in (_PACKAGES, "__pycache__", ".venv"))
+        found = self._git("ls-files", "--others", "--modified", "--directory", *tools, "-z")
+        return sorted({path.rstrip("/") for path in found})
+
+    def vacate(self) -> None:
+        leave, self._leave = self._leave, None
+        if leave is not None:
+            leave()
+
+    def close(self) -> None:
+        self.vacate()
+        self._remove()
+        self.__dict__.pop("top", None)
+
+    def _git(self, *arguments: str, paths: Iterable[str] = ()) -> list[str]:
+        own = self.top / ".git"
+        return self.git.write(
+            self.top, own / "index", *arguments, paths=paths, objects=own / "objects"
+        )
+
+
+def _release(holder: Path, lock: BaseFileLock) -> None:
+    shutil.rmtree(holder, ignore_errors=True)
+    lock.release()
+
+
+def _link_packages(source: Path, target: Path) -> None:
+    """Link each package apart, so that an install in the copy leaves the user's alone.
+
+    A package that is itself a link into the repository then leads to the copy's version of it.
+    """
+    target.mkdir()
+    for entry in source.iterdir():
+        if entry.is_symlink():
+            (target / entry.name).symlink_to(entry.readlink())
+        elif entry.name.startswith("@") and entry.is_dir():
+            _link_packages(entry, target / entry.name)
+        else:
+            (target / entry.name).symlink_to(entry)

@@ -1,0 +1,181 @@
+"""The few things that rbot asks of git."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from rbot_retrieval.system.errors import RbotError
+
+_SYMLINK, _SUBMODULE = "120000", "160000"
+# Settings that describe the user's working tree, and would be wrong for another.
+_OFF_ELSEWHERE = ("core.sparseCheckout", "core.splitIndex", "core.fsmonitor", "submodule.recurse")
+
+
+class GitError(RbotError):
+    """A git command failed."""
+
+
+@dataclass(frozen=True, slots=True)
+class CommitFiles:
+    """The files of a commit. Paths are POSIX, from the top of the repository."""
+
+    files: frozenset[str]
+    symlinks: frozenset[str]
+    submodules: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Git:
+    """One working tree."""
+
+    root: Path
+
+    @classmethod
+    def find(cls, folder: Path) -> Self | None:
+        """The repository that holds `folder`, or None outside git."""
+        if not any((parent / ".git").exists() for parent in (folder, *folder.parents)):
+            return None
+        # A repository that git refuses to read is an error. Taking it for no repository would
+        # make the lock on disk the baseline, and let a change grade itself.
+        return cls(Path(cls(folder).text("rev-parse", "--show-toplevel")).resolve())
+
+    def run(
+        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> bytes:
+        """The output of a git command, which must succeed."""
+        try:
+            done = subprocess.run(
+                ["git", *arguments],
+                cwd=self.root,
+                input=stdin,
+                capture_output=True,
+                env={**os.environ, "GIT_OPTIONAL_LOCKS": "0", **(env or {})},
+                check=False,
+            )
+        except FileNotFoundError:
+            raise RbotError("git is not installed.", fix="Install it, or put it on PATH.") from None
+        if done.returncode != 0:
+            raise GitError(f"git {arguments[0]} failed: {os.fsdecode(done.stderr).strip()}")
+        return done.stdout
+
+    def text(self, *arguments: str) -> str:
+        return os.fsdecode(self.run(*arguments)).strip()
+
+    def attempt(self, *arguments: str) -> str | None:
+        """The output of a git command, or None if it fails."""
+        try:
+            return self.text(*arguments)
+        except GitError:
+            return None
+
+    def paths(self, *arguments: str) -> list[str]:
+        """The output of a command that is given `-z`."""
+        return [os.fsdecode(path) for path in self.run(*arguments).split(b"\0") if path]
+
+    def write(
+        self,
+        top: Path,
+        index: Path,
+        *arguments: str,
+        paths: Iterable[str] = (),
+        objects: Path | None = None,
+    ) -> list[str]:
+        """Run a command on another folder with its own index, so that the user's filters apply.
+
+        A failure raises `OSError`: a full disk or a missing object is no fault of a version.
+        """
+        env = {
+            "GIT_DIR": str(self._own_folder),
+            "GIT_WORK_TREE": str(top),
+            "GIT_INDEX_FILE": str(index),
+            **({} if objects is None else {"GIT_OBJECT_DIRECTORY": str(objects)}),
+        }
+        options = [part for key in _OFF_ELSEWHERE for part in ("-c", f"{key}=false")]
+        names = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        try:
+            output = Git(top).run(*options, *arguments, stdin=names, env=env)
+        except GitError as error:
+            said = error.problem.partition("failed: ")[2]
+            raise OSError(f"A copy of the repository could not be written: {said}") from None
+        return [os.fsdecode(path) for path in output.split(b"\0") if path]
+
+    @cached_property
+    def _own_folder(self) -> Path:
+        return Path(self.text("rev-parse", "--absolute-git-dir"))
+
+    def own_path(self, name: str) -> Path:
+        """Where git keeps one of its own files."""
+        return (self.root / self.text("rev-parse", "--git-path", name)).resolve()
+
+    def commit(self, ref: str) -> str | None:
+        """The id of the commit that `ref` names, if it is here."""
+        return self.attempt("rev-parse", "--verify", "-q", "--end-of-options", f"{ref}^{{commit}}")
+
+    def default_branch(self) -> str | None:
+        """The name of the branch that changes are merged into."""
+        remote = self.attempt("symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD")
+        if remote:
+            return remote.removeprefix("origin/")
+        refs = self.text("for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin")
+        branches = {
+            ref.removeprefix("refs/heads/").removeprefix("refs/remotes/origin/")
+            for ref in refs.splitlines()
+        }
+        for name in ("main", "master", "trunk", "develop"):
+            if name in branches:
+                return name
+        configured = self.attempt("config", "init.defaultBranch")
+        if configured in branches:
+            return configured
+        return min(branches) if len(branches) == 1 and self._has_every_branch() else None
+
+    def _has_every_branch(self) -> bool:
+        """False for the clones of CI systems, whose only branch is the one under review."""
+        fetched = self.attempt("config", "--get-all", "remote.origin.fetch")
+        shallow = self.text("rev-parse", "--is-shallow-repository") == "true"
+        return not shallow and (fetched is None or "refs/heads/*" in fetched)
+
+    def listing(self, commit: str | None) -> CommitFiles:
+        modes = {}
+        for entry in self.paths("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ():
+            modes[entry.partition("\t")[2]] = entry[:6]
+        return CommitFiles(
+            files=frozenset(path for path, mode in modes.items() if mode != _SUBMODULE),
+            symlinks=frozenset(path for path, mode in modes.items() if mode == _SYMLINK),
+            submodules=frozenset(path for path, mode in modes.items() if mode == _SUBMODULE),
+        )
+
+    def read(self, commit: str, path: str) -> bytes:
+        return self.run("cat-file", "blob", f"{commit}:{path}")
+
+    def visible_files(self) -> frozenset[str]:
+        """The working tree's files that git tracks or would add."""
+        return frozenset(self.paths("ls-files", "-z", "--cached", "--others", "--exclude-standard"))
+
+    def tracked_files(self) -> frozenset[str]:
+        return frozenset(self.paths("ls-files", "-z", "--cached"))
+
+    def ignored_files(self) -> list[str]:
+        """The files that git ignores. A folder stands for all below it, if all of that is."""
+        options = "--others", "--ignored", "--exclude-standard", "--directory"
+        return [path.rstrip("/") for path in self.paths("ls-files", "-z", *options)]
+
+    def skipped_files(self) -> list[str]:
+        """The files that a sparse checkout leaves out."""
+        return [entry[2:] for entry in self.paths("ls-files", "-z", "-t") if entry[0] == "S"]
+
+    def mentions(self, word: str) -> bool:
+        """Whether any text file that git tracks or would add holds the word."""
+        return self.attempt("grep", "--untracked", "-qIF", "-e", word) is not None
+
+    def changed_since(self, commit: str) -> frozenset[str]:
+        """The files that differ between a commit and the working tree, untracked ones too."""
+        options = "--name-only", "-z", "--no-renames", "--ignore-submodules=untracked"
+        changed = self.paths("diff", *options, commit, "--")
+        return frozenset(changed + self.paths("ls-files", "-z", "--others", "--exclude-standard"))

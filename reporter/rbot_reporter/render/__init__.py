@@ -1,0 +1,1 @@
+"""Blocks of text, and their rendering as Markdown and on a terminal."""

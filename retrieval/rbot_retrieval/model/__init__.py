@@ -1,0 +1,1 @@
+"""Documents, chunks, queries, labels and runs, as values."""

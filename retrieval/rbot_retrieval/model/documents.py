@@ -1,0 +1,104 @@
+"""Documents, and the corpus that holds them."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from rbot_retrieval.system.digests import digest, digest_of
+
+
+class Place(NamedTuple):
+    """A place in a user's file. The path is POSIX and relative to the config's folder."""
+
+    path: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return self.path if self.line is None else f"{self.path}:{self.line}"
+
+
+class Span(NamedTuple):
+    """A stretch of one document's text, in code points."""
+
+    doc: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """One text, with its line ends read as `\\n`."""
+
+    id: str
+    text: str
+    title: str = ""
+    timestamp: str | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    source: Place | None = field(default=None, compare=False)
+    """The file that holds it, with a line if it is one record of that file."""
+    line_marks: tuple[tuple[int, int], ...] = field(default=(), compare=False)
+    """Rising `(offset, source line)` pairs, where the text was extracted from markup."""
+    plugin: str | None = field(default=None, compare=False)
+    """The name and version of the plug-in that read it."""
+
+    def place_of(self, offset: int) -> Place | None:
+        """The file and line at which the character at `offset` was written."""
+        if self.source is None or self.source.line is not None:
+            return self.source
+        if self.line_marks:
+            mark = bisect_right(self.line_marks, offset, key=lambda pair: pair[0]) - 1
+            return Place(self.source.path, self.line_marks[max(mark, 0)][1])
+        return Place(self.source.path, self.text.count("\n", 0, offset) + 1)
+
+    def fingerprint(self) -> str:
+        """A hash of all that a stage can see of the document, and of any plug-in that read it."""
+        if self.plugin is not None:
+            fields = digest_of([self.timestamp, dict(self.metadata), self.plugin])
+        elif self.timestamp is None and not self.metadata:
+            return digest(f"{self.title}\0{self.text}")
+        else:
+            fields = digest_of([self.timestamp, dict(self.metadata)])
+        return digest(f"{self.title}\0{self.text}\0{fields}")
+
+
+class Corpus:
+    """Documents with distinct ids, in the order of their ids."""
+
+    def __init__(self, documents: Iterable[Document], warnings: Iterable[str] = ()) -> None:
+        self.documents = tuple(sorted(documents, key=lambda document: document.id))
+        self.warnings = tuple(warnings)
+        self.positions = {document.id: index for index, document in enumerate(self.documents)}
+
+    def __len__(self) -> int:
+        return len(self.documents)
+
+    def __iter__(self) -> Iterator[Document]:
+        return iter(self.documents)
+
+    def __contains__(self, doc: object) -> bool:
+        return doc in self.positions
+
+    def __getitem__(self, doc: str) -> Document:
+        return self.documents[self.positions[doc]]
+
+    def get(self, doc: str | None) -> Document | None:
+        position = None if doc is None else self.positions.get(doc)
+        return None if position is None else self.documents[position]
+
+    @cached_property
+    def paths(self) -> frozenset[str]:
+        """The files that hold the documents."""
+        return frozenset(document.source.path for document in self.documents if document.source)
+
+    @cached_property
+    def fingerprints(self) -> Mapping[str, str]:
+        """Each document's fingerprint, by id."""
+        return {document.id: document.fingerprint() for document in self.documents}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest_of(self.fingerprints, 32)

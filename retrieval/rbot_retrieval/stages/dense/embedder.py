@@ -1,0 +1,190 @@
+"""Turning queries and passages into vectors, paying only for texts that are new."""
+
+from __future__ import annotations
+
+from abc import ABC
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from rbot_retrieval.formats.text import well_formed
+from rbot_retrieval.model.suite import Query
+from rbot_retrieval.pipeline.built import BuiltStage
+from rbot_retrieval.pipeline.parts import Traits
+from rbot_retrieval.pipeline.stage import StageContext
+from rbot_retrieval.stages.dense import hashing
+from rbot_retrieval.stages.dense.models import ModelSpec
+from rbot_retrieval.stages.dense.onnx_models import recipe_of
+from rbot_retrieval.stages.dense.user_embedder import UserEmbedder
+from rbot_retrieval.stages.dense.vectors import Vectors, read_vectors, unit
+from rbot_retrieval.system.cache import Cache
+from rbot_retrieval.system.digests import digest, digest_of
+from rbot_retrieval.system.web import ServiceError
+from rbot_retrieval.worker.settings import Target
+
+Kind = Literal["query", "passage"]
+HASHING = "hashing"
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """One way to compute vectors. It may raise `ServiceError`, which fails the queries."""
+
+    encode: Callable[[Sequence[str], Kind], Vectors]
+    identity: object = None
+    """All that its vectors depend on. With None, they are not cached."""
+    batch_size: int = 256
+    """How many texts it is given at once. What is done is cached after each batch."""
+    close: Callable[[], None] = lambda: None
+
+
+class EmbeddingSpec(ModelSpec, BuiltStage, ABC):
+    """A stage that searches by vector: the `dense` stage and the stores."""
+
+    API = ("openai", "https://api.openai.com/v1", "OPENAI_API_KEY")
+
+    model: str | None = None
+    """The embedding model: one on Hugging Face, a `./folder`, its name at an API, or `hashing`."""
+    backend: Literal["onnx", "sentence-transformers", "openai"] | None = None
+    """What runs it. By default the `endpoint`, else its ONNX file, else sentence-transformers."""
+    query_prefix: str = ""
+    """Put before each query, such as `query: ` for E5."""
+    dimensions: int | None = Field(default=None, ge=1, le=65536)
+    """The length of the vectors, for models that can be shortened."""
+    embedder: Target | None = None
+    """Your own embedder, as `file.py:name`, in place of `model`."""
+    query_vectors: str | None = None
+    """A file of precomputed vectors by query id, in place of `model`."""
+    python: str | None = None
+    """The interpreter for `embedder` and `build`. By default the active environment's."""
+    watch: tuple[str, ...] | None = None
+    """Globs for all that `embedder` and `build` read. Without them, no vectors are cached."""
+    replay: bool | None = None
+    """Whether it may be rerun on other versions of the tree. By default, unless it is your code."""
+
+    @model_validator(mode="after")
+    def _one_embedder(self) -> Self:
+        if not self.embeds:
+            self._refuse(("model", "embedder", "query_vectors"), "that no vector is sent")
+        elif sum(bool(source) for source in (self.model, self.embedder, self.query_vectors)) != 1:
+            raise ValueError("give exactly one of `model`, `embedder` and `query_vectors`")
+        if not self.model or (self.model == HASHING and not self.hosted):
+            unused = ("backend", "endpoint", "model_revision", "onnx", "max_tokens")
+            self._refuse(unused, "that no model is run")
+        if not self.embedder and not self.build:
+            self._refuse(("python", "watch"), "that there is no `embedder`")
+        if self.query_vectors:
+            self._refuse(("query_prefix", "dimensions", "inputs"), "`query_vectors`")
+        return self
+
+    @property
+    def embeds(self) -> bool:
+        """Whether it needs the queries' vectors."""
+        return True
+
+    @property
+    def own_traits(self) -> Traits:
+        files = [self.query_vectors] if self.query_vectors else []
+        if self.embedder and ".py:" in self.embedder:
+            files.append(self.embedder.rpartition(":")[0])
+        return replace(
+            self.TRAITS,
+            reads=(*self.model_folders, *files, *(self.watch or ())),
+            reads_anything=bool(self.embedder) and self.watch is None,
+            user_code=bool(self.embedder),
+            replayable=not self.embedder if self.replay is None else self.replay,
+            external=self.hosted,
+        )
+
+
+class Embedder:
+    """Embeds with a stage's settings. Nothing is loaded or started while the cache can answer."""
+
+    def __init__(self, spec: EmbeddingSpec, context: StageContext) -> None:
+        workspace = context.workspace
+        self._spec = spec
+        self._context = context
+        self._saved = None
+        if spec.query_vectors:
+            self._saved = read_vectors(workspace.path(spec.query_vectors), spec.query_vectors)
+        self._encoder = _encoder(spec, context)
+        identity = digest_of([self._encoder.identity, spec.revision, spec.dimensions], 24)
+        folder = None if self._encoder.identity is None else workspace.cache
+        self._caches = {
+            "passage": Cache(folder, f"vectors-1/passage/{identity}"),
+            "query": Cache(folder if context.reuse else None, f"vectors-1/query/{identity}"),
+        }
+
+    def queries(self, queries: Sequence[Query]) -> Vectors:
+        if self._saved is not None:
+            return self._saved.take([query.id for query in queries])
+        return self._embed([self._spec.query_prefix + query.text for query in queries], "query")
+
+    def passages(self, texts: Sequence[str]) -> Vectors:
+        """The vectors of texts that already bear their prefix."""
+        return self._embed(texts, "passage")
+
+    def close(self) -> None:
+        self._encoder.close()
+
+    def _embed(self, texts: Sequence[str], kind: Kind) -> Vectors:
+        cache, keys = self._caches[kind], [digest(text, 32) for text in texts]
+        known = cache.get_many(keys)
+        new = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
+        # Texts of like length share a batch, so that little of it is padding.
+        waiting = sorted(new, key=lambda key: (-len(new[key]), key))
+        size, progress = self._encoder.batch_size, self._context.workspace.progress
+        task = f"Embedding {'queries' if kind == 'query' else 'chunks'} for {self._context.name}"
+        for at in range(0, len(waiting), size):
+            progress(task, at, len(new))
+            batch = waiting[at : at + size]
+            vectors = self._encoder.encode([well_formed(new[key]) for key in batch], kind)
+            rows = (row.astype("<f4").tobytes() for row in self._shortened(vectors))
+            fresh = dict(zip(batch, rows, strict=True))
+            cache.put_many(fresh)
+            known.update(fresh)
+        if new:
+            progress(task, len(new), len(new))
+        if len({len(row) for row in known.values()}) > 1:
+            raise ServiceError(
+                "the embedder gave vectors of different lengths. "
+                "If the model has changed, change the stage's `revision`."
+            )
+        joined = bytearray().join(known[key] for key in keys)
+        return np.frombuffer(joined, "<f4").reshape(len(keys), -1 if keys else 0)
+
+    def _shortened(self, vectors: Vectors) -> Vectors:
+        wanted, length = self._spec.dimensions, vectors.shape[1]
+        if wanted and wanted > length:
+            raise ServiceError(f"`dimensions` is {wanted}, but the model's vectors have {length}")
+        return unit(vectors[:, :wanted]) if wanted and wanted < length else vectors
+
+
+def model_identity(spec: EmbeddingSpec, context: StageContext) -> object:
+    """All that the vectors of a local model depend on. The model is not loaded."""
+    return _encoder(spec, context).identity
+
+
+def _encoder(spec: EmbeddingSpec, context: StageContext) -> Encoder:
+    if spec.embedder:
+        code = UserEmbedder(spec.embedder, spec.python, spec.timeout, context.workspace)
+        identity = None if spec.watch is None else code.identity(spec.traits.reads)
+        return Encoder(code.embed, identity, batch_size=32, close=code.close)
+    if spec.hosted:
+        api = spec.hosted_model()
+        return Encoder(
+            lambda texts, _: api.embed(texts, spec.dimensions),
+            identity=api.identity,
+            batch_size=32,
+            close=api.client.close,
+        )
+    if spec.model in (HASHING, None):
+        dimensions = spec.dimensions or hashing.DIMENSIONS
+        return Encoder(lambda texts, _: hashing.hashed(texts, dimensions), hashing.VERSION, 4096)
+    files = spec.model_files(context.workspace)
+    recipe = recipe_of(files)
+    model = spec.local_model(files, context.workspace, fits_onnx=recipe is not None)
+    return Encoder(lambda texts, _: model.runner.embed(texts), [*model.identity, recipe])

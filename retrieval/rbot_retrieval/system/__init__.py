@@ -1,0 +1,1 @@
+"""What any part needs of the machine: errors, files, caches, the network and plug-ins."""

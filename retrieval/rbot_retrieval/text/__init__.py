@@ -1,0 +1,1 @@
+"""Plain text: normal forms, terms, and finding a quote."""

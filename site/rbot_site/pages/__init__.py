@@ -1,0 +1,1 @@
+"""The site's pages: the reporter's views, laid out with charts."""

@@ -22,6 +22,8 @@ from rbot_retrieval.system.redaction import redact, redact_output
 from rbot_retrieval.system.workspace import Workspace
 from rbot_retrieval.worker.programs import shared_variables
 
+# NLTK refuses to read a file that has another hard link.
+_UV_SETTINGS = {"UV_NO_WRAP": "1", "UV_LINK_MODE": "copy"}
 _SECONDS = 1800
 _LAST_WORDS = 450
 _PROBE = """\
@@ -87,7 +89,7 @@ class Interpreter:
         from uv import find_uv_bin
 
         command = [find_uv_bin(), *arguments, "--quiet", "--color=never", "--no-python-downloads"]
-        return self._run(command, folder, stdin, {"UV_NO_WRAP": "1", **self._index_settings})
+        return self._run(command, folder, stdin, {**_UV_SETTINGS, **self._index_settings})
 
     @cached_property
     def _index_settings(self) -> dict[str, str]:

@@ -1,4 +1,7 @@
-"""Each example, followed as its README says: a baseline, a clean check, then a harmful edit."""
+"""Each example, followed as its README says: a baseline, a clean check, then a harmful edit.
+
+The two whole apps go through the Action, in bot/github/test_example_apps.py.
+"""
 
 import shutil
 import subprocess

@@ -20,6 +20,6 @@ def open_store() -> Chroma:
         embedding_function=WordVectors(),
         persist_directory=str(ROOT / SETTINGS["index"]["folder"]),
         client_settings=Settings(anonymized_telemetry=False, is_persistent=True),
-        # Chroma searches approximately. These make so small an index give the same hits every time.
+        # Chroma searches approximately. A wide search keeps its hits steadier between builds.
         collection_configuration={"hnsw": {"ef_search": 1000, "max_neighbors": 128}},
     )

@@ -55,7 +55,7 @@ class Search:
     """How many runs a level must be seen for, on both sides."""
 
     def changes(self) -> list[ChangePoint]:
-        """The oldest first. A slow rise is not one."""
+        """The change points, the oldest first. A slow rise is not a change point."""
         runs, increments = len(self.levels), np.diff(self.levels)
         if runs < (_SHORTEST_EROSION if self.moves is not None else _FEWEST_RUNS):
             return []
@@ -114,7 +114,7 @@ class Search:
         ]
 
     def _lasts(self, change: ChangePoint) -> bool:
-        """Whether each of `hold` runs shows it, so that it is not one or two outliers."""
+        """Whether each of `hold` runs shows the change, which outliers would not."""
         if self.hold == 1:
             return True
         before = np.median(self.levels[: change.start + 1][-self.hold :])

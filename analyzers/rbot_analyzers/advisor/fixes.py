@@ -13,7 +13,7 @@ from rbot_retrieval.pipeline.graph import PipelineSpec
 from rbot_retrieval.stages.bm25 import Bm25
 
 Edits = Mapping[tuple[str, ...], Any]
-"""By key. None removes one."""
+"""New values of the config, by key. None removes the key."""
 
 _SIZES = (0.5, 2, 4)
 _OVERLAPS = (0.125, 0.25, 0.5)

@@ -68,5 +68,4 @@ def _change(old: ByQuery, new: ByQuery) -> MetricChange | None:
         return None
     ids = tuple(query for query, _ in keys)
     base, head = (np.array([side[key] for key in keys]) for side in (old, new))
-    sides = Scores(ids, base, base), Scores(ids, head, head)
-    return difference(Paired(*sides, head - base, head - base))
+    return difference(Paired.exact(Scores(ids, base, base), Scores(ids, head, head)))

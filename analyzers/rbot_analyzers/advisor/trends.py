@@ -111,8 +111,7 @@ def _scaled(series: Series) -> Values:
 def _search(series: Series, alpha: float, min_change: float) -> Search:
     unit = series.subject.unit
     least = min_change if unit == "score" else log(_MIN_RATIO[unit])
-    hold = _LATENCY_RUNS if unit == "seconds" else 1
-    return Search(_scaled(series), alpha, least, series.moves, series.breaks, hold)
+    return Search(_scaled(series), alpha, least, series.moves, series.breaks, _hold(series))
 
 
 def _trend(series: Series) -> Trend:
@@ -133,17 +132,17 @@ def _shift(
         return None
     start, end = series.runs[change.start], series.runs[change.end]
     is_step, worse = change.end - change.start == 1, change.size < 0
-    suspects = [series.runs[at] for at in change.rivals or _culprits(levels, change)]
+    suspects = [series.runs[at] for at in change.rivals or _largest_drops(levels, change)]
     name = f"step:{runs[end].commit[:7]}" if is_step else f"erosion:{runs[start].commit[:7]}"
     regained = float(np.median(levels[change.end :][-_hold(series) :]) - levels[change.end])
-    told = (
+    wording = (
         f"{subject.title} {'rose' if after > before else 'fell'} from "
         f"{amount(before, subject.unit)} to {amount(after, subject.unit)} "
     )
     if is_step:
-        told += _at(runs, start, end, suspects)
+        wording += _at(runs, start, end, suspects)
     else:
-        told += _over(series, change, runs, suspects)
+        wording += _over(series, change, runs, suspects)
     return Shift(
         id=name,
         kind="step" if is_step else "erosion",
@@ -157,7 +156,7 @@ def _shift(
         standing=worse and regained < -change.size / 2 and name not in muted,
         suspects=tuple(suspects),
         queries=_movers(series, change),
-        summary=told,
+        summary=wording,
     )
 
 
@@ -173,7 +172,7 @@ def _ends(series: Series, change: ChangePoint) -> tuple[float, float]:
     return before, before * exp(-change.size)
 
 
-def _culprits(levels: Values, change: ChangePoint) -> list[int]:
+def _largest_drops(levels: Values, change: ChangePoint) -> list[int]:
     if change.end - change.start == 1:
         return []
     increments = np.diff(levels[change.start : change.end + 1]).round(9)
@@ -192,13 +191,13 @@ def _movers(series: Series, change: ChangePoint) -> tuple[str, ...]:
 def _at(runs: Sequence[RunRef], start: int, end: int, rivals: Sequence[int]) -> str:
     old, new = runs[start], runs[end]
     if old.commit == new.commit:
-        told = f"with no new commit, at {_short(new)}: a store, a model or a package moved."
+        wording = f"with no new commit, at {_short(new)}: a store, a model or a package moved."
     elif len({run.commit for run in runs[start : end + 1]}) > 2 or _is_unreviewed(runs, end):
-        told = f"after {_short(old)} and by {_named(new)}."
+        wording = f"after {_short(old)} and by {_named(new)}."
     else:
-        told = f"at {_named(new)}."
+        wording = f"at {_named(new)}."
     others = dict.fromkeys(_short(runs[at]) for at in rivals if runs[at].commit != new.commit)
-    return f"{told} Noise does not rule out {', '.join(others)}." if others else told
+    return f"{wording} Noise does not rule out {', '.join(others)}." if others else wording
 
 
 def _is_unreviewed(runs: Sequence[RunRef], at: int) -> bool:
@@ -210,12 +209,12 @@ def _over(series: Series, change: ChangePoint, runs: Sequence[RunRef], worst: Se
     start, end = series.runs[change.start], series.runs[change.end]
     commits = len({run.commit for run in runs[start : end + 1]}) - 1
     span = count(commits, "commit") if commits > 1 else count(change.end - change.start, "run")
-    told = f"over {span}, after {_short(runs[start])} and up to {_short(runs[end])}."
+    wording = f"over {span}, after {_short(runs[start])} and up to {_short(runs[end])}."
     if series.subject.unit != "score" or not worst:
-        return told
+        return wording
     steps = dict(zip(series.runs[1:], np.diff(series.levels).tolist(), strict=True))
     parts = ", ".join(f"{_short(runs[at])} ({signed(steps[at])})" for at in worst)
-    return f"{told} The largest parts: {parts}."
+    return f"{wording} The largest parts: {parts}."
 
 
 def _short(run: RunRef) -> str:

@@ -73,13 +73,13 @@ class Trials:
         ]
 
     def _try(self, proposal: Proposal) -> tuple[Recommendation, tuple[float, float] | None]:
-        """With the p-values of its gain and of its gain at equal context, if it got that far."""
+        """The recommendation and, if a fix was tested, its p-values: plain and at equal context."""
         advice = proposal.recommendation
         if not proposal.fixes:
             return advice, None
         try:
             options, best = self._choose(proposal.fixes)
-            held = None if best is None else self._measure(best, 1)
+            held_out = None if best is None else self._measure(best, 1)
         except OutOfTimeError:
             late = "Untested: the time ran out. Raise `advisor.budget`."
             return advice.model_copy(update={"result": late}), None
@@ -87,10 +87,13 @@ class Trials:
             reason = f"{error.problem} {error.fix or ''}".strip()
             return advice.model_copy(update={"result": f"Untested: {reason}"}), None
         trial = Trial(metric=str(self._metric), chosen_on=len(self._halves[0]), options=options)
-        if best is None or held is None:
+        if best is None or held_out is None:
             return _unchosen(advice, trial), None
-        ps = drop_p_value(-held.gain.lowest), drop_p_value(-held.fair.lowest) if held.fair else 0.0
-        return advice.model_copy(update={"trial": self._told(trial, best, held)}), ps
+        ps = (
+            drop_p_value(-held_out.gain.lowest),
+            drop_p_value(-held_out.fair.lowest) if held_out.fair else 0.0,
+        )
+        return advice.model_copy(update={"trial": self._with_outcome(trial, best, held_out)}), ps
 
     def _choose(self, fixes: Sequence[Fix]) -> tuple[tuple[Option, ...], Fix | None]:
         outcomes: dict[int, _FixResult] = {}
@@ -135,19 +138,19 @@ class Trials:
     def _run_current(self, half: Half, k: int | None) -> Side:
         return self._replay({}, self._halves[half], k)
 
-    def _told(self, trial: Trial, fix: Fix, held: _FixResult) -> Trial:
+    def _with_outcome(self, trial: Trial, fix: Fix, held_out: _FixResult) -> Trial:
         settings, diff = self._describe(fix.edits)
         before, after = (
             latency_of([result.seconds for result in side.run.results.values()])
-            for side in (self._current(1, None), held.comparison.head)
+            for side in (self._current(1, None), held_out.comparison.head)
         )
         update = {
             "settings": settings,
             "diff": diff,
-            "gain": difference(held.gain),
-            "fair_metric": held.fair and str(held.fair_metric),
-            "fair_gain": held.fair and difference(held.fair),
-            "context": context_change(held.comparison),
+            "gain": difference(held_out.gain),
+            "fair_metric": held_out.fair and str(held_out.fair_metric),
+            "fair_gain": held_out.fair and difference(held_out.fair),
+            "context": context_change(held_out.comparison),
             "latency": after and LatencySection(base=before, head=after),
         }
         return trial.model_copy(update=update)
@@ -156,11 +159,11 @@ class Trials:
 def _unchosen(advice: Recommendation, trial: Trial) -> Recommendation:
     gains = [option.name for option in trial.options if (option.gain or 0) > NEGLIGIBLE]
     if gains and any(option.fair_gain is not None for option in trial.options):
-        status, told = "more_context", f"Raising `k` gains as much as: {'; '.join(gains)}."
+        status, wording = "more_context", f"Raising `k` gains as much as: {'; '.join(gains)}."
     else:
         names = "; ".join(option.name for option in trial.options if option.gain is not None)
-        status, told = "no_gain", f"No gain in {trial.metric} from: {names}."
-    return advice.model_copy(update={"status": status, "result": told, "trial": trial})
+        status, wording = "no_gain", f"No gain in {trial.metric} from: {names}."
+    return advice.model_copy(update={"status": status, "result": wording, "trial": trial})
 
 
 def _concluded(advice: Recommendation, p: float, fair_p: float) -> Recommendation:
@@ -169,24 +172,24 @@ def _concluded(advice: Recommendation, p: float, fair_p: float) -> Recommendatio
         return advice
     gain, fair = trial.gain, trial.fair_gain
     status: Status = "no_gain" if p > ALPHA else "more_context" if fair_p > ALPHA else "holds"
-    told = (
+    wording = (
         f"With {_changed(trial)}, {trial.metric} goes from {figure(gain.base)} to "
         f"{figure(gain.head)} on {count(gain.queries, 'held-out query')} ({p_value(p)})"
     )
     if status == "no_gain":
-        told += ", which is no clear gain."
+        wording += ", which is no clear gain."
     elif fair is None:
-        told += "."
+        wording += "."
     elif status == "holds":
-        told += f", and beats returning as much text by raising `k` ({signed(fair.delta)})."
+        wording += f", and beats returning as much text by raising `k` ({signed(fair.delta)})."
     else:
-        told += f", but at equal context the gain of {signed(fair.delta)} could be chance."
+        wording += f", but at equal context the gain of {signed(fair.delta)} could be chance."
     if status == "holds" and fair and (context := trial.context) and context.base and context.head:
-        told += (
+        wording += (
             f" It returns {context.head / context.base:.1f} times the text, so the `context` gate "
             "may need a lower `k` or `rbot accept`."
         )
-    update = {"status": status, "standing": status == "holds", "result": told}
+    update = {"status": status, "standing": status == "holds", "result": wording}
     return advice.model_copy(update={**update, "trial": trial.model_copy(update={"p": p})})
 
 

@@ -36,11 +36,11 @@ class Anchor(NamedTuple):
     chunk: bool = False
     """Whether the text is a chunk's, so that any part of it may be the answer."""
     reason: OrphanReason | None = None
-    """Why it is orphaned, before anyone has looked for an edited version of its text."""
+    """Why the label is orphaned, before any search for an edited version of its text."""
     holder: int | None = None
     """The chunk that holds all of a chunk label's text, where the chunking is known."""
     certain: bool = True
-    """False where it was followed to the likeliest of several places."""
+    """False where the label was followed to the likeliest of several places."""
 
 
 class _Found(NamedTuple):
@@ -100,14 +100,11 @@ class Anchors:
 
     def place(self, anchor: Anchor) -> Place | None:
         """The file and line at which an anchor's text stands."""
-        document = None if self.corpus is None else self.corpus.get(anchor.doc)
-        if document is None:
-            return None
-        return document.place_of(anchor.spans[0][0]) if anchor.spans else document.source
+        return place_in(self.corpus, anchor.doc, anchor.spans[0][0] if anchor.spans else None)
 
     @cached_property
     def alone(self) -> Anchors:
-        """The same version with no base to consult, as the next change will find it."""
+        """These anchors with no base to consult, as the next change will find them."""
         if self.earlier is None and self.recorded is None:
             return self
         alone = Anchors(self.corpus, self._chunks, suite=self.suite)
@@ -289,3 +286,9 @@ class Anchors:
         if named is None or self.live is None or not self.live.knows_ids_like(named):
             return "valid"
         return "valid" if self.live.chunks.id(index) == named else "re_anchorable"
+
+
+def place_in(corpus: Corpus | None, doc: str | None, start: int | None) -> Place | None:
+    if corpus is None or (document := corpus.get(doc)) is None:
+        return None
+    return document.source if start is None else document.place_of(start)

@@ -21,7 +21,7 @@ class Holder(NamedTuple):
 
     chunk: int
     exact: bool
-    """Whether it holds nothing else."""
+    """Whether the chunk holds nothing but the text."""
 
 
 class _Layout(NamedTuple):

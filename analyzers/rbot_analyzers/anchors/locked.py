@@ -22,7 +22,7 @@ class LockedAnchors:
         self._lock = lock
         self._corpus = corpus
 
-    def held(self, query: Query, label: Label) -> bool:
+    def was_anchored(self, query: Query, label: Label) -> bool:
         """Whether the label pointed at something in the base."""
         entry = self._lock.queries.get(query.id)
         locked = None if entry is None else entry.labels.get(label.key)
@@ -45,7 +45,7 @@ class LockedAnchors:
             label.key
             for label in labels
             if (label.kind == "chunk" or label.prefix or label.suffix)
-            and not self.held(query, label)
+            and not self.was_anchored(query, label)
             and (doc == label.doc or doc not in self._corpus)
             and len(normalize(label.quote or "")) == evidence.size
         )

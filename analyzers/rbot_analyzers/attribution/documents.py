@@ -58,13 +58,12 @@ def with_documents(section: AttributionSection, comparison: Comparison) -> Attri
 class _Blame:
     def __init__(self, base: Side, head: Side, old: Corpus, new: Corpus) -> None:
         self._base, self._head, self._old, self._new = base, head, old, new
-        self._min_grade = base.min_grade
 
     def documents(self, pair: Pair) -> Iterator[BlamedDocument]:
         if not pair.base.labels:
             yield from self._newcomers(pair, len(pair.head.result.hits))
         for at, (old, new) in enumerate(zip(pair.base.evidence, pair.head.evidence, strict=True)):
-            if old.grade < self._min_grade or not _fell(old, new):
+            if old.grade < self._base.min_grade or not _fell(old, new):
                 continue
             before, after = pair.base.anchors[at], pair.head.anchors[at]
             if new.orphaned and before.doc is not None:
@@ -83,7 +82,7 @@ class _Blame:
         answering = {
             touch.rank
             for label in pair.head.evidence
-            if label.grade >= self._min_grade
+            if label.grade >= self._base.min_grade
             for touch in label.touches
         }
         for rank, hit in enumerate(pair.head.result.hits[:above], 1):

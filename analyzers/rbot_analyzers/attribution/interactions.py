@@ -8,8 +8,7 @@ from math import comb
 
 import numpy as np
 
-from rbot_analyzers.attribution.game import NOTHING, Game, Mix
-from rbot_analyzers.attribution.shapley import Shares
+from rbot_analyzers.attribution.game import NOTHING, Game, Mix, Shares
 from rbot_analyzers.report.attribution import Certainty, Interaction, QueryCause
 from rbot_analyzers.statistics import NEGLIGIBLE, Values, interval
 
@@ -19,7 +18,7 @@ _STRONG = 0.25
 
 
 def interactions(game: Game, shares: Shares) -> tuple[Interaction, ...]:
-    """The strong ones, the strongest first. It runs no replay."""
+    """The strong interactions, the strongest first, from the mixes that have already run."""
     return tuple(sorted(_strong(game, shares), key=lambda each: -abs(each.delta)))
 
 
@@ -67,7 +66,7 @@ REPRODUCED = 0.75
 def query_causes(
     game: Game, shares: Shares | None, ids: Sequence[str], deltas: Values
 ) -> tuple[QueryCause, ...]:
-    """The worst first. It runs no replay."""
+    """The cause of each query's loss, the worst first, from the mixes that have already run."""
     played = dict(sorted(game.played(), key=lambda each: len(each[0])))
     causes = []
     for at in sorted(range(len(ids)), key=lambda at: (deltas[at], ids[at])):

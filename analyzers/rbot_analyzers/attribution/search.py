@@ -55,7 +55,7 @@ def smallest(
 
 
 def idle_axes(game: Game, unhurried: Callable[[], bool]) -> tuple[str, ...]:
-    """Those that move no query, neither when added to the base nor when taken from the head.
+    """The axes that move no query, whether added to the base or taken from the head.
 
     Both ends are tried, since an axis that harms only with another shows at just one. Whole
     groups are cleared at once, and one that has an effect is halved.

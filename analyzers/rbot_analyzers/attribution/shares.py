@@ -7,10 +7,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 
-from rbot_analyzers.attribution.game import BrokenMixError, Game, Replay, alike
+from rbot_analyzers.attribution.game import (
+    MAX_EXACT,
+    BrokenMixError,
+    Game,
+    Replay,
+    Shares,
+    alike,
+    shapley,
+)
 from rbot_analyzers.attribution.interactions import alone, interactions, query_causes
 from rbot_analyzers.attribution.search import idle_axes, shrink
-from rbot_analyzers.attribution.shapley import MAX_EXACT, Shares, shapley
 from rbot_analyzers.report.attribution import AttributionSection, AxisShare
 from rbot_analyzers.statistics import NEGLIGIBLE, Values
 from rbot_analyzers.wording import count, some
@@ -34,27 +41,27 @@ def share_out(
     replay: Replay,
     unhurried: Callable[[], bool] = lambda: True,
 ) -> AttributionSection:
-    """Give each axis its share. Those that come as `not_replayable` are held at the head's value.
+    """Give each axis its share. A `not_replayable` axis stays at the head's value.
 
     Work that only refines the result stops once `unhurried` is false.
     """
     found = {axis.axis: axis for axis in axes}
-    held = [axis.axis for axis in axes if axis.tier == "not_replayable"]
-    game = Game(tuple(found), frozenset(), replay).holding(held)
+    fixed = [axis.axis for axis in axes if axis.tier == "not_replayable"]
+    game = Game(tuple(found), frozenset(), replay).with_fixed(fixed)
     shares, idle = None, tuple[str, ...]()
     try:
         while game.axes and shares is None:
             try:
                 idle = idle_axes(game, unhurried) if len(game.axes) > MAX_EXACT else ()
-                shares = shapley(game.holding(idle), unhurried)
+                shares = shapley(game.with_fixed(idle), unhurried)
             except BrokenMixError as error:
                 needed = _needed_by(game, error)
                 found |= {axis: _broken(found[axis], needed, error) for axis in needed}
-                game, idle = game.holding(needed), ()
+                game, idle = game.with_fixed(needed), ()
     except OutOfTimeError:
         found |= {axis: without_number(found[axis], OUT_OF_TIME) for axis in game.axes}
         idle = ()
-    game = game.holding(idle)
+    game = game.with_fixed(idle)
     if shares is not None:
         _look_closer(game, shares)
         found |= {axis: _measured(found[axis], game, shares) for axis in game.axes}

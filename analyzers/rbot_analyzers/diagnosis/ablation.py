@@ -30,7 +30,7 @@ Scored = Mapping[str, float]
 class _Trial(NamedTuple):
     """Each query's score with a stage and without it."""
 
-    told: Contribution
+    contribution: Contribution
     present: Scored = {}
     absent: Scored = {}
 
@@ -84,14 +84,14 @@ class Ablator:
         measured = {name: trial for name, trial in trials.items() if trial.present}
         overall = effects([trial.pair(list(trial.present)) for trial in measured.values()])
         strata = self._by_stratum(measured)
-        return {name: trial.told for name, trial in trials.items()} | {
-            name: trial.told.model_copy(update={"overall": effect, "strata": strata[name]})
+        return {name: trial.contribution for name, trial in trials.items()} | {
+            name: trial.contribution.model_copy(update={"overall": effect, "strata": strata[name]})
             for (name, trial), effect in zip(measured.items(), overall, strict=True)
         }
 
     def _rerun(self, name: str) -> _Trial:
         spec, kind = self._spec, self._spec.stages[name].kind
-        if kind == "source" and not _has_company(spec, name):
+        if kind == "source" and not _is_fused(spec, name):
             return _untried("No other source would stand in for it.")
         queries = [self._side.suite[query] for query in self.whole]
         options: dict[str | None, Scored] = {}
@@ -124,11 +124,11 @@ class Ablator:
             without_it = self._scored({query: pair[1] for query, pair in both.items()})
             measured_at = None if places[name] == self._spec.output else places[name]
             if with_it and without_it:
-                reason = tried[name].told.reason if name in tried and measured_at else None
-                told = Contribution(
+                reason = tried[name].contribution.reason if name in tried and measured_at else None
+                contribution = Contribution(
                     tier="observed_ablation", reason=reason, measured_at=measured_at
                 )
-                yield name, _Trial(told, with_it, without_it)
+                yield name, _Trial(contribution, with_it, without_it)
 
     def _by_stratum(self, trials: Mapping[str, _Trial]) -> dict[str, dict[str, Effect]]:
         suite = self._side.suite
@@ -147,8 +147,8 @@ class Ablator:
 
     def _scored(self, results: Mapping[str, Result]) -> Scored:
         side = self._side
-        held = (side.assess(side.suite[query], result) for query, result in results.items())
-        scores = side.scorer_of(held).scores(self._metric)
+        assessments = (side.assess(side.suite[query], result) for query, result in results.items())
+        scores = side.scorer_of(assessments).scores(self._metric)
         return {} if scores is None else scores.by_query()
 
 
@@ -156,8 +156,8 @@ def _untried(reason: str) -> _Trial:
     return _Trial(Contribution(tier="not_replayable", reason=reason))
 
 
-def _has_company(spec: PipelineSpec, source: str) -> bool:
-    """Whether its hits are ever joined with those of another source."""
+def _is_fused(spec: PipelineSpec, source: str) -> bool:
+    """Whether a source's hits are ever fused with the hits of another source."""
     fusions = (name for name in downstream(spec, source) if spec.stages[name].kind == "fusion")
     return any(
         other != source and spec.stages[other].kind == "source"

@@ -24,7 +24,7 @@ _LIKE_CONTEXT = 0.1
 
 
 def frontier(pipelines: Sequence[BenchPipeline], metric: str) -> tuple[str, ...]:
-    """Their names, the best by the metric first. A pipeline with failed queries is never on it."""
+    """The names on the Pareto frontier, the best first, without pipelines that had errors."""
     quality = {p.name: p.metrics[metric].head or 0 for p in pipelines if metric in p.metrics}
     fit = [p for p in pipelines if p.name in quality and not p.errors]
 
@@ -108,14 +108,15 @@ class Bench:
     def records(self, misses: Misses) -> Iterator[MissRecord]:
         """The current pipeline's misses, each with the pipelines that did not share it."""
         for query_id, missed in misses.items():
-            held = self._current.side.assessments[query_id]
+            assessment = self._current.side.assessments[query_id]
             for miss in missed:
                 yield MissRecord(
                     **dict(miss),
                     query=query_id,
-                    text=held.query.text,
-                    stratum=held.query.stratum,
-                    quote=held.anchors[miss.label].text or held.labels[miss.label].quote,
+                    text=assessment.query.text,
+                    stratum=assessment.query.stratum,
+                    quote=assessment.anchors[miss.label].text
+                    or assessment.labels[miss.label].quote,
                     rescued_by=tuple(
                         name
                         for name, entrant in self._entrants.items()

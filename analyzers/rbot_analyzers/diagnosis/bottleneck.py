@@ -29,7 +29,7 @@ def weigh(
     """Each phase's loss, the largest first, and the phase that stands out, if one does."""
     served, reordered = _ndcg(scorer, k, at_top=False), _ndcg(scorer, k, at_top=True)
     missing, misplaced = 1 - reordered, reordered - served
-    rankers = Counter(ranker(links_of(held.result)) for held in scorer.scored)
+    rankers = Counter(ranker(links_of(assessment.result)) for assessment in scorer.scored)
     losses = [
         _loss("retrieval", missing, _costliest_stage(causes)),
         _loss("ranking", misplaced, rankers.most_common(1)[0][0]),
@@ -79,17 +79,17 @@ def _bottleneck(report: BenchReport) -> str:
         return f"No stage stands out ({each})"
     if worst.phase == "generation":
         return f"Generation loses most: {worst.value:.0%} of its claims are not in the hits"
-    told = f"{worst.phase.capitalize()} loses most, {figure(worst.value, 2)} of ndcg@{report.k}"
+    wording = f"{worst.phase.capitalize()} loses most, {figure(worst.value, 2)} of ndcg@{report.k}"
     if worst.phase == "ranking":
         by = f" by {code(worst.stage)}" if worst.stage else ""
-        return f"{told}: answers are returned, but not put first{by}"
+        return f"{wording}: answers are returned, but not put first{by}"
     cause = next(each for each in report.causes if each.stage == worst.stage)
     title = CAUSES[cause.cause]
     why = f"{title[0].lower()}{title[1:]}: {count(cause.labels, 'label')}"
     return (
-        f"{told}, chiefly at {code(worst.stage)} ({why})"
+        f"{wording}, chiefly at {code(worst.stage)} ({why})"
         if worst.stage
-        else f"{told} (chiefly {why})"
+        else f"{wording} (chiefly {why})"
     )
 
 
@@ -98,8 +98,8 @@ def _alternative(report: BenchReport) -> str:
     best = best_of(pipelines, metric) or best_of(pipelines, metric, at_any_size=True)
     if best is None:
         others = len(pipelines) - 1
-        told = f"no alternative did measurably better on {metric}, of {others:,} tried"
-        return told if others else "no alternative was run"
+        wording = f"no alternative did measurably better on {metric}, of {others:,} tried"
+        return wording if others else "no alternative was run"
     change = best.metrics[metric]
     low, high = change.ci or (None, None)
     gained = f"gained {figure(change.delta)} of {metric} ({signed(low)}, {signed(high)})"
@@ -116,10 +116,10 @@ def _growth(pipeline: BenchPipeline, current: BenchPipeline) -> float:
 def _ndcg(scorer: Scorer, k: int, *, at_top: bool) -> Values:
     """Each query's nDCG as served, or with the answers that it found put first."""
     values = []
-    for held in scorer.scored:
-        found = [evidence.found for evidence in held.evidence]
+    for assessment in scorer.scored:
+        found = [evidence.found for evidence in assessment.evidence]
         placed = [each and Found(1, 0) for each in found] if at_top else found
-        values.append(ndcg(scorer.tally(held, placed), k))
+        values.append(ndcg(scorer.tally(assessment, placed), k))
     return np.array(values)
 
 

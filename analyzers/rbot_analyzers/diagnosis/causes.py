@@ -45,17 +45,17 @@ class _Why(NamedTuple):
 class _Case(NamedTuple):
     """One missed label."""
 
-    held: Assessment
+    assessment: Assessment
     label: int
     trail: Trail
     rank: int | None
-    """Where a deeper run has it."""
+    """The label's rank in a deeper run."""
 
 
 class Diagnoser:
     """Finds the causes of the misses among some of a side's assessed queries.
 
-    Only `max_probed` of them are run again, and the rest are told from the record.
+    Only `max_probed` queries are run again. The rest are diagnosed from the record.
     """
 
     def __init__(
@@ -69,24 +69,29 @@ class Diagnoser:
         self._spec, self._k = reruns.spec, side.run.k
         self._depths = {name: self._spec.depth(name) for name in self._spec.stages}
         self._assessments = list(side.assessments.values() if assessments is None else assessments)
-        hopeful = (
-            held.query
-            for held in self._assessments
-            if held.result.error is None
-            and any(not held.evidence[index].orphaned for index in self._missed(held))
+        recoverable = (
+            assessment.query
+            for assessment in self._assessments
+            if assessment.result.error is None
+            and any(not assessment.evidence[index].orphaned for index in self._missed(assessment))
         )
-        self._hopeful = drawn(hopeful, max_probed)
+        self._probed = drawn(recoverable, max_probed)
 
     @cached_property
     def misses(self) -> Misses:
-        found = ((held.query.id, tuple(self._misses(held))) for held in self._assessments)
+        found = (
+            (assessment.query.id, tuple(self._misses(assessment)))
+            for assessment in self._assessments
+        )
         return {query: misses for query, misses in found if misses}
 
     def counts(self) -> tuple[CauseCount, ...]:
         """The misses by cause and stage, the costliest first."""
         scored = {
-            held.query.id: sum(e.grade >= self._min_grade and not e.orphaned for e in held.evidence)
-            for held in self._assessments
+            assessment.query.id: sum(
+                e.grade >= self._min_grade and not e.orphaned for e in assessment.evidence
+            )
+            for assessment in self._assessments
         }
         groups: dict[tuple[Cause, str | None], list[str]] = defaultdict(list)
         for query, misses in self.misses.items():
@@ -106,31 +111,37 @@ class Diagnoser:
         )
         return tuple(sorted(counts, key=lambda each: (-each.recall, each.cause, each.stage or "")))
 
-    def _missed(self, held: Assessment) -> list[int]:
-        evidence = enumerate(held.evidence)
+    def _missed(self, assessment: Assessment) -> list[int]:
+        evidence = enumerate(assessment.evidence)
         return [at for at, e in evidence if e.grade >= self._min_grade and e.found is None]
 
-    def _misses(self, held: Assessment) -> Iterator[Miss]:
-        if not (missed := self._missed(held)):
+    def _misses(self, assessment: Assessment) -> Iterator[Miss]:
+        if not (missed := self._missed(assessment)):
             return
-        links, deeper, depths = links_of(held.result), self._deep(held), dict(self._depths)
+        links, deeper, depths = (
+            links_of(assessment.result),
+            self._deep(assessment),
+            dict(self._depths),
+        )
         last = links.get(self._spec.output)
         if last and last.record.role == "filter" and deeper and self._deeper:
             # Only past its cutoff does it show whether it would have kept a label.
             links[last.record.name] = last._replace(record=replace(last.record, hits=deeper.hits))
             depths[last.record.name] = self._spec.depth(last.record.name, self._deeper.k)
-        seen = {name: self._holds(held, link.record.hits) for name, link in links.items()}
-        deep = self._holds(held, deeper.hits if deeper else ())
+        seen = {
+            name: self._evidence_in(assessment, link.record.hits) for name, link in links.items()
+        }
+        deep = self._evidence_in(assessment, deeper.hits if deeper else ())
         for at in missed:
             trail = Trail(links, {name: each[at] for name, each in seen.items()}, self._k, depths)
-            yield self._miss(_Case(held, at, trail, deep[at].rank))
+            yield self._miss(_Case(assessment, at, trail, deep[at].rank))
 
     def _miss(self, case: _Case) -> Miss:
         why = (
             self._unanswerable(case)
             or self._dropped(case)
             or self._excluded(case)
-            or self._cut(case.held.evidence[case.label])
+            or self._cut(case.assessment.evidence[case.label])
             or self._diverted(case)
             or self._just_below(case)
             or self._linked(case)
@@ -138,24 +149,25 @@ class Diagnoser:
         )
         return Miss(
             label=case.label,
-            doc=case.held.anchors[case.label].doc or case.held.labels[case.label].chunk_id,
+            doc=case.assessment.anchors[case.label].doc
+            or case.assessment.labels[case.label].chunk_id,
             cause=why.cause,
             reason=why.reason,
             stage=why.stage,
             found_by=why.had and why.had.stage,
             found_rank=why.had and why.had.rank,
             rank=self._past_cutoff(case),
-            usurper=None if why.cause == "stale_label" else self._usurper(case, why),
+            usurper=None if why.cause == "stale_label" else self._displacing_hit(case, why),
         )
 
     def _unanswerable(self, case: _Case) -> _Why | None:
-        result = case.held.result
-        if case.held.evidence[case.label].orphaned:
+        result = case.assessment.result
+        if case.assessment.evidence[case.label].orphaned:
             return _Why("stale_label", "What the label names is not in the corpus.")
         if result.error is not None:
             stage = next((record.name for record in result.stages if record.error), None)
             return _Why("error", f"The query failed{f' in {code(stage)}' if stage else ''}.", stage)
-        if len(self._relevant(case.held)) >= self._k:
+        if len(self._relevant(case.assessment)) >= self._k:
             return _Why("no_room", "Every hit holds another of the query's answers.")
         return None
 
@@ -170,11 +182,11 @@ class Diagnoser:
             fate = f"put it at rank {now}" if now else f"left it out of its first {self._k}"
         cause = self._arm(case.trail, drop) if role == "fusion" else _BY_ROLE.get(role, "filter")
         only = "Only " if cause in _ARMS else ""
-        told = f"{only}{code(drop.had.stage)} had it at rank {drop.had.rank}"
-        return _Why(cause, f"{told}, and {code(name)} {fate}.", name, drop.had)
+        wording = f"{only}{code(drop.had.stage)} had it at rank {drop.had.rank}"
+        return _Why(cause, f"{wording}, and {code(name)} {fate}.", name, drop.had)
 
     def _arm(self, trail: Trail, drop: Drop) -> Cause:
-        """A loss in fusion, unless it was a candidate of only one kind of arm."""
+        """A loss in fusion, unless only one kind of arm had the label as a candidate."""
 
         def kinds(stages: Iterable[str]) -> set[Cause | None]:
             return {self._kind(source) for stage in stages for source in trail.sources(stage)}
@@ -193,14 +205,14 @@ class Diagnoser:
 
     def _excluded(self, case: _Case) -> _Why | None:
         """Only rbot's own sources are known to read a query's filters as rbot does."""
-        held, chunks = case.held, self._side.chunks
+        assessment, chunks = case.assessment, self._side.chunks
         stages = [self._spec.stages.get(name) for name in case.trail.sources()]
         known = stages and all(stage and stage.traits.searches_chunks for stage in stages)
-        doc = held.anchors[case.label].doc
-        if not (known and held.query.filters and chunks and doc in chunks().corpus and doc):
+        doc = assessment.anchors[case.label].doc
+        if not (known and assessment.query.filters and chunks and doc in chunks().corpus and doc):
             return None
         conditions, hits = (
-            parse_filters(held.query.filters),
+            parse_filters(assessment.query.filters),
             map(chunks().hit, chunks().of_document(doc)),
         )
         if any(allows(conditions, hit, chunks().corpus) for hit in hits):
@@ -213,19 +225,23 @@ class Diagnoser:
         most = max(evidence.touches, key=lambda touch: touch.end - touch.start)
         where = f"Hit {most.rank}" if stage is None else f"Candidate {most.rank} of {code(stage)}"
         share = (most.end - most.start) / evidence.size
-        told = f"{where} holds only {share:.0%} of it. The rest is across a chunk boundary."
-        return _Why("chunk_boundary", told)
+        wording = f"{where} holds only {share:.0%} of it. The rest is across a chunk boundary."
+        return _Why("chunk_boundary", wording)
 
     def _diverted(self, case: _Case) -> _Why | None:
         for name, lane, run in self._bypasses:
-            rank = self._holds(case.held, run[case.held.query.id].hits)[case.label].rank
+            rank = self._evidence_in(case.assessment, run[case.assessment.query.id].hits)[
+                case.label
+            ].rank
             if rank and lane is None:
-                told = f"Without the rewrite by {code(name)}, it is found at rank {rank}."
-                return _Why("transform", told, name)
+                wording = f"Without the rewrite by {code(name)}, it is found at rank {rank}."
+                return _Why("transform", wording, name)
             if rank and lane is not None and name in case.trail.links:
                 taken = code(case.trail.links[name].record.lane)
-                told = f"{code(name)} chose the lane {taken}. {code(lane)} finds it at rank {rank}."
-                return _Why("router", told, name, Sighting(rank, lane))
+                wording = (
+                    f"{code(name)} chose the lane {taken}. {code(lane)} finds it at rank {rank}."
+                )
+                return _Why("router", wording, name, Sighting(rank, lane))
         return None
 
     def _just_below(self, case: _Case) -> _Why | None:
@@ -235,28 +251,28 @@ class Diagnoser:
     def _below(self, case: _Case) -> _Why | None:
         had = next(iter(case.trail.sightings()), None)
         if rank := self._past_cutoff(case):
-            told = f"It is at rank {rank}, and k is {self._k}."
+            wording = f"It is at rank {rank}, and k is {self._k}."
         elif had and had.rank > self._k:
-            rank, told = had.rank, f"At best it was at rank {had.rank}, in {code(had.stage)}."
+            rank, wording = had.rank, f"At best it was at rank {had.rank}, in {code(had.stage)}."
         elif case.rank or had:
-            rank, told = 0, "It comes up only when more hits are asked for."
+            rank, wording = 0, "It comes up only when more hits are asked for."
         else:
             return None
         cause: Cause = "below_k" if 0 < rank <= 2 * self._k else "ranked_low"
-        return _Why(cause, told, ranker(case.trail.links), had)
+        return _Why(cause, wording, ranker(case.trail.links), had)
 
     def _linked(self, case: _Case) -> _Why | None:
-        doc, corpus = case.held.anchors[case.label].doc, self._side.corpus
-        for rank, hit in enumerate(case.held.result.hits, 1):
+        doc, corpus = case.assessment.anchors[case.label].doc, self._side.corpus
+        for rank, hit in enumerate(case.assessment.result.hits, 1):
             if corpus is None or hit.doc not in corpus:
                 continue
             if any(doc in reader.linked_documents(hit, corpus) for reader in self._link_readers):
-                told = f"Hit {rank}, from {code(hit.name)}, links to its document."
-                return _Why("link_not_followed", told, None, Sighting(rank, hit.name))
+                wording = f"Hit {rank}, from {code(hit.name)}, links to its document."
+                return _Why("link_not_followed", wording, None, Sighting(rank, hit.name))
         return None
 
     def _far_off(self, case: _Case) -> _Why:
-        trail, result = case.trail, case.held.result
+        trail, result = case.trail, case.assessment.result
         parts = (self._cut(evidence, stage) for stage, evidence in trail.evidence.items())
         if why := self._below(case) or next(filter(None, parts), None):
             return why
@@ -264,15 +280,17 @@ class Diagnoser:
         if why := next(filter(None, (self._fixed_k(case, name) for name in sources)), None):
             return why
         stage = sources[0] if len(sources) == 1 else None
-        deep = self._deep(case.held)
+        deep = self._deep(case.assessment)
         lists = [result.hits, *(link.record.hits for link in trail.links.values())]
         depth = max(map(len, [*lists, deep.hits if deep else ()]))
         if depth == self._k and deep is None:
-            told = "It is not among the hits, and no deeper list is on record."
-            return _Why("not_returned", told, stage)
-        told = f"It is not among the {count(depth, 'candidate')}"
-        told = told if depth else "There were no candidates"
-        return _Why("never_candidate", f"{told}{f' of {some(sources)}' if sources else ''}.", stage)
+            wording = "It is not among the hits, and no deeper list is on record."
+            return _Why("not_returned", wording, stage)
+        wording = f"It is not among the {count(depth, 'candidate')}"
+        wording = wording if depth else "There were no candidates"
+        return _Why(
+            "never_candidate", f"{wording}{f' of {some(sources)}' if sources else ''}.", stage
+        )
 
     def _fixed_k(self, case: _Case, source: str) -> _Why | None:
         """A source that gave fewer hits than it was asked for, and never gives more than that."""
@@ -280,53 +298,52 @@ class Diagnoser:
         if stage is None or not (stage.traits.self_contained or stage.traits.saved):
             return None
         given, asked = _returned(case.trail.links[source].record), self._depths[source]
-        if source == self._spec.output and self._deeper and (deep := self._deep(case.held)):
+        if source == self._spec.output and self._deeper and (deep := self._deep(case.assessment)):
             asked = self._spec.depth(source, self._deeper.k)
             if _returned(deep.stages[-1]) > given:
                 return None
         if not 0 < given < asked or given < self._most_returned[source]:
             return None
-        told = f"{code(source)} gives {count(given, 'hit')} when it is asked for {asked}"
-        return _Why("fixed_k", f"{told}, so rbot cannot see what ranks below them.", source)
+        wording = f"{code(source)} gives {count(given, 'hit')} when it is asked for {asked}"
+        return _Why("fixed_k", f"{wording}, so rbot cannot see what ranks below them.", source)
 
     @cached_property
     def _most_returned(self) -> Mapping[str, int]:
         most: Counter[str] = Counter()
-        for record in (record for held in self._assessments for record in held.result.stages):
+        for record in (
+            record for assessment in self._assessments for record in assessment.result.stages
+        ):
             most[record.name] = max(most[record.name], _returned(record))
         return most
 
     def _past_cutoff(self, case: _Case) -> int | None:
         return case.rank if case.rank and case.rank > self._k else None
 
-    def _usurper(self, case: _Case, why: _Why) -> Usurper | None:
+    def _displacing_hit(self, case: _Case, why: _Why) -> Usurper | None:
         """The first hit that answers nothing, from the rank that the label had before."""
-        hits, relevant = case.held.result.hits, self._relevant(case.held)
+        hits, relevant = case.assessment.result.hits, self._relevant(case.assessment)
         start = why.had.rank if why.had and why.stage else 1
-        strangers = [rank for rank in range(1, len(hits) + 1) if rank not in relevant]
-        rank = min(strangers, key=lambda rank: (rank < start, rank), default=None)
+        irrelevant = [rank for rank in range(1, len(hits) + 1) if rank not in relevant]
+        rank = min(irrelevant, key=lambda rank: (rank < start, rank), default=None)
         if rank is None:
             return None
-        hit, corpus = hits[rank - 1], self._side.corpus
-        place = None
-        if document := None if corpus is None else corpus.get(hit.doc):
-            place = document.source if hit.start is None else document.place_of(hit.start)
-        return Usurper(rank=rank, name=hit.name, location=Location.of(place))
+        hit = hits[rank - 1]
+        return Usurper(rank=rank, name=hit.name, location=Location.of(self._side.place(hit)))
 
-    def _relevant(self, held: Assessment) -> set[int]:
-        found = (e for e in held.evidence if e.grade >= self._min_grade and e.found)
+    def _relevant(self, assessment: Assessment) -> set[int]:
+        found = (e for e in assessment.evidence if e.grade >= self._min_grade and e.found)
         return {touch.rank for evidence in found for touch in evidence.touches}
 
-    def _holds(self, held: Assessment, hits: tuple[Hit, ...]) -> tuple[Evidence, ...]:
-        return self._side.assess(held.query, Result(hits), held.labels).evidence
+    def _evidence_in(self, assessment: Assessment, hits: tuple[Hit, ...]) -> tuple[Evidence, ...]:
+        return self._side.assess(assessment.query, Result(hits), assessment.labels).evidence
 
-    def _deep(self, held: Assessment) -> Result | None:
-        result = self._deeper.results.get(held.query.id) if self._deeper else None
+    def _deep(self, assessment: Assessment) -> Result | None:
+        result = self._deeper.results.get(assessment.query.id) if self._deeper else None
         return result if result and result.error is None else None
 
     @cached_property
     def _deeper(self) -> Run | None:
-        return self._reruns.deeper(self._hopeful)
+        return self._reruns.deeper(self._probed)
 
     @cached_property
     def _bypasses(self) -> list[tuple[str, str | None, Run]]:
@@ -337,7 +354,7 @@ class Diagnoser:
                 trials += [(name, lane) for lane in self._spec.rankings(name)]
             elif kind == "transform":
                 trials.append((name, None))
-        runs = ((n, lane, self._reruns.without(n, self._hopeful, lane)) for n, lane in trials)
+        runs = ((n, lane, self._reruns.without(n, self._probed, lane)) for n, lane in trials)
         return [(name, lane, run) for name, lane, run in runs if run is not None]
 
     @cached_property

@@ -27,12 +27,12 @@ def any_stage(stage: StageSpec) -> bool:
 
 
 def is_cheap(stage: StageSpec) -> bool:
-    """Whether it runs no code of the user's, asks no service and scores no pairs with a model."""
+    """Whether a stage runs no user code, asks no service and scores no pairs with a model."""
     return not (stage.traits.user_code or stage.traits.external or stage.kind == "reranker")
 
 
 def is_arithmetic(stage: StageSpec) -> bool:
-    """Whether its hits follow from recorded candidates alone."""
+    """Whether a stage's hits follow from recorded candidates alone."""
     return isinstance(stage, LightStage)
 
 
@@ -101,7 +101,7 @@ def drawn(queries: Iterable[Query], size: int | None, seed: int = 0) -> list[Que
 
 
 def upstream(spec: PipelineSpec, name: str) -> set[str]:
-    """The stages that it reads, at any remove."""
+    """The stages that the named stage reads, directly or through others."""
     found = {name}
     for stage in reversed(spec.order):
         if stage in found:

@@ -72,20 +72,20 @@ class Trail:
         return None if found is None else found.rank
 
     def sightings(self, stages: Sequence[str] | None = None) -> list[Sighting]:
-        """Where the stages had it, the best rank first and then the earliest stage."""
+        """Where the stages had the label, the best rank first and then the earliest stage."""
         ranks = ((self.rank(s), s) for s in (self.links if stages is None else stages))
         return sorted((Sighting(rank, s) for rank, s in ranks if rank), key=lambda s: s.rank)
 
     def drop(self) -> Drop | None:
-        """The last stage that took it out of the first k, or a filter that ended its chances."""
+        """The last stage that took the label out of the first k, or a filter that removed it."""
         reranked = later = False
         for link in reversed(list(self.links.values())):
             own, before = self.rank(link.record.name), self.sightings(link.feeds)
             later |= own is not None
             if before and before[0].rank <= self.k and (own is None or own > self.k):
                 return Drop(link, before[0])
-            hopeful = before and not later and (reranked or before[0].rank <= 2 * self.k)
-            if hopeful and link.record.role == "filter" and self._went_past(link, before[0]):
+            recoverable = before and not later and (reranked or before[0].rank <= 2 * self.k)
+            if recoverable and link.record.role == "filter" and self._went_past(link, before[0]):
                 return Drop(link, before[0])
             reranked |= link.record.role == "reranker"
         return None

@@ -19,7 +19,7 @@ from rbot_analyzers.statistics import NEGLIGIBLE
 from rbot_analyzers.wording import code, count, figure, some
 
 MIN_QUERIES = 20
-"""With fewer, one query is worth the whole default tolerance."""
+"""With fewer queries, one query is worth the whole default tolerance."""
 
 _GAINED = 1.5
 _SEE = "`rbot exposure --base REF` lists what went dark."
@@ -83,31 +83,31 @@ def _tolerance(rule: Rule, sides: AuditSides, contrast: Contrast) -> Gate:
     ]
     measure, shift = max(shifts, key=lambda pair: excess(pair[1]))
     scope = " of the text that both sides have" if measure is _COVERAGE else ""
-    told = (
+    wording = (
         f"{measure.subject.format(unit=sides.unit)}{scope} went from {figure(shift.base)} to "
         f"{figure(shift.head)}, like for like; {figure(rule.allowance(shift.base))} is allowed."
     )
     if excess(shift) <= NEGLIGIBLE:
-        return Gate(rule=rule.text, verdict="pass", reason=told)
+        return Gate(rule=rule.text, verdict="pass", reason=wording)
     queries, tested = sides.head.queries, rule.option != "exact"
     if tested and queries < MIN_QUERIES:
         small = (
             f"With {count(queries, 'query')} this is only reported; it gates from {MIN_QUERIES}."
         )
-        return Gate(rule=rule.text, verdict="pass", reason=f"{told} {small}")
+        return Gate(rule=rule.text, verdict="pass", reason=f"{wording} {small}")
     # The size of chunks alone moves figures by document a little, so the whole breach must hold.
     beyond = rule.allowance(shift.base) if contrast.level else 0.0
     if tested and not shift.surely_exceeds(beyond):
         return Gate(
             rule=rule.text,
             verdict="inconclusive",
-            reason=f"{told} A bootstrap over the queries does not confirm it.",
+            reason=f"{wording} A bootstrap over the queries does not confirm it.",
             title="Exposure may have narrowed",
             fix="More queries would tell: add some, or set a `workload`.",
             size=excess(shift),
         )
     title = f"{measure.title}: {rule.measure} {figure(shift.base, 2)} → {figure(shift.head, 2)}"
-    failure = Gate(rule=rule.text, verdict="fail", reason=told, title=title, size=excess(shift))
+    failure = Gate(rule=rule.text, verdict="fail", reason=wording, title=title, size=excess(shift))
     return _naming_hubs(failure, sides)
 
 
@@ -227,12 +227,12 @@ def _workload_errors(sides: AuditSides, policy: Policy) -> Iterator[Gate]:
     ]
     share = len(errors) / max(len(head.results), 1)
     if share > policy.settings.max_error_rate + NEGLIGIBLE:
-        told = f"{len(errors):,} of {count(len(head.results), 'workload query')}"
+        wording = f"{len(errors):,} of {count(len(head.results), 'workload query')}"
         yield Gate(
             rule="workload-errors",
             verdict="fail",
-            reason=f"{told} failed, which the base answered.",
-            title=f"The retriever failed on {told}",
+            reason=f"{wording} failed, which the base answered.",
+            title=f"The retriever failed on {wording}",
             fix="`rbot exposure` shows the error. For a flaky service, set `gates.max_error_rate`.",
             size=share,
             acceptable=False,

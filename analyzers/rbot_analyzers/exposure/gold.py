@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from statistics import fmean
 
-from rbot_analyzers.anchors.labels import Anchor
+from rbot_analyzers.anchors.labels import Anchor, place_in
 from rbot_analyzers.exposure.listing import excerpt
 from rbot_analyzers.exposure.reach import Reach
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.exposure import Gold, LostPassage
+from rbot_analyzers.scoring.diff import covered_length
 from rbot_analyzers.scoring.scores import Assessment
 
 _LISTED_QUERIES = 10
@@ -65,10 +66,8 @@ class GoldSearch:
         )
 
     def _passage(self, new: bool, anchor: Anchor, labels: list[tuple[str, int]]) -> LostPassage:
-        document = self._reach.chunks.corpus.get(anchor.doc)
-        place = None
-        if document is not None:
-            place = document.place_of(anchor.spans[0][0]) if anchor.spans else document.source
+        start = anchor.spans[0][0] if anchor.spans else None
+        place = place_in(self._reach.chunks.corpus, anchor.doc, start)
         return LostPassage(
             doc=anchor.doc or "",
             queries=tuple(dict.fromkeys(query for query, _ in labels))[:_LISTED_QUERIES],
@@ -89,10 +88,7 @@ class GoldSearch:
         if not hits:
             return True
         for start, end in anchor.spans:
-            covered, reached = 0, start
-            for low, high in hits:
-                covered += max(0, min(high, end) - max(low, reached))
-                reached = max(reached, high)
+            covered = covered_length(start, end, hits)
             if covered and (anchor.status == "split" or 2 * covered >= end - start):
                 return True
         return False

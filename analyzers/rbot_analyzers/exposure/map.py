@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rbot_analyzers.exposure.counterparts import GONE
 from rbot_analyzers.exposure.spread import Ints, evenly, highest
 from rbot_analyzers.exposure.terms import numbered
 from rbot_analyzers.report.exposure import MapPoint
+from rbot_analyzers.statistics import Values
 from rbot_retrieval.model.chunks import Chunks
 
 _POINTS = 800
@@ -16,8 +16,6 @@ _HUBS = 10
 _TERMS = 1000
 _ROUNDS = 12
 _SPARE_AXES = 6
-
-Floats = NDArray[np.float64]
 
 
 def draw_map(chunks: Chunks, counts: Ints, base_counts: Ints | None) -> tuple[MapPoint, ...]:
@@ -40,7 +38,7 @@ def draw_map(chunks: Chunks, counts: Ints, base_counts: Ints | None) -> tuple[Ma
     )
 
 
-def _vectors(texts: list[str]) -> Floats:
+def _vectors(texts: list[str]) -> Values:
     rows, stems = numbered(texts)
     row = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
     term = np.array([number for each in rows for number in each], dtype=np.int64)
@@ -55,11 +53,11 @@ def _vectors(texts: list[str]) -> Floats:
     weights = (1 + np.log(uses)) * np.log(len(rows) / holders[term])
     vectors[row[used], columns[term[used]]] = weights[used]
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-    centred: Floats = vectors - vectors.mean(axis=0)
+    centred: Values = vectors - vectors.mean(axis=0)
     return centred
 
 
-def _main_axes(vectors: Floats) -> list[Floats]:
+def _main_axes(vectors: Values) -> list[Values]:
     """Each row's place on the first two principal components, by seeded subspace iteration."""
     basis = np.random.default_rng(0).standard_normal((vectors.shape[1], 2 + _SPARE_AXES))
     for _ in range(_ROUNDS):
@@ -70,7 +68,7 @@ def _main_axes(vectors: Floats) -> list[Floats]:
     return [axis if (axis**3).sum() >= 0 else -axis for axis in places.T]
 
 
-def _spread_out(axis: Floats) -> list[float]:
+def _spread_out(axis: Values) -> list[float]:
     """Halfway between value and rank, so that a few outliers do not press the rest together."""
     values, ranks = np.unique(axis, return_inverse=True)
     if len(values) == 1:

@@ -181,10 +181,10 @@ class Reach:
         starts = self.chunks.starts[own.start : own.stop]
         ends = self.chunks.ends[own.start : own.stop]
         shared = np.minimum(ends, hit.end or 0) - np.maximum(starts, hit.start or 0)
-        held = np.flatnonzero((shared > 0) & (2 * shared >= ends - starts))
-        if not len(held) and shared.max(initial=0) > 0:
-            held = np.array([shared.argmax()])
-        return held + own.start
+        covered = np.flatnonzero((shared > 0) & (2 * shared >= ends - starts))
+        if not len(covered) and shared.max(initial=0) > 0:
+            covered = np.array([shared.argmax()])
+        return covered + own.start
 
 
 def _offsets(hits: Sequence[Hit], field: int) -> Ints:

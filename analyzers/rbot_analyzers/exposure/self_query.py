@@ -1,4 +1,4 @@
-"""Self-query: does a passage surface when it is asked for in its own most telling words?"""
+"""Self-query: does a passage surface when it is asked for in its own keywords?"""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ class _Passage:
         self._start, self._end = target.span or (int(chunks.starts[at]), int(chunks.ends[at]))
         whole = target.span is None
         self._text = chunks.text(at) if whole else self._document.text[self._start : self._end]
-        words = vocabulary.telling(self._text)
+        words = vocabulary.keywords(self._text)
         self.query = Query(f"self-query:{at}:{self._start}", words)
 
     def obstacle(self, result: Result) -> Obstacle | None:

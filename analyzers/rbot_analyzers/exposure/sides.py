@@ -56,7 +56,7 @@ class AuditSides:
 
     @property
     def has_corpus(self) -> bool:
-        """Without one, only the shares of the hubs mean anything."""
+        """Without a corpus, only the shares of the hubs mean anything."""
         return self.comparison.head.corpus is not None
 
     @property

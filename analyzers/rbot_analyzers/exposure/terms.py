@@ -1,4 +1,4 @@
-"""How telling each word of a corpus is."""
+"""Term weights: how distinctive each word of a corpus is."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Vocabulary:
         self._size = len(rows)
         self._analyzer = stemming()
 
-    def telling(self, text: str) -> str:
+    def keywords(self, text: str) -> str:
         """The words that best tell a text from the rest, by tf-idf, in the text's order."""
         words, uses = terms_of(text), Counter(self._analyzer.terms(text))
 

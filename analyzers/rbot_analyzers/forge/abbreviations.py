@@ -21,7 +21,7 @@ class Abbreviation(NamedTuple):
     """As the corpus writes it, which in a lower-case corpus is in lower case."""
     long: str
     is_settled: bool = True
-    """Whether it can be taken to mean the same where it is not defined."""
+    """Whether the abbreviation keeps its meaning in documents that do not define it."""
 
     @property
     def typed(self) -> str:

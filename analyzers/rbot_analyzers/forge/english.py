@@ -102,7 +102,7 @@ def is_english(text: str) -> bool:
 
 
 def is_foreign(text: str) -> bool:
-    """Whether it is plainly not English. Bare keywords are neither English nor foreign."""
+    """Whether a text is plainly not English. Bare keywords are neither English nor foreign."""
     letters = re.findall(r"[^\W\d_]", text)
     return _englishness(text) < 0 or 2 * sum(letter > "\u024f" for letter in letters) > len(letters)
 

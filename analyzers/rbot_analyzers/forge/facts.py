@@ -79,7 +79,7 @@ class Fact(NamedTuple):
     value: str
     passage: Passage
     period: str = ""
-    """The year or version that it holds for."""
+    """The year or version that the fact holds for."""
 
     @property
     def text(self) -> str:

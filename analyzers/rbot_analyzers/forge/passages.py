@@ -29,7 +29,7 @@ _MIN_PROSE = 30
 class TextTable:
     header: tuple[str, ...]
     caption: str
-    """The sentence before it."""
+    """The sentence before the table."""
 
 
 class Passage(NamedTuple):
@@ -63,7 +63,7 @@ def plain(text: str) -> str:
 
 
 def is_prose(passage: Passage) -> bool:
-    """Whether it reads as a sentence, and not as code, a row, a list of names or a bare link."""
+    """Whether a passage reads as a sentence, and not as code, a row, names or a bare link."""
     text = plain(passage.text)
     symbols = len(re.findall(r"[=(){}\[\]<>|\\]", text))
     return not passage.table and len(text) >= _MIN_PROSE and symbols <= len(text) / 25
@@ -75,7 +75,7 @@ def cells_of(row: str) -> tuple[str, ...]:
 
 
 def passages_of(document: Document) -> Iterator[Passage]:
-    """Its sentences and rows, in order. Headings, code blocks and front matter are none."""
+    """A document's sentences and rows, in order, without headings, code or front matter."""
     title, heading, opens, caption = plain(document.title), "", True, ""
     for block in _blocks(document.text):
         text = document.text[block.start : block.end]

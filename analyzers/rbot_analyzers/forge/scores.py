@@ -20,9 +20,9 @@ from rbot_analyzers.report.forge import (
     Skipped,
 )
 from rbot_analyzers.scoring.metrics import Metric
-from rbot_analyzers.scoring.scores import Assessment, Values
+from rbot_analyzers.scoring.scores import Assessment
 from rbot_analyzers.scoring.sides import Side
-from rbot_analyzers.statistics import ALPHA, NEGLIGIBLE, drop_p_value, holm, interval
+from rbot_analyzers.statistics import ALPHA, NEGLIGIBLE, Values, drop_p_value, holm, interval
 from rbot_retrieval.model.runs import Hit
 from rbot_retrieval.model.suite import Query
 from rbot_retrieval.system.errors import RbotError
@@ -219,9 +219,7 @@ def _example(outcome: _Outcome, side: Side, new: bool) -> Example:
 
 
 def _where(hit: Hit, side: Side) -> str:
-    document = None if side.corpus is None else side.corpus.get(hit.doc)
-    place = None if document is None or hit.start is None else document.place_of(hit.start)
-    return str(place or hit.name)
+    return str((hit.start is not None and side.place(hit)) or hit.name)
 
 
 def _unscored(query: Query) -> Example:

@@ -8,8 +8,15 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice, zip_longest
 from typing import TypeVar
 
-from rbot_analyzers.forge.drafts import Draft, PassageIndex, dice
-from rbot_analyzers.forge.fairness import AMBIGUOUS, distinct, giveaway, vetted
+from rbot_analyzers.forge.drafts import (
+    AMBIGUOUS,
+    Draft,
+    PassageIndex,
+    dice,
+    distinct,
+    giveaway,
+    vetted,
+)
 from rbot_analyzers.forge.passages import Passage
 from rbot_analyzers.forge.shapes import MINED, PLAIN, Material, Mined, Shape, Variation
 from rbot_analyzers.report.forge import Source
@@ -162,7 +169,7 @@ def _query(
     recipe: Recipe,
     **origin: object,
 ) -> Query:
-    """Its id comes from its text, so that an id never names two different queries."""
+    """A query's id comes from its text, so that an id never names two different queries."""
     name = f"forge-{shape.name}-{digest_of([text, origin.get('original')], 10)}"
     made = {"kind": "forge", "synthetic": True, "shape": shape.name, "seed": recipe.seed}
     if quotes := [label.quote for label in labels if label.quote and label.grade > 0]:

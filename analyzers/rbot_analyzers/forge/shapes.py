@@ -12,8 +12,8 @@ from rbot_analyzers.forge.aliases import aliases
 from rbot_analyzers.forge.drafts import Draft, PassageIndex
 from rbot_analyzers.forge.identifiers import Identifiers
 from rbot_analyzers.forge.sections import sections
-from rbot_analyzers.forge.spellings import respelled
 from rbot_analyzers.forge.twins import Facts
+from rbot_analyzers.forge.variations import respelled
 
 
 class Material:
@@ -37,7 +37,7 @@ class Shape:
     title: str
     description: str
     lack: str
-    """Why it is skipped, when its generator proposes nothing."""
+    """Why the shape is skipped, when its generator proposes nothing."""
 
 
 @dataclass(frozen=True, slots=True)

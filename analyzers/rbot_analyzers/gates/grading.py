@@ -1,14 +1,16 @@
-"""A change cannot grade itself: it may not weaken the suite or the gates unless accepted."""
+"""A change may not weaken the suite or the gates, unless an acceptance covers the failure."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from math import ceil
 
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.gates.rules import Rule
 from rbot_analyzers.report.base import Location
-from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.report.gates import Acceptance, AcceptedFailure, Gate
 from rbot_analyzers.scoring.suite_edits import SuiteEdits
+from rbot_analyzers.statistics import NEGLIGIBLE
 from rbot_analyzers.wording import code, count, some
 from rbot_retrieval.model.suite import Suite
 
@@ -21,10 +23,10 @@ def suite_gate(edits: SuiteEdits, head: Suite, policy: Policy) -> Gate:
         "removes or rewrites labels or pins of": edits.labels_changed,
         "changes the stratum of": restratified,
     }
-    told = [
+    change = [
         f"{verb} {count(len(ids), 'query')} ({some(ids)})" for verb, ids in kinds.items() if ids
     ]
-    if not told:
+    if not change:
         return Gate(
             rule="suite", verdict="pass", reason="No query or label was removed or rewritten."
         )
@@ -33,7 +35,7 @@ def suite_gate(edits: SuiteEdits, head: Suite, policy: Policy) -> Gate:
     return Gate(
         rule="suite",
         verdict="fail",
-        reason=f"This change {' and '.join(told)}. It is graded on the base's.",
+        reason=f"This change {' and '.join(change)}. It is graded on the base's.",
         title=f"This change edits {count(len(touched), 'query')} that it is graded on",
         fix="Restore them, or accept the edits.",
         ids=(
@@ -60,8 +62,8 @@ def policy_gate(base: Policy, head: Policy, location: Location | None) -> Gate:
         ("min_grade", base.min_grade, head.min_grade, base.min_grade != head.min_grade),
     ):
         if after > before if looser is None else looser:
-            told = f"{before} → {after}".lower()
-            loosened[f"{key}: {told}"] = f"{code(key)} goes {told}"
+            change = f"{before} → {after}".lower()
+            loosened[f"{key}: {change}"] = f"{code(key)} goes {change}"
     if not loosened:
         return Gate(rule="gates", verdict="pass", reason="No gate was loosened.")
     return Gate(
@@ -89,3 +91,37 @@ def _successor(rule: Rule, base: Policy, head: Policy) -> str:
     """Names a loosening by both of its ends, so that accepting it does not accept a further one."""
     alike = [new.text for new in head.rules if _watch_alike(rule, base, new, head)]
     return f"{rule.text} → {', '.join(alike) or 'none'}"
+
+
+_DIGITS = 4
+
+
+def to_accept(gates: Iterable[Gate]) -> tuple[AcceptedFailure, ...]:
+    """What an acceptance of these gates has to record."""
+    return tuple(
+        AcceptedFailure(
+            rule=gate.rule,
+            size=None if gate.size is None else ceil(gate.size * 10**_DIGITS - 1e-6) / 10**_DIGITS,
+            ids=gate.ids,
+        )
+        for gate in gates
+        if gate.verdict != "pass" and gate.acceptable
+    )
+
+
+def apply_acceptances(gates: Iterable[Gate], acceptances: Sequence[Acceptance]) -> list[Gate]:
+    return [_judged(gate, acceptances) for gate in gates]
+
+
+def _judged(gate: Gate, acceptances: Sequence[Acceptance]) -> Gate:
+    if gate.verdict == "pass" or not gate.acceptable:
+        return gate
+    naming = [(a.file, f) for a in acceptances for f in a.failures if f.rule == gate.rule]
+    for file, failure in naming:
+        within = gate.size is None or gate.size <= (failure.size or 0) + NEGLIGIBLE
+        if within and set(gate.ids) <= set(failure.ids):
+            return gate.model_copy(update={"verdict": "pass", "accepted_by": file, "fix": None})
+    if not naming:
+        return gate
+    reason = f"{gate.reason} That is more than {code(naming[-1][0])} accepts."
+    return gate.model_copy(update={"reason": reason})

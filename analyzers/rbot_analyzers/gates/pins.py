@@ -10,7 +10,7 @@ from rbot_analyzers.scoring.scores import positions
 from rbot_analyzers.wording import code, count
 from rbot_retrieval.model.touches import Evidence, Found
 
-_MAX_TOLD = 3
+_MAX_LISTED = 3
 
 
 def pin_gates(comparison: Comparison, policy: Policy) -> list[Gate]:
@@ -26,15 +26,15 @@ def pin_gates(comparison: Comparison, policy: Policy) -> list[Gate]:
         reason = f"{count(len(pins), 'pinned label')} held."
         return [Gate(rule="pins", verdict="pass", reason=reason)] if pins else []
     verdict = worst(pin[-1] for pin in broken)
-    stories = [f"{code(query)} {_story(old, new)}" for query, _, old, new, _ in broken]
-    more = f", and {len(stories) - _MAX_TOLD} more" if len(stories) > _MAX_TOLD else ""
+    changes = [f"{code(query)} {_rank_change(old, new)}" for query, _, old, new, _ in broken]
+    more = f", and {len(changes) - _MAX_LISTED} more" if len(changes) > _MAX_LISTED else ""
     places = (Location.of(label.source, "base") for _, label, *_ in broken)
     return [
         Gate(
             rule="pins",
             verdict=verdict,
             reason=f"A pinned answer may fall by {count(allowed, 'rank')} at most, but "
-            f"{'; '.join(stories[:_MAX_TOLD])}{more}.",
+            f"{'; '.join(changes[:_MAX_LISTED])}{more}.",
             title=f"{count(len(broken), 'pinned answer')} "
             f"{'fell or got lost' if verdict == 'fail' else 'may have fallen'}",
             fix=f"See why with {code(f'rbot explain {broken[0][0]}')}.",
@@ -59,7 +59,7 @@ def _fall(old: Found | None, new: Found | None, k: int) -> int:
     return 0 if old is None else max(0, (k + 1 if new is None else new.rank) - old.rank)
 
 
-def _story(old: Evidence, new: Evidence) -> str:
+def _rank_change(old: Evidence, new: Evidence) -> str:
     was = f"rank {old.found.rank}" if old.found else "nowhere"
     if new.found is None:
         return f"lost its answer from {was}"

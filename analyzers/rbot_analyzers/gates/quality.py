@@ -11,8 +11,8 @@ from rbot_analyzers.report.base import Verdict, worst
 from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.metrics import Metric
-from rbot_analyzers.scoring.scores import Paired, Scores, Values
-from rbot_analyzers.statistics import ALPHA, NEGLIGIBLE, drop_p_value, holm, interval
+from rbot_analyzers.scoring.scores import Paired, Scores
+from rbot_analyzers.statistics import ALPHA, NEGLIGIBLE, Values, drop_p_value, holm, interval
 from rbot_analyzers.wording import code, figure, p_value
 
 _SEE_QUERIES = "Look at the worst queries, and `rbot explain QUERY` for any one of them."

@@ -85,18 +85,8 @@ def parse_rule(text: str, own: Collection[str] = ()) -> Rule:
             f"{text!r} can never apply: {measure} lies between 0 and 1.",
             fix=f"Write a share, such as {sign}{amount / 100:g}, or a percentage with %.",
         )
-    relative = bool(sign)
-    return Rule(
-        text,
-        measure,
-        metric,
-        form,
-        amount,
-        relative,
-        relative and bool(percent),
-        option,
-        each_stratum,
-    )
+    relative, of_base = bool(sign), bool(sign and percent)
+    return Rule(text, measure, metric, form, amount, relative, of_base, option, each_stratum)
 
 
 def _in_seconds(word: str, text: str) -> str:

@@ -40,7 +40,7 @@ class Move(Model):
     """The pull request's number, where it is known."""
     url: str | None = None
     landed: bool
-    """Whether the default branch has it. Otherwise it is a pull request's latest run."""
+    """Whether the default branch has the commit. Otherwise this is a pull request's latest run."""
     before: float
     after: float
     cause: Cause | None = None

@@ -37,7 +37,7 @@ class Validation(Model):
     flaws: tuple[Flaw, ...]
 
     def strictly(self) -> Validation:
-        """The same, where a warning counts as an error."""
+        """This validation, with each warning counted as an error."""
         return self.model_copy(update={"ok": all(flaw.severity == "note" for flaw in self.flaws)})
 
 
@@ -120,14 +120,14 @@ def _repeats(query: str, labels: Sequence[Label]) -> Iterator[Flaw]:
     for same in (same for same in by_key.values() if len(same) > 1):
         grades = sorted({label.grade for label in same})
         target = code(same[0].chunk_id or same[0].doc or "one passage")
-        told = f"Query {code(query)} has {len(same)} labels for the same part of {target}"
+        wording = f"Query {code(query)} has {len(same)} labels for the same part of {target}"
         places = [label.source for label in same]
         if len(grades) > 1:
             listed = " and ".join(f"{grade:g}" for grade in grades)
-            message = f"{told}, graded {listed}. The highest counts; keep the right one."
+            message = f"{wording}, graded {listed}. The highest counts; keep the right one."
             yield _flaw("conflicting-grades", "error", message, [query], places)
         else:
-            yield _flaw("duplicate-label", "error", f"{told}. Keep one.", [query], places)
+            yield _flaw("duplicate-label", "error", f"{wording}. Keep one.", [query], places)
 
 
 def _positives(

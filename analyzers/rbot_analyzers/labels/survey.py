@@ -80,13 +80,15 @@ class _Describer:
         """Whether the change removes an answer, or leaves a label with no way to find it."""
         if anchor.status == "orphaned":
             return label.grade >= self._min_grade and self._is_new(query, label, anchor, anchors)
-        return anchor.chunk and label.quote is None and _is_fleeting(label, anchor, anchors)
+        return anchor.chunk and label.quote is None and _needs_base(label, anchor, anchors)
 
     def _is_new(self, query: Query, label: Label, anchor: Anchor, anchors: Anchors) -> bool:
         before = anchors.before(label)
         if anchor.status == "orphaned":
             recorded = anchors.recorded
-            return before is not None or (recorded is not None and recorded.held(query, label))
+            return before is not None or (
+                recorded is not None and recorded.was_anchored(query, label)
+            )
         return before is not None and before.status != anchor.status
 
     def finding(self, query: Query, label: Label, anchor: Anchor, anchors: Anchors) -> LabelFinding:
@@ -105,7 +107,7 @@ class _Describer:
             moved_to=None if bare_id or label.doc in (None, anchor.doc) else anchor.doc,
             chunks=_chunk_ids(anchor, anchors),
             certain=anchor.certain and anchor.status not in ("orphaned", "split"),
-            fleeting=anchor.status != "orphaned" and _is_fleeting(label, anchor, anchors),
+            fleeting=anchor.status != "orphaned" and _needs_base(label, anchor, anchors),
         )
         return self._orphan(finding, label, anchors) if anchor.status == "orphaned" else finding
 
@@ -139,7 +141,7 @@ class _Describer:
         )
 
 
-def _is_fleeting(label: Label, anchor: Anchor, anchors: Anchors) -> bool:
+def _needs_base(label: Label, anchor: Anchor, anchors: Anchors) -> bool:
     """Whether the label was found only with the base's help, which ends with the merge."""
     if anchors.alone is anchors or (
         label.quote is not None and label.doc == anchor.doc and not (label.prefix or label.suffix)

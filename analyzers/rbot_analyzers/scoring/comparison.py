@@ -27,15 +27,16 @@ class Comparison:
     edits: SuiteEdits = field(default_factory=SuiteEdits)
     carried: Mapping[str, Result] = field(default_factory=dict)
     """The head's results for the base's queries that the change removed or rewrote."""
+    _paired: dict[Metric, Paired | None] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def min_grade(self) -> float:
-        """The base's, since a change may not choose what it is graded on."""
+        """The base's `min_grade`, since a change may not choose what it is graded on."""
         return (self.base or self.head).min_grade
 
     @cached_property
     def faults(self) -> Faults:
-        """Those of the head, on its own queries and on the ones carried from the base."""
+        """The head's faults, on its own queries and on the queries carried from the base."""
         return Faults.of(self.results, self.head.corpus, self.head.run.failed_build)
 
     @cached_property
@@ -135,10 +136,6 @@ class Comparison:
     @cached_property
     def _pair_scorer(self) -> PairScorer:
         return PairScorer(self.pairs.values(), self.min_grade)
-
-    @cached_property
-    def _paired(self) -> dict[Metric, Paired | None]:
-        return {}
 
 
 def _base_without_the_orphaned(pair: Pair) -> Pair:

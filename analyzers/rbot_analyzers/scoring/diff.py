@@ -62,8 +62,7 @@ class Differ:
         ranks: dict[Hashable, int] = {}
         repeats: Counter[Hashable] = Counter()
         for rank, hit in enumerate(hits, 1):
-            text = side.digest(hit)
-            key: Hashable = (hit.doc, text) if text else (hit.doc, hit.id, hit.start, hit.end)
+            key: Hashable = side.identity(hit)
             if key in ranks:
                 repeats[key] += 1
                 key = (key, repeats[key])
@@ -80,14 +79,14 @@ class Differ:
 
     def _share(self, hit: Hit, new: Sequence[Hit]) -> float:
         """How much of one old hit's text the new hits hold."""
-        fellows = [other for other in new if other.name == hit.name]
-        located = hit.start is not None and all(other.start is not None for other in fellows)
+        same_document = [other for other in new if other.name == hit.name]
+        located = hit.start is not None and all(other.start is not None for other in same_document)
         if located and self._unchanged(hit.doc):
-            return _covered(hit, fellows)
+            return _covered(hit, same_document)
         text = hit.text_in(self.base.corpus)
         texts = [other.text_in(self.head.corpus) for other in new]
         if text is None or None in texts:
-            return float(bool(fellows) and bool(hit.doc or hit.id))
+            return float(bool(same_document) and bool(hit.doc or hit.id))
         own, others = squeeze(text), "\0".join(squeeze(other or "") for other in texts)
         pieces = [own[at : at + _SHINGLE] for at in range(0, len(own), _SHINGLE)]
         return fmean(piece in others for piece in pieces) if pieces else 1.0
@@ -104,11 +103,17 @@ class Differ:
 
 def _covered(hit: Hit, others: Sequence[Hit]) -> float:
     start, end = hit.start or 0, hit.end or 0
+    spans = sorted((other.start or 0, other.end or 0) for other in others)
+    return covered_length(start, end, spans) / (end - start) if end > start else 1.0
+
+
+def covered_length(start: int, end: int, spans: Sequence[tuple[int, int]]) -> int:
+    """How many characters from `start` to `end` lie in any of the sorted spans."""
     covered, reached = 0, start
-    for low, high in sorted((other.start or 0, min(other.end or 0, end)) for other in others):
-        covered += max(0, high - max(low, reached))
+    for low, high in spans:
+        covered += max(0, min(high, end) - max(low, reached))
         reached = max(reached, high)
-    return covered / (end - start) if end > start else 1.0
+    return covered
 
 
 def rank_churn(common: Collection[tuple[int, int]], k: int) -> float:

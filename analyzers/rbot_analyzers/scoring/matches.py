@@ -33,14 +33,14 @@ def match(
             evidence.append(Evidence(label.grade, orphaned=True))
         elif anchor.text is None:
             name = label.chunk_id if anchor.chunk else anchor.doc
-            evidence.append(_held_whole(label.grade, ranks.get(name, ())))
+            evidence.append(_whole_evidence(label.grade, ranks.get(name, ())))
         else:
             evidence.append(_text_evidence(label, anchor, anchor.text, hits, corpus))
     return tuple(evidence)
 
 
 @lru_cache(maxsize=4096, typed=True)
-def _held_whole(grade: float, ranks: tuple[int, ...]) -> Evidence:
+def _whole_evidence(grade: float, ranks: tuple[int, ...]) -> Evidence:
     """The evidence for a label without text. Few kinds occur, so each is built once."""
     return Evidence(grade, 1, tuple(Touch(rank, 0, 1, 0, True) for rank in ranks))
 

@@ -55,6 +55,20 @@ class Tally:
 Formula = Callable[[Tally, int], float]
 
 
+def discounted(discount: Callable[[int], float]) -> Callable[[Formula], Formula]:
+    """Declare what a label at a rank is worth to a formula. By default all ranks are equal."""
+
+    def declare(formula: Formula) -> Formula:
+        vars(formula)["discount"] = discount
+        return formula
+
+    return declare
+
+
+_by_rank = discounted(lambda rank: 1 / rank)
+_by_log_rank = discounted(lambda rank: 1 / log2(rank + 1))
+
+
 def recall(tally: Tally, k: int) -> float:
     return bisect_right(tally.ranks, k) / tally.positives
 
@@ -74,10 +88,12 @@ def hit_rate(tally: Tally, k: int) -> float:
     return 1.0 if tally.positive_ranks(k) else 0.0
 
 
+@_by_rank
 def mrr(tally: Tally, k: int) -> float:
     return 1 / tally.ranks[0] if tally.ranks and tally.ranks[0] <= k else 0.0
 
 
+@_by_rank
 def average_precision(tally: Tally, k: int) -> float:
     """Labels that are found in one hit take successive ranks, here and in nDCG."""
     total, place = 0.0, 0
@@ -100,10 +116,12 @@ def _ndcg(tally: Tally, k: int, gain: Callable[[float], float]) -> float:
     return gained / sum([gain(grade) / log2(at) for at, grade in enumerate(best[:k], 2)])
 
 
+@_by_log_rank
 def ndcg(tally: Tally, k: int) -> float:
     return _ndcg(tally, k, float)
 
 
+@_by_log_rank
 def ndcg_exp(tally: Tally, k: int) -> float:
     return _ndcg(tally, k, lambda grade: 2.0 ** min(grade, 900) - 1)
 
@@ -130,12 +148,8 @@ def recall_within(tally: Tally, budget: int) -> float | None:
 
 def context(hits: Sequence[Hit]) -> float | None:
     """The number of characters returned, if every hit's size is known."""
-    total = 0
-    for hit in hits:
-        if (size := hit.size) is None:
-            return None
-        total += size
-    return float(total)
+    sizes = [hit.size for hit in hits]
+    return None if None in sizes else float(sum(filter(None, sizes)))
 
 
 FORMULAS: Registry[Formula] = Registry(
@@ -173,6 +187,16 @@ class Metric(NamedTuple):
 
     def value(self, tally: Tally) -> float | None:
         return self.formula(tally, self.cutoff)
+
+    def worth(self, hits: Sequence[Hit], found: Found | None) -> float:
+        """What finding one label at a place adds to this metric, up to a factor."""
+        if found is None:
+            return 0.0
+        if self.in_characters:
+            before = sum(hit.size or 0 for hit in hits[: found.rank - 1])
+            return float(before + found.offset <= self.cutoff)
+        discount = getattr(FORMULAS[self.family], "discount", lambda rank: 1.0)
+        return discount(found.rank) if found.rank <= self.cutoff else 0.0
 
     @property
     def formula(self) -> Callable[[Tally, int], float | None]:

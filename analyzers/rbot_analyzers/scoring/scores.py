@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from math import log2
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,17 +12,17 @@ from numpy.typing import NDArray
 
 from rbot_analyzers.anchors.labels import Anchor
 from rbot_analyzers.scoring.metrics import Metric, Tally
+from rbot_analyzers.statistics import Values
 from rbot_retrieval.model.runs import Result
 from rbot_retrieval.model.suite import Label, Query
 from rbot_retrieval.model.touches import Evidence, Found
 
-Values = NDArray[np.float64]
 Choice = Callable[..., int]
 """`min` or `max`."""
 
 
 class Assessment(NamedTuple):
-    """One query's result, held against its labels. The three tuples run in parallel."""
+    """One query's result, matched with its labels. The three tuples run in parallel."""
 
     query: Query
     result: Result
@@ -31,7 +31,7 @@ class Assessment(NamedTuple):
     evidence: tuple[Evidence, ...]
 
     def only(self, kept: Sequence[bool]) -> Assessment:
-        """The same with some labels left out."""
+        """This assessment with some labels left out."""
         if all(kept):
             return self
         indices = [index for index, keep in enumerate(kept) if keep]
@@ -43,10 +43,7 @@ class Assessment(NamedTuple):
 
     def without_orphans(self) -> Assessment:
         """An orphaned label is reported apart, and is not a miss."""
-        for label in self.evidence:
-            if label.orphaned:
-                return self.only([not each.orphaned for each in self.evidence])
-        return self
+        return self.only([not label.orphaned for label in self.evidence])
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +82,11 @@ class Paired:
     head: Scores
     lowest: Values
     highest: Values
+
+    @classmethod
+    def exact(cls, base: Scores, head: Scores) -> Paired:
+        """Two sides without split labels, so that each difference is one number."""
+        return cls(base, head, head.values - base.values, head.values - base.values)
 
     @property
     def ids(self) -> tuple[str, ...]:
@@ -149,7 +151,7 @@ class Scorer:
         return Tally(assessment.result.hits, assessment.evidence, found, self.min_grade)
 
     def _bound(self, assessment: Assessment, metric: Metric, choose: Choice) -> float:
-        worth = _worth(assessment, metric)
+        worth = partial(metric.worth, assessment.result.hits)
 
         def found(label: Evidence) -> Found | None:
             if not label.split:
@@ -184,7 +186,7 @@ class PairScorer:
         The answer is at the same place for both sides, so equal hits differ by exactly 0.
         """
         base, head = self.base.scored[index], self.head.scored[index]
-        base_worth, head_worth = _worth(base, metric), _worth(head, metric)
+        base_worth, head_worth = (partial(metric.worth, s.result.hits) for s in (base, head))
 
         def found(old: Evidence, new: Evidence) -> tuple[Found | None, Found | None]:
             if not old.split:
@@ -215,21 +217,3 @@ def positions(*labels: Evidence) -> list[int]:
     edges = {edge for label in labels for t in label.touches for edge in (t.start, t.end)}
     places = {0, size - 1, *edges, *(edge - 1 for edge in edges)}
     return sorted(place for place in places if 0 <= place < size)
-
-
-def _worth(assessment: Assessment, metric: Metric) -> Callable[[Found | None], float]:
-    """What finding one label at a place adds to a metric, up to a factor."""
-
-    def worth(found: Found | None) -> float:
-        if found is None:
-            return 0.0
-        if metric.in_characters:
-            before = sum(hit.size or 0 for hit in assessment.result.hits[: found.rank - 1])
-            return float(before + found.offset <= metric.cutoff)
-        if found.rank > metric.cutoff:
-            return 0.0
-        if metric.family in ("mrr", "map"):
-            return 1 / found.rank
-        return 1 / log2(found.rank + 1) if metric.family.startswith("ndcg") else 1.0
-
-    return worth

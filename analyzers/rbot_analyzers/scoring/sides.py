@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from rbot_analyzers.anchors.labels import Anchors
+from rbot_analyzers.anchors.labels import Anchors, place_in
 from rbot_analyzers.scoring.faults import Faults
 from rbot_analyzers.scoring.matches import match
 from rbot_analyzers.scoring.metrics import Metric
 from rbot_analyzers.scoring.scores import Assessment, Scorer, Scores
 from rbot_retrieval.lock import CorpusPrint, LockedLabel, LockedQuery, locked_hits
 from rbot_retrieval.model.chunks import Chunks
-from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.documents import Corpus, Place
 from rbot_retrieval.model.runs import Hit, Result, Run
 from rbot_retrieval.model.suite import Label, Query, Suite
 
@@ -32,6 +32,8 @@ class Side:
     """The corpus's fingerprints, which a lock gives even when the corpus is not at hand."""
     min_grade: float = 1
     """The lowest grade that makes a label positive."""
+    _scores: dict[Metric, Scores | None] = field(default_factory=dict, init=False, repr=False)
+    _digests: dict[Hashable, str | None] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def faults(self) -> Faults:
@@ -64,7 +66,7 @@ class Side:
     def assess(
         self, query: Query, result: Result, labels: tuple[Label, ...] | None = None
     ) -> Assessment:
-        """Hold any result against a query's labels, or against others in their place."""
+        """Match any result against a query's labels, or against others in their place."""
         labels = query.labels if labels is None else labels
         anchors = tuple(map(self.anchors.of, labels))
         evidence = match(labels, anchors, result.hits, self.corpus)
@@ -77,6 +79,10 @@ class Side:
             )
         return Assessment(query, result, labels, anchors, evidence)
 
+    def place(self, hit: Hit) -> Place | None:
+        """The file and line at which a hit starts."""
+        return place_in(self.corpus, hit.doc, hit.start)
+
     def digest(self, hit: Hit) -> str | None:
         """The hash of a hit's text, worked out once for each span."""
         if hit.digest is not None or hit.text is not None or hit.start is None:
@@ -85,6 +91,10 @@ class Side:
             self._digests[span] = hit.digest_in(self.corpus)
         return self._digests[span]
 
+    def identity(self, hit: Hit) -> tuple[Hashable, Hashable]:
+        """A hit's document and its text or, where the text is unknown, its id and span."""
+        return hit.doc, self.digest(hit) or (hit.doc, hit.id, hit.start, hit.end)
+
     def locked(self, *, scores: bool) -> dict[str, LockedQuery]:
         """The run as the lock keeps it."""
         return {
@@ -92,20 +102,12 @@ class Side:
                 query.fingerprint,
                 locked_hits(result.hits, self.corpus, scores=scores),
                 {
-                    label.key: LockedLabel(label.doc, held)
-                    for label, held in zip(labels, evidence, strict=True)
-                    if held.grade > 0 or held.touches
+                    label.key: LockedLabel(label.doc, matched)
+                    for label, matched in zip(labels, evidence, strict=True)
+                    if matched.grade > 0 or matched.touches
                 },
                 failed=result.error is not None,
                 surplus=result.surplus,
             )
             for query_id, (query, result, labels, _, evidence) in self.assessments.items()
         }
-
-    @cached_property
-    def _scores(self) -> dict[Metric, Scores | None]:
-        return {}
-
-    @cached_property
-    def _digests(self) -> dict[tuple[object, ...], str | None]:
-        return {}

@@ -51,13 +51,13 @@ class Ties:
             for at, (a, b) in enumerate(pairwise(scores)):
                 neighbours += 1
                 tied += is_near(a, b, scale) and key(hits[at])[1] != key(hits[at + 1])[1]
-        self.telling = bool(self._lists_with) and tied <= _MAX_TIED_SHARE * neighbours
+        self.discriminating = bool(self._lists_with) and tied <= _MAX_TIED_SHARE * neighbours
         """Whether the scores set most neighbours apart."""
 
     def groups(self, hits: Sequence[Hit]) -> list[range]:
         """The positions of each near tie in one list."""
         scores = _scores(hits)
-        if not self.telling or not scores or not _is_sorted(scores):
+        if not self.discriminating or not scores or not _is_sorted(scores):
             return []
         scale = _scale(scores)
         near = [is_near(a, b, scale) for a, b in pairwise(scores)]
@@ -120,7 +120,7 @@ _MAX_TRIALS = 4
 
 
 def settle(side: Side, earlier: Side, *, same_pipeline: bool, ask: Ask | None = None) -> Side:
-    """`side` itself if there is nothing to put back.
+    """`side` with its near ties in the order of `earlier`; the very object if none moved.
 
     Under one pipeline, a tie now was a tie before. Another pipeline may have made the tie, as by
     dropping a boost, so then the earlier scores must be known and be the same. Without `ask`, ties
@@ -150,10 +150,6 @@ def _with_hits(result: Result, hits: Hits) -> Result:
     return replace(result, hits=hits, surplus=surplus)
 
 
-def identity(hit: Hit, side: Side) -> tuple[Hashable, Hashable]:
-    return hit.doc, side.digest(hit) or (hit.doc, hit.id, hit.start, hit.end)
-
-
 class _Settler:
     def __init__(self, side: Side, earlier: Side, same_pipeline: bool, ask: Ask | None) -> None:
         self._side, self._earlier = side, earlier
@@ -167,7 +163,7 @@ class _Settler:
             return None
         if not self._same_pipeline and old[0].score is None:
             return None
-        wanted, now = [identity(hit, self._earlier) for hit in old], self._keys(result.hits)
+        wanted, now = [self._earlier.identity(hit) for hit in old], self._keys(result.hits)
         places = [at for at in range(len(now)) if wanted[at] != now[at]]
         # Both lists count, since a hit that fell past the cutoff is only in the earlier one.
         moved = [hits[at] for at in places for hits in (old, result.hits)]
@@ -186,7 +182,11 @@ class _Settler:
         if self._ask is None:
             return
         k, now = self._side.run.k, self._keys(result.hits)
-        if self._ties.telling and len(now) == k and self._differ_at_cutoff(result.hits, wanted):
+        if (
+            self._ties.discriminating
+            and len(now) == k
+            and self._differ_at_cutoff(result.hits, wanted)
+        ):
             deeper = self._ask(query, k + MAX_TIED, {}).hits
             # A retriever may rank otherwise when it is asked for more.
             if self._ties.arranged(deeper, now) is not None:
@@ -222,20 +222,21 @@ class _Settler:
 
     @cached_property
     def _ties(self) -> Ties:
-        return Ties((result.hits for result in self._side.run.results.values()), self._key)
+        return Ties(
+            (result.hits for result in self._side.run.results.values()), self._side.identity
+        )
 
     def _stage_ties(self, name: str) -> Ties:
-        """Judged by the top of its lists: the tail of any ranking is crowded."""
+        """A stage's ties, judged by the top of its lists: the tail of any ranking is crowded."""
         run = self._side.run
         records = (record for result in run.results.values() for record in result.stages)
-        return Ties((r.hits[: max(run.k, 10)] for r in records if r.name == name), self._key)
+        return Ties(
+            (r.hits[: max(run.k, 10)] for r in records if r.name == name), self._side.identity
+        )
 
     def _is_unchanged(self, doc: str | None) -> bool:
         now, before = self._side.corpus_print, self._earlier.corpus_print
         return doc is None or now is None or before is None or now.agrees_on(doc, before)
 
-    def _key(self, hit: Hit) -> tuple[Hashable, Hashable]:
-        return identity(hit, self._side)
-
     def _keys(self, hits: Hits) -> list[tuple[Hashable, Hashable]]:
-        return [self._key(hit) for hit in hits]
+        return [self._side.identity(hit) for hit in hits]

@@ -11,7 +11,6 @@ from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.diff import Differ
 from rbot_analyzers.scoring.scores import Assessment
 from rbot_analyzers.scoring.sides import Side
-from rbot_retrieval.model.documents import Place
 from rbot_retrieval.model.runs import Hit, Result
 from rbot_retrieval.system.digests import digest
 
@@ -115,11 +114,7 @@ class Details:
     def _location(self, hit: Hit, side: Side) -> Location | None:
         is_head = side is self._comparison.head
         if (key := (is_head, hit.doc, hit.start)) not in self._places:
-            document = None if side.corpus is None else side.corpus.get(hit.doc)
-            place: Place | None = None
-            if document is not None:
-                place = document.source if hit.start is None else document.place_of(hit.start)
-            self._places[key] = Location.of(place, "head" if is_head else "base")
+            self._places[key] = Location.of(side.place(hit), "head" if is_head else "base")
         return self._places[key]
 
     def _store(self, text: str) -> str | None:
@@ -134,11 +129,11 @@ class Details:
     def _path(self, new: Assessment, shown: list[int]) -> Iterator[StageStep]:
         labels = tuple(new.labels[index] for index in shown)
         for record in new.result.stages:
-            held = self._comparison.head.assess(new.query, Result(record.hits), labels)
+            assessment = self._comparison.head.assess(new.query, Result(record.hits), labels)
             yield StageStep(
                 stage=record.name,
                 candidates=len(record.hits),
-                ranks=tuple(label.rank for label in held.evidence),
+                ranks=tuple(label.rank for label in assessment.evidence),
                 lane=record.lane,
                 query=record.query,
             )

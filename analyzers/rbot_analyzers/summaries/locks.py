@@ -63,7 +63,7 @@ class LockDiff(Model):
     metrics: dict[str, MetricChange]
     """On the labels that both locks hold."""
     queries: tuple[QueryDiff, ...]
-    """Those whose hits or scores differ, the most changed first."""
+    """The queries whose hits or scores differ, the most changed first."""
 
 
 def view_lock(lock: Lock, ids: Iterable[str], min_grade: float) -> LockView:
@@ -161,8 +161,8 @@ def _metrics(k: int) -> list[Metric]:
 
 def _assessed(query: str, entry: LockedQuery, keys: Iterable[str]) -> Assessment:
     evidence = tuple(entry.labels[key].evidence for key in keys)
-    held = tuple(each for each in evidence if not each.orphaned)
-    return Assessment(Query(query, ""), Result(entry.hits), (), (), held)
+    anchored = tuple(each for each in evidence if not each.orphaned)
+    return Assessment(Query(query, ""), Result(entry.hits), (), (), anchored)
 
 
 def _pair(query: str, old: LockedQuery, new: LockedQuery) -> Pair:

@@ -79,31 +79,34 @@ def _gate(rule: Rule, old: Measure | None, new: Measure, p: float) -> Gate:
 def _floor(rule: Rule, old: Estimate | None, new: Estimate) -> Ruling:
     """A finished estimate below its floor fails once its whole interval is."""
     floor, strict = rule.amount - NEGLIGIBLE, rule.option == "ci-lower"
-    told = f"{rule.measure} is {_told(new)}; the floor is {rule.amount:g}"
+    wording = f"{rule.measure} is {_with_interval(new)}; the floor is {rule.amount:g}"
     if (new.low if strict else new.value) >= floor:
-        return Ruling("pass", f"{told}.", 0)
+        return Ruling("pass", f"{wording}.", 0)
     if old is not None and new.value >= old.value and new.low >= old.low:
-        return Ruling("pass", f"{told}. This change did not lower it.", 0)
+        return Ruling("pass", f"{wording}. This change did not lower it.", 0)
     if strict or new.high < floor:
-        return Ruling("fail", f"{told}.", floor - new.value, f"{rule.measure} is below its floor")
+        return Ruling(
+            "fail", f"{wording}.", floor - new.value, f"{rule.measure} is below its floor"
+        )
     title = f"{rule.measure} may be below its floor"
-    return Ruling("inconclusive", f"{told}, inside the interval.", floor - new.value, title)
+    return Ruling("inconclusive", f"{wording}, inside the interval.", floor - new.value, title)
 
 
 def _tolerance(rule: Rule, old: Estimate, new: Estimate) -> Ruling:
     """Without values to pair, a drop is real if the intervals do not meet."""
     drop, allowed = old.value - new.value, rule.allowance(old.value)
-    told = f"{rule.measure} went from {_told(old)} to {_told(new)}; it may fall by {allowed:.3g}."
+    moved = f"went from {_with_interval(old)} to {_with_interval(new)}"
+    wording = f"{rule.measure} {moved}; it may fall by {allowed:.3g}."
     if drop <= allowed + NEGLIGIBLE:
-        return Ruling("pass", told, drop)
+        return Ruling("pass", wording, drop)
     if rule.option == "exact" or new.high < old.low:
-        return Ruling("fail", told, drop, f"{rule.measure} got worse")
+        return Ruling("fail", wording, drop, f"{rule.measure} got worse")
     return Ruling(
-        "inconclusive", f"{told} The intervals meet.", drop, f"{rule.measure} may be worse"
+        "inconclusive", f"{wording} The intervals meet.", drop, f"{rule.measure} may be worse"
     )
 
 
-def _told(estimate: Estimate) -> str:
+def _with_interval(estimate: Estimate) -> str:
     return f"{figure(estimate.value)} ({figure(estimate.low)} to {figure(estimate.high)})"
 
 
@@ -121,7 +124,4 @@ def _estimate(measure: Measure) -> Estimate:
 
 
 def _paired(old: Measure | None, new: Measure) -> Paired | None:
-    if not isinstance(old, Scores) or not isinstance(new, Scores):
-        return None
-    deltas = new.values - old.values
-    return Paired(old, new, deltas, deltas)
+    return Paired.exact(old, new) if isinstance(old, Scores) and isinstance(new, Scores) else None

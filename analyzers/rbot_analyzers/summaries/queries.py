@@ -20,14 +20,7 @@ from rbot_analyzers.summaries.details import Details
 from rbot_analyzers.summaries.metrics import metric_changes, strata, unmeasured
 from rbot_retrieval.model.suite import labels_fingerprint
 
-_ORDER: Mapping[Outcome, int] = {
-    "error": 0,
-    "worse": 1,
-    "better": 2,
-    "changed": 3,
-    "new": 4,
-    "same": 5,
-}
+_ORDER: tuple[Outcome, ...] = ("error", "worse", "better", "changed", "new", "same")
 _DIGITS = 6
 Values = dict[str, float]
 
@@ -68,7 +61,7 @@ def query_reports(
         outcome = row.outcome(names)
         sizes = [delta if outcome != "better" else -delta for delta in row.deltas(names)]
         kept = 1.0 if row.movement is None else row.movement.text_kept
-        return _ORDER[outcome], sizes, kept, row.head.get(names[0], 2.0), row.new.query.id
+        return _ORDER.index(outcome), sizes, kept, row.head.get(names[0], 2.0), row.new.query.id
 
     details = Details(comparison)
     reports = []
@@ -123,7 +116,7 @@ def by_query(scores: Mapping[str, Scores | None]) -> dict[str, Values]:
     values: dict[str, Values] = {}
     for name, each in scores.items():
         if each is not None:
-            for query, value in zip(each.ids, each.values.tolist(), strict=True):
+            for query, value in each.by_query().items():
                 values.setdefault(query, {})[name] = value
     return values
 

@@ -15,10 +15,9 @@ from rbot.attribution.mixes import Undo
 from rbot.attribution.replays import Replays
 from rbot.attribution.settings import table_of
 from rbot.review.reviews import Judgement, Review, SectionSpec
-from rbot_analyzers.attribution.game import BrokenMixError
+from rbot_analyzers.attribution.game import MAX_EXACT, BrokenMixError
 from rbot_analyzers.attribution.search import shrink, smallest
-from rbot_analyzers.attribution.shapley import MAX_EXACT
-from rbot_analyzers.gates.acceptance import apply_acceptances
+from rbot_analyzers.gates.grading import apply_acceptances
 from rbot_analyzers.gates.unjudged import unjudged_gates
 from rbot_analyzers.report.attribution import AttributionSection, AxisShare, Revert
 from rbot_analyzers.report.base import Location

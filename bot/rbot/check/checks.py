@@ -14,7 +14,7 @@ from rbot.project.snapshot import lock_of, lock_on_disk, lock_path, unfit_for_lo
 from rbot.project.versions import open_project
 from rbot.review.acceptances import base_mark, write_acceptance
 from rbot.review.reviews import ReviewOptions, open_review
-from rbot_analyzers.gates.acceptance import to_accept
+from rbot_analyzers.gates.grading import to_accept
 from rbot_analyzers.report import Report
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.workspace import Progress, no_progress

@@ -10,7 +10,7 @@ from rbot.review.acceptances import new_acceptances
 from rbot.review.base import base_commit, stored_config
 from rbot.vcs.git import Git
 from rbot.version import __version__
-from rbot_analyzers.gates.acceptance import apply_acceptances
+from rbot_analyzers.gates.grading import apply_acceptances
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.change import ProjectInfo, Version

@@ -19,7 +19,7 @@ from rbot.review.packages import UnusableHeadError
 from rbot.review.without_git import baseline_on_disk, edits_since
 from rbot.vcs.git import GitError
 from rbot_analyzers.gates import retrieval_gates
-from rbot_analyzers.gates.acceptance import apply_acceptances
+from rbot_analyzers.gates.grading import apply_acceptances
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.gates.unjudged import unjudged_gates
 from rbot_analyzers.report.gates import Acceptance, Gate

@@ -6,9 +6,8 @@ from hypothesis import strategies as st
 
 from rbot.config.forge import ShapeName
 from rbot_analyzers.forge.abbreviations import definitions, glossary
-from rbot_analyzers.forge.drafts import PassageIndex
+from rbot_analyzers.forge.drafts import AMBIGUOUS, GIVEAWAY, PassageIndex
 from rbot_analyzers.forge.facts import stated
-from rbot_analyzers.forge.fairness import AMBIGUOUS, GIVEAWAY
 from rbot_analyzers.forge.passages import passages_of
 from rbot_analyzers.forge.sets import Recipe, mine, starter_queries
 from rbot_analyzers.forge.shapes import SHAPES, Material

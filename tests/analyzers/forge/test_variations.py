@@ -9,7 +9,7 @@ from rbot_analyzers.forge import variations
 from rbot_analyzers.forge.drafts import PassageIndex
 from rbot_analyzers.forge.sets import Recipe, vary
 from rbot_analyzers.forge.shapes import SHAPES, VARIATIONS
-from rbot_analyzers.forge.spellings import respelled
+from rbot_analyzers.forge.variations import respelled
 from rbot_retrieval.model.documents import Corpus, Document
 from rbot_retrieval.model.suite import Label, Query
 

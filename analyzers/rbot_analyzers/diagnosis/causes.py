@@ -45,7 +45,7 @@ class _Why(NamedTuple):
 class _Case(NamedTuple):
     """One missed label."""
 
-    assessment: Assessment
+    graded: Assessment
     label: int
     trail: Trail
     rank: int | None
@@ -70,28 +70,25 @@ class Diagnoser:
         self._depths = {name: self._spec.depth(name) for name in self._spec.stages}
         self._assessments = list(side.assessments.values() if assessments is None else assessments)
         recoverable = (
-            assessment.query
-            for assessment in self._assessments
-            if assessment.result.error is None
-            and any(not assessment.evidence[index].orphaned for index in self._missed(assessment))
+            graded.query
+            for graded in self._assessments
+            if graded.result.error is None
+            and any(not graded.evidence[index].orphaned for index in self._missed(graded))
         )
         self._probed = drawn(recoverable, max_probed)
 
     @cached_property
     def misses(self) -> Misses:
-        found = (
-            (assessment.query.id, tuple(self._misses(assessment)))
-            for assessment in self._assessments
-        )
+        found = ((graded.query.id, tuple(self._misses(graded))) for graded in self._assessments)
         return {query: misses for query, misses in found if misses}
 
     def counts(self) -> tuple[CauseCount, ...]:
         """The misses by cause and stage, the costliest first."""
         scored = {
-            assessment.query.id: sum(
-                e.grade >= self._min_grade and not e.orphaned for e in assessment.evidence
+            graded.query.id: sum(
+                e.grade >= self._min_grade and not e.orphaned for e in graded.evidence
             )
-            for assessment in self._assessments
+            for graded in self._assessments
         }
         groups: dict[tuple[Cause, str | None], list[str]] = defaultdict(list)
         for query, misses in self.misses.items():
@@ -111,37 +108,31 @@ class Diagnoser:
         )
         return tuple(sorted(counts, key=lambda each: (-each.recall, each.cause, each.stage or "")))
 
-    def _missed(self, assessment: Assessment) -> list[int]:
-        evidence = enumerate(assessment.evidence)
+    def _missed(self, graded: Assessment) -> list[int]:
+        evidence = enumerate(graded.evidence)
         return [at for at, e in evidence if e.grade >= self._min_grade and e.found is None]
 
-    def _misses(self, assessment: Assessment) -> Iterator[Miss]:
-        if not (missed := self._missed(assessment)):
+    def _misses(self, graded: Assessment) -> Iterator[Miss]:
+        if not (missed := self._missed(graded)):
             return
-        links, deeper, depths = (
-            links_of(assessment.result),
-            self._deep(assessment),
-            dict(self._depths),
-        )
+        links, deeper, depths = (links_of(graded.result), self._deep(graded), dict(self._depths))
         last = links.get(self._spec.output)
         if last and last.record.role == "filter" and deeper and self._deeper:
             # Only past its cutoff does it show whether it would have kept a label.
             links[last.record.name] = last._replace(record=replace(last.record, hits=deeper.hits))
             depths[last.record.name] = self._spec.depth(last.record.name, self._deeper.k)
-        seen = {
-            name: self._evidence_in(assessment, link.record.hits) for name, link in links.items()
-        }
-        deep = self._evidence_in(assessment, deeper.hits if deeper else ())
+        seen = {name: self._evidence(graded, link.record.hits) for name, link in links.items()}
+        deep = self._evidence(graded, deeper.hits if deeper else ())
         for at in missed:
             trail = Trail(links, {name: each[at] for name, each in seen.items()}, self._k, depths)
-            yield self._miss(_Case(assessment, at, trail, deep[at].rank))
+            yield self._miss(_Case(graded, at, trail, deep[at].rank))
 
     def _miss(self, case: _Case) -> Miss:
         why = (
             self._unanswerable(case)
             or self._dropped(case)
             or self._excluded(case)
-            or self._cut(case.assessment.evidence[case.label])
+            or self._cut(case.graded.evidence[case.label])
             or self._diverted(case)
             or self._just_below(case)
             or self._linked(case)
@@ -149,8 +140,7 @@ class Diagnoser:
         )
         return Miss(
             label=case.label,
-            doc=case.assessment.anchors[case.label].doc
-            or case.assessment.labels[case.label].chunk_id,
+            doc=case.graded.anchors[case.label].doc or case.graded.labels[case.label].chunk_id,
             cause=why.cause,
             reason=why.reason,
             stage=why.stage,
@@ -161,13 +151,13 @@ class Diagnoser:
         )
 
     def _unanswerable(self, case: _Case) -> _Why | None:
-        result = case.assessment.result
-        if case.assessment.evidence[case.label].orphaned:
+        result = case.graded.result
+        if case.graded.evidence[case.label].orphaned:
             return _Why("stale_label", "What the label names is not in the corpus.")
         if result.error is not None:
             stage = next((record.name for record in result.stages if record.error), None)
             return _Why("error", f"The query failed{f' in {code(stage)}' if stage else ''}.", stage)
-        if len(self._relevant(case.assessment)) >= self._k:
+        if len(self._relevant(case.graded)) >= self._k:
             return _Why("no_room", "Every hit holds another of the query's answers.")
         return None
 
@@ -205,14 +195,14 @@ class Diagnoser:
 
     def _excluded(self, case: _Case) -> _Why | None:
         """Only rbot's own sources are known to read a query's filters as rbot does."""
-        assessment, chunks = case.assessment, self._side.chunks
+        graded, chunks = case.graded, self._side.chunks
         stages = [self._spec.stages.get(name) for name in case.trail.sources()]
         known = stages and all(stage and stage.traits.searches_chunks for stage in stages)
-        doc = assessment.anchors[case.label].doc
-        if not (known and assessment.query.filters and chunks and doc in chunks().corpus and doc):
+        doc = graded.anchors[case.label].doc
+        if not (known and graded.query.filters and chunks and doc in chunks().corpus and doc):
             return None
         conditions, hits = (
-            parse_filters(assessment.query.filters),
+            parse_filters(graded.query.filters),
             map(chunks().hit, chunks().of_document(doc)),
         )
         if any(allows(conditions, hit, chunks().corpus) for hit in hits):
@@ -230,9 +220,7 @@ class Diagnoser:
 
     def _diverted(self, case: _Case) -> _Why | None:
         for name, lane, run in self._bypasses:
-            rank = self._evidence_in(case.assessment, run[case.assessment.query.id].hits)[
-                case.label
-            ].rank
+            rank = self._evidence(case.graded, run[case.graded.query.id].hits)[case.label].rank
             if rank and lane is None:
                 wording = f"Without the rewrite by {code(name)}, it is found at rank {rank}."
                 return _Why("transform", wording, name)
@@ -262,8 +250,8 @@ class Diagnoser:
         return _Why(cause, wording, ranker(case.trail.links), had)
 
     def _linked(self, case: _Case) -> _Why | None:
-        doc, corpus = case.assessment.anchors[case.label].doc, self._side.corpus
-        for rank, hit in enumerate(case.assessment.result.hits, 1):
+        doc, corpus = case.graded.anchors[case.label].doc, self._side.corpus
+        for rank, hit in enumerate(case.graded.result.hits, 1):
             if corpus is None or hit.doc not in corpus:
                 continue
             if any(doc in reader.linked_documents(hit, corpus) for reader in self._link_readers):
@@ -272,7 +260,7 @@ class Diagnoser:
         return None
 
     def _far_off(self, case: _Case) -> _Why:
-        trail, result = case.trail, case.assessment.result
+        trail, result = case.trail, case.graded.result
         parts = (self._cut(evidence, stage) for stage, evidence in trail.evidence.items())
         if why := self._below(case) or next(filter(None, parts), None):
             return why
@@ -280,7 +268,7 @@ class Diagnoser:
         if why := next(filter(None, (self._fixed_k(case, name) for name in sources)), None):
             return why
         stage = sources[0] if len(sources) == 1 else None
-        deep = self._deep(case.assessment)
+        deep = self._deep(case.graded)
         lists = [result.hits, *(link.record.hits for link in trail.links.values())]
         depth = max(map(len, [*lists, deep.hits if deep else ()]))
         if depth == self._k and deep is None:
@@ -298,7 +286,7 @@ class Diagnoser:
         if stage is None or not (stage.traits.self_contained or stage.traits.saved):
             return None
         given, asked = _returned(case.trail.links[source].record), self._depths[source]
-        if source == self._spec.output and self._deeper and (deep := self._deep(case.assessment)):
+        if source == self._spec.output and self._deeper and (deep := self._deep(case.graded)):
             asked = self._spec.depth(source, self._deeper.k)
             if _returned(deep.stages[-1]) > given:
                 return None
@@ -310,9 +298,7 @@ class Diagnoser:
     @cached_property
     def _most_returned(self) -> Mapping[str, int]:
         most: Counter[str] = Counter()
-        for record in (
-            record for assessment in self._assessments for record in assessment.result.stages
-        ):
+        for record in (record for graded in self._assessments for record in graded.result.stages):
             most[record.name] = max(most[record.name], _returned(record))
         return most
 
@@ -321,7 +307,7 @@ class Diagnoser:
 
     def _displacing_hit(self, case: _Case, why: _Why) -> Usurper | None:
         """The first hit that answers nothing, from the rank that the label had before."""
-        hits, relevant = case.assessment.result.hits, self._relevant(case.assessment)
+        hits, relevant = case.graded.result.hits, self._relevant(case.graded)
         start = why.had.rank if why.had and why.stage else 1
         irrelevant = [rank for rank in range(1, len(hits) + 1) if rank not in relevant]
         rank = min(irrelevant, key=lambda rank: (rank < start, rank), default=None)
@@ -330,15 +316,15 @@ class Diagnoser:
         hit = hits[rank - 1]
         return Usurper(rank=rank, name=hit.name, location=Location.of(self._side.place(hit)))
 
-    def _relevant(self, assessment: Assessment) -> set[int]:
-        found = (e for e in assessment.evidence if e.grade >= self._min_grade and e.found)
+    def _relevant(self, graded: Assessment) -> set[int]:
+        found = (e for e in graded.evidence if e.grade >= self._min_grade and e.found)
         return {touch.rank for evidence in found for touch in evidence.touches}
 
-    def _evidence_in(self, assessment: Assessment, hits: tuple[Hit, ...]) -> tuple[Evidence, ...]:
-        return self._side.assess(assessment.query, Result(hits), assessment.labels).evidence
+    def _evidence(self, graded: Assessment, hits: tuple[Hit, ...]) -> tuple[Evidence, ...]:
+        return self._side.assess(graded.query, Result(hits), graded.labels).evidence
 
-    def _deep(self, assessment: Assessment) -> Result | None:
-        result = self._deeper.results.get(assessment.query.id) if self._deeper else None
+    def _deep(self, graded: Assessment) -> Result | None:
+        result = self._deeper.results.get(graded.query.id) if self._deeper else None
         return result if result and result.error is None else None
 
     @cached_property

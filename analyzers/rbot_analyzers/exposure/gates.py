@@ -10,7 +10,7 @@ from rbot_analyzers.exposure.audit import HUBS
 from rbot_analyzers.exposure.contrast import Contrast, ExposureShift
 from rbot_analyzers.exposure.sides import AuditSides
 from rbot_analyzers.exposure.spread import Levels
-from rbot_analyzers.gates.ceilings import ceiling_gate
+from rbot_analyzers.gates.ceilings import ceiling_gate, limit_gate
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.gates.rules import Rule
 from rbot_analyzers.report.exposure import Exposed, ExposureSection
@@ -125,24 +125,8 @@ def _bound(rule: Rule, sides: AuditSides) -> Gate:
 
 
 def _limit(rule: Rule, subject: str, base: float | None, head: float, title: str, fix: str) -> Gate:
-    """A breach that the base already had fails only if the change adds to it."""
     title = f"{title}: {rule.measure} {figure(head, 2)}"
-    if rule.form == "ceiling" and (
-        gate := ceiling_gate(rule, subject, base, head, title=title, fix=fix)
-    ):
-        return gate
-    stands = f"is {figure(head)}" if base is None else f"went from {figure(base)} to {figure(head)}"
-    floor = 1 - rule.amount if rule.relative else rule.amount
-    reason = f"{subject} {stands}; the floor is {figure(floor)}."
-    if head >= floor - NEGLIGIBLE:
-        return Gate(rule=rule.text, verdict="pass", reason=reason)
-    if base is not None and head >= base - NEGLIGIBLE:
-        return Gate(
-            rule=rule.text, verdict="pass", reason=f"{reason} This change did not lower it."
-        )
-    return Gate(
-        rule=rule.text, verdict="fail", reason=reason, title=title, fix=fix, size=floor - head
-    )
+    return limit_gate(rule, subject, base, head, title, fix)
 
 
 def _overlap(rule: Rule, sides: AuditSides, contrast: Contrast) -> Gate:

@@ -17,24 +17,29 @@ MAX_REPLACED = 0.5
 def ceiling_gate(
     rule: Rule, subject: str, base: float | None, head: float, *, title: str, fix: str
 ) -> Gate | None:
-    """Judge a value that must not rise. None for a relative rule when there is no base value.
-
-    As with floors, a breach that the base already had fails only if the change adds to it.
-    """
+    """Judge a value that must not rise. None for a relative rule when there is no base value."""
     if base is None and rule.relative:
         return None
-    limit = base + rule.allowance(base) if rule.relative and base is not None else rule.amount
+    return limit_gate(rule, subject, base, head, title, fix)
+
+
+def limit_gate(
+    rule: Rule, subject: str, base: float | None, head: float, title: str, fix: str
+) -> Gate:
+    """Judge a ceiling or a floor. An old breach fails only if the change adds to it."""
+    if rule.form == "ceiling":
+        sign, kind, verb, limit = 1, "ceiling", "raise", rule.ceiling(base)
+    else:
+        sign, kind, verb = -1, "floor", "lower"
+        limit = 1 - rule.amount if rule.relative else rule.amount
     stands = f"is {figure(head)}" if base is None else f"went from {figure(base)} to {figure(head)}"
-    reason = f"{subject} {stands}; the ceiling is {figure(limit)}."
-    if head <= limit + NEGLIGIBLE:
+    reason, size = f"{subject} {stands}; the {kind} is {figure(limit)}.", sign * (head - limit)
+    if sign * head <= sign * limit + NEGLIGIBLE:
         return Gate(rule=rule.text, verdict="pass", reason=reason)
-    if base is not None and head <= base + NEGLIGIBLE:
-        return Gate(
-            rule=rule.text, verdict="pass", reason=f"{reason} This change did not raise it."
-        )
-    return Gate(
-        rule=rule.text, verdict="fail", reason=reason, title=title, fix=fix, size=head - limit
-    )
+    if base is not None and sign * head <= sign * base + NEGLIGIBLE:
+        reason += f" This change did not {verb} it."
+        return Gate(rule=rule.text, verdict="pass", reason=reason)
+    return Gate(rule=rule.text, verdict="fail", reason=reason, title=title, fix=fix, size=size)
 
 
 def context_gates(comparison: Comparison, policy: Policy) -> list[Gate]:

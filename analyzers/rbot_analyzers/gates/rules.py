@@ -54,6 +54,9 @@ class Rule:
         """How far a relative rule lets the value move from the base's."""
         return self.amount * abs(base) if self.percent else self.amount
 
+    def ceiling(self, base: float | None) -> float:
+        return base + self.allowance(base) if self.relative and base is not None else self.amount
+
     def covers(self, other: Rule) -> bool:
         """Whether this rule fails whatever the other fails, given that they watch the same."""
         shapes = [(r.form, r.relative, r.percent, r.each_stratum) for r in (self, other)]

@@ -76,5 +76,4 @@ def _figures(rule: Rule, timed: LatencySection) -> tuple[float | None, float, fl
         return side.p50 if rule.measure == "latency-p50" else side.p95
 
     base = None if timed.base is None else of(timed.base)
-    limit = base + rule.allowance(base) if rule.relative and base is not None else rule.amount
-    return base, of(timed.head), limit
+    return base, of(timed.head), rule.ceiling(base)

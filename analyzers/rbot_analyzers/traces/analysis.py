@@ -39,7 +39,7 @@ class TrafficOptions:
     window_days: float = 7
     split: float | None = None
     show_text: bool = False
-    """Without it, the report holds no word of any production query."""
+    """Unless this is set, the report holds no word of any production query."""
 
 
 def analyse(

@@ -42,7 +42,7 @@ def segments_of(tally: TrafficTally, suspected: NDArray[np.bool_]) -> tuple[Segm
 
 
 def hotspots_of(tally: TrafficTally, marks: Mapping[Signal, Marks]) -> tuple[Hotspot, ...]:
-    """Those with the most failures beyond the rate elsewhere come first."""
+    """The hotspots, first those with the most failures beyond the rate elsewhere."""
     signals = {signal: mark for signal, mark in marks.items() if mark.raised.any()}
     comparisons = len(signals) * sum(len(column.codes) for column in tally.segments.values())
     found = []

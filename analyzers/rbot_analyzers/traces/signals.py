@@ -24,7 +24,7 @@ class Thresholds:
 
 
 class Marks(NamedTuple):
-    """For each trace, whether a signal could be told, and whether it is there."""
+    """For each trace, whether a signal could be measured, and whether it is raised."""
 
     measured: NDArray[np.bool_]
     raised: NDArray[np.bool_]

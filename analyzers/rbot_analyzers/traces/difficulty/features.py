@@ -52,15 +52,15 @@ class Lexicon:
 
         A query is hard where no part has its words together, or where many parts do.
         """
-        held, total = np.zeros(self._parts), 0.0
+        covered, total = np.zeros(self._parts), 0.0
         for term in terms:
             holders = np.asarray(self._holders.get(term, ()), np.intp)
             weight = math.log1p(self._parts / max(1, len(holders)))
-            held[holders] += weight
+            covered[holders] += weight
             total += weight
         if not total:
             return 0.0, 0.0
-        top = np.sort(held[held > 0])[-_RIVAL:].tolist() or [0.0]
+        top = np.sort(covered[covered > 0])[-_RIVAL:].tolist() or [0.0]
         return top[-1] / total, top[0] / total if len(top) == _RIVAL else 0.0
 
 

@@ -76,7 +76,7 @@ class LevelSummary(Model):
     score: float | None = None
     """The mean of the model's metric. The model has seen these queries, so it flatters."""
     traffic: float | None = None
-    """Its share of production traffic."""
+    """The level's share of production traffic."""
 
 
 class DifficultyReport(Model):

@@ -15,7 +15,7 @@ from measure import best_of, data_folder, report
 from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.labels.survey import survey_labels
 from rbot_analyzers.report.labels import LabelsSection
-from rbot_retrieval.chunking.recursive import Recursive
+from rbot_retrieval.chunking.sized import Recursive
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.snapshot import content_id_of, text_hash
 from rbot_retrieval.model.chunks import Chunks

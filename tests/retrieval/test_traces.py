@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 
 from rbot_retrieval.model.runs import Hit
 from rbot_retrieval.system.errors import RbotError
-from rbot_retrieval.traces.files import read_traces
+from rbot_retrieval.traces.files import SkippedLines, read_traces
 from rbot_retrieval.traces.lines import line_of, seconds_since_1970, trace_of
-from rbot_retrieval.traces.records import SkippedLines
 from support.traces import START, graph
 
 FIXTURE = (Path(__file__).parents[1] / "fixtures/formats/traces-1.jsonl").read_text()

@@ -9,8 +9,7 @@ from rbot_analyzers.exposure.sides import AuditSides
 from rbot_analyzers.gates.policy import GateSettings, Policy
 from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.sides import Side
-from rbot_retrieval.chunking.recursive import Recursive
-from rbot_retrieval.chunking.sized import Fixed
+from rbot_retrieval.chunking.sized import Fixed, Recursive
 from rbot_retrieval.model.chunks import Chunks
 from rbot_retrieval.model.documents import Corpus, Document
 from rbot_retrieval.model.runs import Result, Run

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.anchors.live import LiveChunks
-from rbot_retrieval.chunking.recursive import Recursive
+from rbot_retrieval.chunking.sized import Recursive
 from rbot_retrieval.model.documents import Corpus, Document, Place
 from rbot_retrieval.model.suite import Label, Query, Suite
 from rbot_retrieval.system.workspace import Workspace

@@ -3,9 +3,8 @@
 import random
 
 from rbot_retrieval.model.runs import Hit, StageRecord
-from rbot_retrieval.traces.files import read_traces
+from rbot_retrieval.traces.files import SkippedLines, read_traces
 from rbot_retrieval.traces.model import Trace
-from rbot_retrieval.traces.records import SkippedLines
 
 DAY = 86_400
 START = 1_750_032_000  # 2025-06-16T00:00:00Z

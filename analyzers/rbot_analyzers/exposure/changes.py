@@ -15,7 +15,7 @@ from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.exposure import ChangedSection, ChangedText
 from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.sides import Side
-from rbot_retrieval.chunking.markdown import section_starts
+from rbot_retrieval.chunking.sized import section_starts
 from rbot_retrieval.lock import CorpusPrint
 from rbot_retrieval.model.chunks import UNLOCATED, Chunks
 from rbot_retrieval.model.documents import Corpus, Document

@@ -16,7 +16,7 @@ from rbot.config.tables import (
 )
 from rbot.config.values import Encoding, MetricName, Path, Paths
 from rbot_analyzers.gates.policy import GateSettings
-from rbot_retrieval.pipeline.chunker import ChunkerSpec
+from rbot_retrieval.pipeline.parts import ChunkerSpec
 from rbot_retrieval.pipeline.stage import StageSpec
 from rbot_retrieval.system.settings import Settings
 

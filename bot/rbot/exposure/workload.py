@@ -12,9 +12,8 @@ from rbot_retrieval.formats.queries import query_rows
 from rbot_retrieval.model.suite import Query
 from rbot_retrieval.system.digests import digest
 from rbot_retrieval.system.errors import RbotError
-from rbot_retrieval.traces.files import read_traces
+from rbot_retrieval.traces.files import SkippedLines, read_traces
 from rbot_retrieval.traces.model import Trace, query_key
-from rbot_retrieval.traces.records import SkippedLines
 
 
 def configured_workload(project: Project) -> list[Query]:

@@ -11,7 +11,8 @@ from rbot.forge.scores import run_forge
 from rbot.forge.sets import Forged, build_sets
 from rbot.project.versions import Project
 from rbot_analyzers.wording import code
-from rbot_retrieval.formats.suite import read_queries, write_queries
+from rbot_retrieval.formats.records import write_queries
+from rbot_retrieval.formats.suite import read_queries
 from rbot_retrieval.formats.text import decoding, read_for_editing, suffix_of
 from rbot_retrieval.model.suite import Query
 from rbot_retrieval.system.atomic import write_atomically

@@ -20,8 +20,7 @@ from rbot_analyzers.labels.soundness import Validation, validate
 from rbot_analyzers.labels.survey import survey_labels
 from rbot_analyzers.report.base import worst
 from rbot_analyzers.report.labels import LabelsCheck
-from rbot_retrieval.formats.qrels import label_rows
-from rbot_retrieval.formats.queries import query_rows
+from rbot_retrieval.formats.queries import label_rows, query_rows
 from rbot_retrieval.model.suite import Query
 from rbot_retrieval.system.errors import RbotError
 

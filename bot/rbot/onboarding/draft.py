@@ -14,10 +14,11 @@ from rbot.onboarding.jinja import render
 from rbot.onboarding.survey import FoundSuite, find_corpora, find_suites, project_files, with_labels
 from rbot_analyzers.wording import code, count, some
 from rbot_retrieval.formats.corpus import read_corpus
-from rbot_retrieval.formats.suite import read_suite, write_queries
+from rbot_retrieval.formats.records import write_queries
+from rbot_retrieval.formats.suite import read_suite
 from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.model.suite import Suite
-from rbot_retrieval.pipeline.locating.names import Names
+from rbot_retrieval.pipeline.locating.hits import Names
 from rbot_retrieval.system import globs
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.workspace import Workspace

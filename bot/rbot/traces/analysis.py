@@ -11,7 +11,7 @@ from rbot_analyzers.report.traces import TrafficReport
 from rbot_analyzers.traces.analysis import TrafficOptions, analyse
 from rbot_analyzers.traces.signals import Thresholds
 from rbot_analyzers.traces.workload import Scores
-from rbot_retrieval.traces.records import SkippedLines
+from rbot_retrieval.traces.files import SkippedLines
 
 if TYPE_CHECKING:
     from rbot.project.versions import Project

@@ -18,11 +18,10 @@ from rbot_retrieval.system.atomic import replacing
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.workspace import Progress, no_progress
 from rbot_retrieval.text.quotes import normalize
-from rbot_retrieval.traces.files import read_traces
+from rbot_retrieval.traces.files import SkippedLines, holds_records, json_records, read_traces
 from rbot_retrieval.traces.lines import VERSION_KEY, line_of
 from rbot_retrieval.traces.model import Trace
 from rbot_retrieval.traces.privacy import texts_of, without_passages
-from rbot_retrieval.traces.records import SkippedLines, holds_records, json_records
 
 _SUFFIXES = JSON_SUFFIXES | {".csv", ".tsv", ".txt", ".log"}
 

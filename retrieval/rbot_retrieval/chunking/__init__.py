@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from rbot_retrieval.pipeline.chunker import ChunkerSpec
+from rbot_retrieval.pipeline.parts import ChunkerSpec
 from rbot_retrieval.system.registry import Registry
 
 CHUNKERS: Registry[type[ChunkerSpec]] = Registry(
     "rbot.chunkers",
     {
         "fixed": "chunking.sized:Fixed",
-        "recursive": "chunking.recursive:Recursive",
-        "markdown": "chunking.markdown:Markdown",
+        "recursive": "chunking.sized:Recursive",
+        "markdown": "chunking.sized:Markdown",
         "python": "chunking.python:PythonChunker",
         "file": "chunking.file:FileChunker",
     },

@@ -12,9 +12,8 @@ from rbot_retrieval.formats.snapshot import is_snapshot, snapshot_hits
 from rbot_retrieval.model.chunks import Chunks
 from rbot_retrieval.model.documents import Corpus, Place
 from rbot_retrieval.model.runs import Hit
-from rbot_retrieval.pipeline.chunker import ChunkerSpec
 from rbot_retrieval.pipeline.locating import chunks_from_hits
-from rbot_retrieval.pipeline.parts import Traits
+from rbot_retrieval.pipeline.parts import ChunkerSpec, Traits
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.workspace import Workspace
 

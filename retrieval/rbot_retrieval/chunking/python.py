@@ -10,8 +10,8 @@ from rbot_retrieval.formats.hits import parse_chunk
 from rbot_retrieval.model.chunks import Chunks
 from rbot_retrieval.model.documents import Corpus, Document
 from rbot_retrieval.model.runs import Hit
-from rbot_retrieval.pipeline.chunker import ChunkerSpec
 from rbot_retrieval.pipeline.locating import chunks_from_hits
+from rbot_retrieval.pipeline.parts import ChunkerSpec
 from rbot_retrieval.pipeline.stage import UnavailableError
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.redaction import redact

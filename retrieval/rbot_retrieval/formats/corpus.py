@@ -42,12 +42,12 @@ _RECORD = Fields(
 
 class CorpusFile(NamedTuple):
     name: str
-    """Its path as the config would write it."""
+    """The file's path as the config would write it."""
     id: str
     path: Path
 
     def text(self) -> str:
-        """Its content, decoded, with line ends read as `\\n`."""
+        """The file's content, decoded, with line ends read as `\\n`."""
         return read_text(self.path, self.name, limits.MAX_DOCUMENT_BYTES)
 
 

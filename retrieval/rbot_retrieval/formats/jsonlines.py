@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +24,7 @@ def holds_json(path: Path, name: str) -> bool:
     """Whether a file is JSON or JSON lines, by its name or else by how it begins."""
     if suffix_of(name) in JSON_SUFFIXES:
         return True
-    return any(_OPENING.match(line) for _, line in _first(_uncommented(path, name)))
+    return any(_OPENING.match(line) for _, line in islice(_uncommented(path, name), 1))
 
 
 def read_json(path: Path, name: str) -> Iterator[tuple[int, Any]]:
@@ -34,7 +34,7 @@ def read_json(path: Path, name: str) -> Iterator[tuple[int, Any]]:
     that each span several lines. Blank lines and comment lines between JSON lines are skipped.
     """
     lines = _uncommented(path, name)
-    for first in _first(lines):
+    for first in islice(lines, 1):
         if _spans_lines(first[1]):
             yield from ((r.line, r.value) for r in json_records(read_text(path, name), name))
         else:
@@ -58,11 +58,6 @@ def json_line(value: object) -> str:
 def without_line_ends(dumped: str) -> str:
     """JSON with an escape for each character that editors and `splitlines` take for a line end."""
     return re.sub("[\x85\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", dumped)
-
-
-def _first(lines: Iterator[tuple[int, str]]) -> list[tuple[int, str]]:
-    first = next(lines, None)
-    return [] if first is None else [first]
 
 
 def _uncommented(path: Path, name: str) -> Iterator[tuple[int, str]]:

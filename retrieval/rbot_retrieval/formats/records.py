@@ -177,8 +177,8 @@ def with_blank_grade(cells: dict[str, str], columns: Iterable[str]) -> dict[str,
 
 def as_grade(value: object) -> float:
     """A grade, kept as it is written: 0.2 stays 0.2, and 2 stays a whole number."""
-    said = _VERDICTS.get(value.strip().lower(), value) if isinstance(value, str) else value
-    grade = as_number(said, "the grade")
+    number = _VERDICTS.get(value.strip().lower(), value) if isinstance(value, str) else value
+    grade = as_number(number, "the grade")
     return int(grade) if grade.is_integer() else grade
 
 

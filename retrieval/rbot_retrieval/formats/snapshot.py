@@ -83,13 +83,15 @@ def snapshot_documents(snapshot: Mapping[str, Any], source: Place) -> Iterator[D
     for hit in snapshot_hits(snapshot):
         if hit.doc is None or hit.text is None:
             raise ValueError("each chunk of a snapshot needs its `doc_uri` and its `text`")
-        pieces[hit.doc].append(_sequel(last[hit.doc], hit.text) if hit.doc in last else hit.text)
+        pieces[hit.doc].append(
+            _continuation(last[hit.doc], hit.text) if hit.doc in last else hit.text
+        )
         last[hit.doc] = hit.text
     for doc, texts in pieces.items():
         yield Document(doc, "".join(texts), source=source._replace(line=1))
 
 
-def _sequel(before: str, text: str) -> str:
+def _continuation(before: str, text: str) -> str:
     """What a chunk adds to the one before it."""
     opening = text[:_MIN_OVERLAP]
     at = before.find(opening, 1) if len(opening) == _MIN_OVERLAP else -1

@@ -8,9 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from rbot_retrieval.formats.fields import error_at, folded, listing
-from rbot_retrieval.formats.qrels import label_rows
-from rbot_retrieval.formats.queries import query_rows
-from rbot_retrieval.formats.records import id_for, parse_label, parse_query, write_queries
+from rbot_retrieval.formats.queries import label_rows, query_rows
+from rbot_retrieval.formats.records import id_for
 from rbot_retrieval.formats.text import decoding
 from rbot_retrieval.model.documents import Place
 from rbot_retrieval.model.suite import Label, Query, Suite
@@ -18,16 +17,6 @@ from rbot_retrieval.system import globs
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.workspace import Workspace
 from rbot_retrieval.text.quotes import normalize
-
-__all__ = [
-    "build_suite",
-    "parse_label",
-    "parse_query",
-    "read_labels",
-    "read_queries",
-    "read_suite",
-    "write_queries",
-]
 
 _EASILY_MISSPELLED = ("labels", "relevant_doc_ids", "stratum", "filters", "quote", "grade", "pin")
 

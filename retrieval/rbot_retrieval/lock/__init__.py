@@ -36,7 +36,7 @@ class CorpusPrint:
         return cls({bucket: digest_of(items) for bucket, items in buckets.items()}, bucketed=True)
 
     def agrees_on(self, doc: str, other: CorpusPrint) -> bool:
-        """Whether a document is known to be the same in both."""
+        """Whether a document is known to be equal in this corpus and in `other`."""
         key = _bucket(doc) if self.bucketed else doc
         return self.bucketed == other.bucketed and self.hashes.get(key, "") == other.hashes.get(key)
 
@@ -53,7 +53,7 @@ class Fingerprints:
     parts: Mapping[str, str]
     """A hash of the settings of `chunker` and of each `stages.NAME`."""
     files: Mapping[str, str]
-    """A hash of each file that those read."""
+    """A hash of each file that the chunker and the stages read."""
     corpus: CorpusPrint | None
 
     def differences(self, other: Fingerprints) -> list[str]:
@@ -64,7 +64,7 @@ class Fingerprints:
         return names if self.corpus == other.corpus else [*names, "corpus"]
 
     def is_same_pipeline(self, other: Fingerprints) -> bool:
-        """Whether at most the documents differ."""
+        """Whether the two pipelines differ in nothing but their documents."""
         return set(self.differences(other)) <= {"corpus"}
 
 
@@ -108,7 +108,7 @@ class Lock:
         return Run(self.inputs.k, {query: entry.result for query, entry in self.queries.items()})
 
     def records(self, entries: Mapping[str, LockedQuery]) -> bool:
-        """Whether these are the lock's entries, apart from a surplus that it does not record."""
+        """Whether `entries` equal the lock's, apart from a surplus that the lock lacks."""
         return entries.keys() == self.queries.keys() and all(
             own
             == (replace(entries[query], surplus=None) if own.surplus is None else entries[query])

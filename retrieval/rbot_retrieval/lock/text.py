@@ -7,7 +7,6 @@ between them it merges them.
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -22,7 +21,6 @@ VERSION = 2
 _ABOUT = "Written by `rbot snapshot`. On a merge conflict, run it again."
 _FIX = "Run `rbot snapshot` to write it again."
 _CONFLICT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
-_DOCUMENT_LINE = re.compile(r'\{"doc":"([^"\\]*)","hash":"(\w+)"\}')
 _MAX_HEADER = 4096
 _MAX_LABEL_SIZE = 100_000_000
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -110,7 +108,7 @@ def refuse_newer(path: Path) -> None:
 
 @lru_cache(maxsize=1)
 def parse_lock(content: bytes, name: str) -> Lock:
-    """The last lock is remembered, since the base's and the head's are often the same."""
+    """The lock in these bytes. The last is cached, as the base's often equals the head's."""
     k: int | None = None
     usual_surplus: Surplus | None = None
     observed = False
@@ -146,10 +144,6 @@ def _records(content: bytes, name: str) -> Iterator[tuple[int, Any]]:
     headed = False
     for number, line in enumerate(content.decode("utf-8-sig", "replace").split("\n"), 1):
         if not line or line.isspace():
-            continue
-        # Most lines of a large lock are these, and they need no JSON parser.
-        if headed and (plain := _DOCUMENT_LINE.fullmatch(line)):
-            yield number, {"doc": plain[1], "hash": plain[2]}
             continue
         if line.startswith(_CONFLICT_MARKERS):
             fix = "Run `rbot snapshot`: it replaces the file, markers and all."
@@ -194,10 +188,6 @@ def _surplus(hits: Any, size: Any) -> Surplus:
 
 
 def _hit(doc: Any, start: Any, end: Any, text_hash: Any, more: Any = None) -> Hit:
-    if more is None and type(doc) is type(text_hash) is str and type(start) is type(end) is int:
-        if not 0 <= start <= end:
-            raise ValueError(start)
-        return Hit(doc, start, end, None, None, None, None, text_hash)
     if (start, end) != (None, None) and not 0 <= _typed(start, int) <= _typed(end, int):
         raise ValueError(start)
     hit = Hit(_optional(doc, str), start, end, digest=_optional(text_hash, str))

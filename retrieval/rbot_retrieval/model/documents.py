@@ -39,11 +39,11 @@ class Document:
     timestamp: str | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
     source: Place | None = field(default=None, compare=False)
-    """The file that holds it, with a line if it is one record of that file."""
+    """The document's file, with a line if the document is one record of that file."""
     line_marks: tuple[tuple[int, int], ...] = field(default=(), compare=False)
     """Rising `(offset, source line)` pairs, where the text was extracted from markup."""
     plugin: str | None = field(default=None, compare=False)
-    """The name and version of the plug-in that read it."""
+    """The name and version of the plug-in that read the document."""
 
     def place_of(self, offset: int) -> Place | None:
         """The file and line at which the character at `offset` was written."""

@@ -44,7 +44,10 @@ class Condition:
     """A tuple for `in`, and otherwise one value. Dates are ISO 8601 strings."""
 
     def holds(self, actual: object) -> bool:
-        """A list meets it if any item does, but `ne` if none is equal. None meets only `ne`."""
+        """Whether a value meets the condition. None meets only `ne`.
+
+        A list meets `ne` if no item is equal, and any other operator if some item does.
+        """
         items = actual if isinstance(actual, list | tuple) else () if actual is None else (actual,)
         if self.op in _ORDERS:
             pairs = (_comparable(item, self.value) for item in items)
@@ -158,7 +161,7 @@ def _number(value: object) -> float | None:
 
 
 def _comparable(actual: object, wanted: object) -> tuple[Any, Any] | None:
-    """The two as numbers, else as moments, else as strings."""
+    """Both values as numbers, else as moments, else as strings."""
     left, right = _number(actual), _number(wanted)
     if left is not None and right is not None:
         return left, right

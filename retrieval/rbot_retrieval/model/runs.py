@@ -23,18 +23,18 @@ class Hit(NamedTuple):
     end: int | None = None
     score: float | None = None
     id: str | None = None
-    """The retriever's own id for it."""
+    """The retriever's own id for the hit."""
     text: str | None = None
-    """Its text, only where that is not the document's slice."""
+    """The hit's text, only where it differs from the document's slice."""
     metadata: Mapping[str, Any] | None = None
-    """Metadata of its own, beyond its document's."""
+    """The hit's own metadata, beyond its document's."""
     digest: str | None = None
-    """The hash of its text. With `length`, it stands in for the text of a hit from a lock."""
+    """The hash of the text. With `length`, it stands in for the text of a hit from a lock."""
     length: int | None = None
 
     @property
     def name(self) -> str:
-        """What to call it in a message."""
+        """The name to show in a message."""
         return self.doc or self.id or "(unnamed)"
 
     @property
@@ -48,18 +48,18 @@ class Hit(NamedTuple):
 
     @property
     def is_blank(self) -> bool:
-        """Whether it came with a text that holds nothing to read."""
+        """Whether the hit came with a text that holds nothing to read."""
         return self.text is not None and not self.text.strip()
 
     def text_in(self, corpus: Corpus | None) -> str | None:
-        """Its text, given the corpus that it was retrieved from."""
+        """The hit's text, given the corpus that it was retrieved from."""
         if self.text is not None or corpus is None or self.start is None:
             return self.text
         document = corpus.get(self.doc)
         return None if document is None else document.text[self.start : self.end]
 
     def digest_in(self, corpus: Corpus | None) -> str | None:
-        """A short hash of its text that ignores differences in white space."""
+        """A short hash of the hit's text that ignores differences in white space."""
         if self.digest is not None:
             return self.digest
         text = self.text_in(corpus)
@@ -78,7 +78,7 @@ class Surplus(NamedTuple):
 
     hits: int = 0
     size: int = 0
-    """In characters."""
+    """The total length of the surplus hits, in characters."""
 
 
 NO_SURPLUS = Surplus()
@@ -121,7 +121,7 @@ class Result:
     """None for a result from a lock that does not record it."""
 
     def surplus_differs(self, other: Result) -> bool:
-        """Whether the two are known to differ in how much they hold beyond `k`."""
+        """Whether two results are known to differ in how much they hold beyond `k`."""
         return None not in (self.surplus, other.surplus) and self.surplus != other.surplus
 
 

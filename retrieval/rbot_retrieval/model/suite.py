@@ -33,7 +33,7 @@ class Label:
     merged_into: str | None = None
     """The `t1:` hash of a larger chunk that is known to hold this one's text."""
     labeled_by: str | None = None
-    """Who judged it: `human`, `human:NAME`, `model:NAME` or `synthetic:NAME`."""
+    """Who made the label: `human`, `human:NAME`, `model:NAME` or `synthetic:NAME`."""
     extra: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """Fields that rbot does not use, kept for conversions."""
     source: Place | None = field(default=None, compare=False)
@@ -59,7 +59,7 @@ class Query:
     stratum: str | None = None
     filters: Mapping[str, Any] = field(default_factory=dict)
     origin: Mapping[str, Any] = field(default_factory=dict, compare=False)
-    """How it came to be. `kind` is `person`, `model`, `forge` or `production`."""
+    """How the query was made. `kind` is `person`, `model`, `forge` or `production`."""
     extra: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """Fields that rbot does not use, kept for conversions."""
     source: Place | None = field(default=None, compare=False)

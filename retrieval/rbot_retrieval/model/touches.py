@@ -14,7 +14,7 @@ class Touch(NamedTuple):
     end: int
     """Offsets in the label's normalised text. A label without text has the one position 0."""
     at: int
-    """Where that part begins in the hit."""
+    """Where the label's part begins in the hit."""
     inside: bool
     """Whether the whole hit lies inside the label."""
 
@@ -22,7 +22,7 @@ class Touch(NamedTuple):
 class Found(NamedTuple):
     rank: int
     offset: int
-    """How many of that hit's characters have to be read."""
+    """How many characters of the hit at `rank` must be read to find the label."""
 
 
 @lru_cache(maxsize=1024)

@@ -34,7 +34,7 @@ class BuiltStage(StageSpec, ABC):
     """A stage that reads an index."""
 
     build: CommandLine | None = None
-    """The command that makes its index. rbot runs it for each version, in a copy of the tree."""
+    """The command that makes the stage's index, run for each version in a copy of the tree."""
     build_timeout: float = Field(default=1800, gt=0)
     """The most seconds for `build`."""
     python: str | None = None

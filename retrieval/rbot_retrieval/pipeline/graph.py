@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
 
-from rbot_retrieval.pipeline.chunker import ChunkerSpec
-from rbot_retrieval.pipeline.parts import Part, Traits
+from rbot_retrieval.pipeline.parts import ChunkerSpec, Part, Traits
 from rbot_retrieval.pipeline.stage import StageSpec
 from rbot_retrieval.system.errors import RbotError
 

@@ -1,50 +1,54 @@
-"""What chunkers and stages say about themselves, so that a check knows what it may assume."""
+"""Chunkers and stages as config, with the traits that tell a check what it may assume."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+from rbot_retrieval.model.chunks import Chunks
+from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.system.registry import plugin_of
 from rbot_retrieval.system.settings import Settings
+from rbot_retrieval.system.workspace import Workspace
 
 
 @dataclass(frozen=True, slots=True)
 class Traits:
     reads: tuple[str, ...] = ()
-    """Paths and globs of the project's files that it reads. The lock fingerprints them."""
+    """Paths and globs of the project's files that the part reads. The lock fingerprints them."""
     index: tuple[str, ...] = ()
     """The files and folders that hold an index which something else made."""
     reads_anything: bool = False
     """User code without `watch`: any file may matter, beyond those in `reads`."""
     user_code: bool = False
     replayable: bool = True
-    """Whether it may be run on other versions of the tree."""
+    """Whether the part may be run on other versions of the tree."""
     external: bool = False
-    """Whether it asks a store or a service, which can change while no file does."""
+    """Whether the part asks a store or a service, which can change while no file does."""
     store: bool = False
-    """Whether that store holds its own copy of the documents, which git cannot roll back."""
+    """Whether the part's store holds its own copy of the documents, which git cannot roll back."""
     builds: bool = False
-    """Whether a `build` command makes its index."""
+    """Whether a `build` command makes the part's index."""
     saved: bool = False
-    """Whether it looks up saved results, and so cannot answer a new query."""
+    """Whether the part looks up saved results, and so cannot answer a new query."""
     self_contained: bool = False
-    """Whether it is an app of its own, which sees no chunks and may give fewer hits than asked."""
+    """Whether the part is a whole app, which sees no chunks and may give fewer hits than asked."""
     any_language: bool = False
-    """Whether packages of languages other than Python can change its results."""
+    """Whether packages of languages other than Python can change the part's results."""
     searches_chunks: bool = False
-    """Whether it searches the chunker's chunks, and applies a query's filters as rbot does."""
+    """Whether the part searches the chunker's chunks, and applies filters as rbot does."""
     matching: Literal["lexical", "dense"] | None = None
     """How a source finds its hits, if that is known."""
     extra: str | None = None
-    """The extra of rbot that holds its client."""
+    """The extra of rbot that holds the part's client library."""
 
 
 class Part(Settings):
     """The config of a chunker or a stage."""
 
     TRAITS: ClassVar[Traits] = Traits()
-    """The traits that hold whatever its settings are."""
+    """The traits that hold whatever the part's settings are."""
 
     type: str
 
@@ -54,7 +58,7 @@ class Part(Settings):
 
     @property
     def own_traits(self) -> Traits:
-        """`TRAITS`, and those that follow from its settings. A `build` adds to them."""
+        """`TRAITS` and the traits that follow from the settings, before any `build`."""
         return self.TRAITS
 
     def identity(self) -> dict[str, Any]:
@@ -79,3 +83,11 @@ OPERATIONAL_KEYS = {
     "replay",
     "watch",
 }
+
+
+class ChunkerSpec(Part, ABC):
+    """The config's `[chunker]` table."""
+
+    @abstractmethod
+    def cut(self, corpus: Corpus, workspace: Workspace) -> Chunks:
+        """Every document's chunks, with exact spans."""

@@ -67,7 +67,7 @@ class StageContext:
     chunks: Callable[[], Chunks]
     """Cuts the corpus on first use. Without a corpus it raises an error that names the stage."""
     rankings: tuple[str, ...] = ()
-    """The names of the inputs that give it hits, which for a router are its lanes."""
+    """The names of the inputs that give the stage hits, which for a router are its lanes."""
     reuse: bool = True
     """False while time or noise is measured: nothing about a query may come from the cache."""
 
@@ -91,24 +91,24 @@ class StageSpec(Part, ABC):
 
     ROLE: ClassVar[Role] = "source"
 
-    inputs: tuple[str, ...] = Field(default=(), description="The stages that it reads.")
+    inputs: tuple[str, ...] = Field(default=(), description="The stages that this stage reads.")
     depth: int | None = Field(
         default=None,
         ge=1,
-        description="How many hits it passes on. By default `k` for the output, else at least 100.",
+        description="How many hits to pass on. By default `k` for the output, else at least 100.",
     )
     revision: str | None = Field(
         default=None,
-        description="Names what files cannot show, such as a hosted model. Change it with that.",
+        description="A version for what files cannot show, such as a hosted model. Update it.",
     )
 
     @property
     def kind(self) -> Role:
-        """The role that it plays in the graph."""
+        """The role that the stage plays in the graph."""
         return self.ROLE
 
     def cache_key(self, context: StageContext) -> object:
-        """What its replies depend on beyond its settings, files, chunks and requests, as JSON.
+        """What the stage's replies depend on beyond settings, files, chunks and requests, as JSON.
 
         None turns caching off. It is only asked of rbot's own stages, and never of one that
         runs user code or is external.
@@ -116,7 +116,7 @@ class StageSpec(Part, ABC):
         return ()
 
     def check_inputs(self, rankings: Sequence[str]) -> None:
-        """Raise `RbotError` if its settings do not fit the inputs that give it hits."""
+        """Raise `RbotError` if the stage's settings do not fit the inputs that give it hits."""
 
     @abstractmethod
     def open(self, context: StageContext) -> Stage:

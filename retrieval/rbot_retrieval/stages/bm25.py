@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
@@ -17,7 +17,7 @@ from rbot_retrieval.model.chunks import Chunks
 from rbot_retrieval.model.filters import allowed_chunks, parse_filters
 from rbot_retrieval.pipeline.parts import Traits
 from rbot_retrieval.pipeline.stage import Reply, Request, Stage, StageContext, StageSpec
-from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.stages.light import PerQuery
 from rbot_retrieval.text.terms import Analyzer
 
 _UNSTEMMED = ("chinese", "japanese", "korean", "thai", "none")
@@ -76,7 +76,7 @@ class Bm25(StageSpec):
         build = _lucene if self.variant == "lucene" else _rank_bm25
         weights = build(self, texts, vocabulary) if vocabulary else None
         progress(task, total, total)
-        return _Index(chunks, analyzer, vocabulary, weights)
+        return PerQuery(_Index(chunks, analyzer, vocabulary, weights).search)
 
     def analyzer(self) -> Analyzer:
         """What turns a text into this stage's terms."""
@@ -134,7 +134,7 @@ def _rank_bm25(spec: Bm25, texts: list[list[int]], vocabulary: Mapping[str, int]
     return _Weights(values, counts.indices, counts.indptr, floors)
 
 
-class _Index(Stage):
+class _Index:
     def __init__(
         self,
         chunks: Chunks,
@@ -148,14 +148,8 @@ class _Index(Stage):
         self._weights = weights
         self._allowed = lru_cache(64)(lambda conditions: allowed_chunks(chunks, conditions))
 
-    def run(self, requests: Sequence[Request]) -> list[Reply]:
-        return [self._search(request) for request in requests]
-
-    def _search(self, request: Request) -> Reply:
-        try:
-            conditions = parse_filters(request.query.filters)
-        except RbotError as error:
-            return Reply(error=str(error))
+    def search(self, request: Request) -> Reply:
+        conditions = parse_filters(request.query.filters)
         known, weights = self._vocabulary, self._weights
         terms = [known[term] for term in self._analyzer.terms(request.query.text) if term in known]
         if not terms or weights is None:

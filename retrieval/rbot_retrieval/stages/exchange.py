@@ -108,14 +108,14 @@ class Exchange:
         numbers = all(isinstance(item, int | float) for item in items)
         return numbers and sorted(map(str, items)) != sorted(map(_handle, self._given))
 
-    def _restored(self, hit: Hit, namesakes: list[Hit]) -> Hit:
-        """The hit that it was given, if this is one. Code that cut its text made a new one."""
-        for given in namesakes:
+    def _restored(self, hit: Hit, same_id: list[Hit]) -> Hit:
+        """The input hit that user code returned, or `hit` itself if the code changed it."""
+        for given in same_id:
             same_text = hit.text in (None, given.text_in(self._corpus) or "")
             same_span = hit.start in (None, given.start) and hit.end in (None, given.end)
             if same_text and same_span and hit.doc in (None, given.doc):
                 # Several chunks may bear their document's id. Each is taken in turn.
-                namesakes.append(namesakes.pop(namesakes.index(given)))
+                same_id.append(same_id.pop(same_id.index(given)))
                 return given._replace(score=hit.score, metadata=hit.metadata or given.metadata)
         return hit
 

@@ -97,7 +97,8 @@ class Expand(LightStage):
         """The other documents that a hit links to."""
         named = field_of(self.links, hit, corpus) if self.links else None
         names = [] if named is None else named if isinstance(named, list | tuple) else [named]
-        docs = [doc for name in names if (doc := _named(str(name), hit.name, corpus))]
+        found = (n if n in corpus else _at_path(n, hit.name, corpus) for n in map(str, names))
+        docs = [doc for doc in found if doc]
         if self.markdown_links:
             paths = map(unquote, _MARKDOWN_LINK.findall(hit.text_in(corpus) or ""))
             docs += (doc for path in paths if (doc := _at_path(path, hit.name, corpus)))
@@ -112,10 +113,6 @@ def _joined(hit: Hit, near: list[int], chunks: Chunks) -> Hit:
         max(hit.end, int(chunks.ends[near[-1]])),
     )
     return Hit(hit.doc, start, end, hit.score, metadata=hit.metadata)
-
-
-def _named(name: str, origin: str, corpus: Corpus) -> str | None:
-    return name if name in corpus else _at_path(name, origin, corpus)
 
 
 def _at_path(path: str, origin: str, corpus: Corpus) -> str | None:

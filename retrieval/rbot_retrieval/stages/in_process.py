@@ -32,10 +32,10 @@ class InProcess(AnyRole):
             caller = Caller(self.function, self.role, {})
         except TargetError as error:
             raise RbotError(f"Stage `{context.name}`: {error}") from None
-        return UserStage(_Here(caller, context.workspace.root.resolve()), self.role, context)
+        return UserStage(_LocalRunner(caller, context.workspace.root.resolve()), self.role, context)
 
 
-class _Here:
+class _LocalRunner:
     def __init__(self, caller: Caller, root: Path) -> None:
         self._caller, self._root = caller, root
 

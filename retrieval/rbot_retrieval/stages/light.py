@@ -1,4 +1,4 @@
-"""What the stages share that only rearrange hits or rewrite a query."""
+"""The base of stages that need no index: they rearrange hits or rewrite a query."""
 
 from __future__ import annotations
 
@@ -7,25 +7,16 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Annotated, Any
 
-from pydantic import AfterValidator
-
 from rbot_retrieval.model.filters import parse_filters
 from rbot_retrieval.model.runs import Hit
 from rbot_retrieval.pipeline.stage import Reply, Request, Stage, StageContext, StageSpec
 from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.settings import parsed_by
 
 BY_RANK = "was given hits without scores in their order, and used 1/rank instead"
 
 
-def _valid(where: dict[str, Any]) -> dict[str, Any]:
-    try:
-        parse_filters(where)
-    except RbotError as error:
-        raise ValueError(f"{error.problem} {error.fix}") from None
-    return where
-
-
-Where = Annotated[dict[str, Any], AfterValidator(_valid)]
+Where = Annotated[dict[str, Any], parsed_by(parse_filters)]
 
 
 class LightStage(StageSpec, ABC):
@@ -35,14 +26,16 @@ class LightStage(StageSpec, ABC):
         return None
 
     def open(self, context: StageContext) -> Stage:
-        return _Each(lambda request: self.answer(request, context))
+        return PerQuery(lambda request: self.answer(request, context))
 
     @abstractmethod
     def answer(self, request: Request, context: StageContext) -> Reply:
         """The reply to one query."""
 
 
-class _Each(Stage):
+class PerQuery(Stage):
+    """An open stage that answers each request with one call of a function."""
+
     def __init__(self, answer: Callable[[Request], Reply]) -> None:
         self._answer = answer
 

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from pydantic import Field
 
 from rbot_retrieval.formats.fields import listing
 from rbot_retrieval.formats.runs import read_run
-from rbot_retrieval.model.runs import Hit
 from rbot_retrieval.pipeline.built import BuiltStage
 from rbot_retrieval.pipeline.parts import Traits
-from rbot_retrieval.pipeline.stage import Reply, Request, Stage, StageContext
+from rbot_retrieval.pipeline.stage import Reply, Stage, StageContext
+from rbot_retrieval.stages.light import PerQuery
 
 
 class SavedRun(BuiltStage):
@@ -29,19 +28,10 @@ class SavedRun(BuiltStage):
         return None
 
     def open(self, context: StageContext) -> Stage:
-        return _Saved(read_run(context.workspace.path(self.path), self.path), self.path)
-
-
-class _Saved(Stage):
-    def __init__(self, run: Mapping[str, tuple[Hit, ...]], name: str) -> None:
-        self._run = run
-        self._absent = Reply(
-            warnings=(
-                f"has no results in {name}, whose queries are {listing(sorted(run), 3)}, "
-                "for some queries, which score 0",
-            )
+        run = read_run(context.workspace.path(self.path), self.path)
+        warning = (
+            f"has no results in {self.path}, whose queries are {listing(sorted(run), 3)}, "
+            "for some queries, which score 0"
         )
-
-    def run(self, requests: Sequence[Request]) -> list[Reply]:
-        found = (self._run.get(request.query.id) for request in requests)
-        return [self._absent if hits is None else Reply(hits) for hits in found]
+        replies = {query: Reply(hits) for query, hits in run.items()}
+        return PerQuery(lambda request: replies.get(request.query.id, Reply(warnings=(warning,))))

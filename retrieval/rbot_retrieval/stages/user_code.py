@@ -17,7 +17,7 @@ from rbot_retrieval.worker import CallResult, command_program
 from rbot_retrieval.worker.settings import UserCode, UserPython
 
 
-class Answerer(Protocol):
+class CallRunner(Protocol):
     """What runs user code: a pool of workers, or this process."""
 
     def map(self, requests: Sequence[Mapping[str, Any]]) -> Sequence[CallResult]: ...
@@ -27,7 +27,7 @@ class Answerer(Protocol):
 
 class AnyRole(StageSpec, ABC):
     role: Role = Field(
-        default="source", description="What it does, which decides what it is given and returns."
+        default="source", description="The stage's job, which decides what it takes and returns."
     )
 
     @property
@@ -67,16 +67,16 @@ class Command(UserCode, AnyRole, BuiltStage):
 
 class UserStage(Stage):
     def __init__(
-        self, answerer: Answerer, role: Role, context: StageContext, concurrency: int = 1
+        self, runner: CallRunner, role: Role, context: StageContext, concurrency: int = 1
     ) -> None:
-        self._answerer, self._role, self._context = answerer, role, context
+        self._runner, self._role, self._context = runner, role, context
         self.batch_size = 1 if concurrency == 1 else 16 * concurrency
 
     def run(self, requests: Sequence[Request]) -> list[Reply]:
         context = self._context
         asked = [Exchange(each, self._role, context.corpus, context.rankings) for each in requests]
-        outcomes = self._answerer.map([each.arguments() for each in asked])
+        outcomes = self._runner.map([each.arguments() for each in asked])
         return [each.reply(outcome) for each, outcome in zip(asked, outcomes, strict=True)]
 
     def close(self) -> None:
-        self._answerer.close()
+        self._runner.close()

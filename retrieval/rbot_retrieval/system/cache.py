@@ -48,7 +48,7 @@ class Cache:
             return found
         wanted = {self._stored(key): key for key in keys}
         stored, now, aged = list(wanted), _hour(), []
-        with _forgiving(self._file), _connect(self._file) as database:
+        with _ignoring_errors(self._file), _connect(self._file) as database:
             for at in range(0, len(stored), _KEYS_PER_STATEMENT):
                 batch = stored[at : at + _KEYS_PER_STATEMENT]
                 marks = ",".join("?" * len(batch))
@@ -69,7 +69,7 @@ class Cache:
             return
         now = _hour()
         entries = ((self._stored(key), value) for key, value in values.items())
-        with _forgiving(self._file):
+        with _ignoring_errors(self._file):
             self._file.parent.mkdir(parents=True, exist_ok=True)
             with _connect(self._file) as database:
                 database.executemany(
@@ -106,7 +106,7 @@ def _connect(file: Path) -> Iterator[sqlite3.Connection]:
 
 
 @contextmanager
-def _forgiving(file: Path) -> Iterator[None]:
+def _ignoring_errors(file: Path) -> Iterator[None]:
     """Give up on any error. A damaged file is removed, so that the next run starts a new one."""
     try:
         yield

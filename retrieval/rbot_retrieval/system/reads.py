@@ -24,16 +24,16 @@ class Reads:
     spawned: bool = False
     """Whether the repository's own code started another program, whose reads may be unseen."""
     opened: frozenset[str] = frozenset()
-    """The files that it imported or opened, or tried to, other than those that it wrote first."""
+    """The files that user code imported or opened, or tried to, unless it wrote them first."""
     probed: frozenset[str] = frozenset()
-    """The paths of which it only asked whether they exist."""
+    """The paths of which user code only asked whether they exist."""
     folders: frozenset[str] = frozenset()
-    """The folders that it listed."""
+    """The folders that user code listed."""
     written: frozenset[str] = frozenset()
     escaped: frozenset[str] = frozenset()
-    """The files of the working tree that it opened although it ran in a copy."""
+    """The files of the working tree that user code opened although it ran in a copy."""
     variables: frozenset[str] = frozenset()
-    """The environment variables that it looked up by name."""
+    """The environment variables that user code looked up by name."""
 
     @property
     def files(self) -> frozenset[str]:

@@ -27,13 +27,13 @@ class Registry(Generic[T]):
     """Installed packages are searched only for a name that is not built in."""
 
     group: str
-    """The group of entry points through which a plug-in adds to it."""
+    """The group of entry points through which a plug-in adds to the registry."""
     built_in: Mapping[str, T | str]
     """Values, or `module:name` below `rbot_retrieval` for one that is imported on first use."""
     base: type = Callable  # type: ignore[assignment]
     """What a plug-in's class must derive from. By default a plug-in gives a function."""
     names: str = ".+"
-    """A pattern for the names that are its own, where two registries share a group."""
+    """A pattern for the names that belong to this registry, where two registries share a group."""
 
     def __contains__(self, name: str) -> bool:
         return name in self.built_in or name in self._installed()

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from rbot_retrieval.system.errors import RbotError
+
+T = TypeVar("T")
 
 
 class Settings(BaseModel):
@@ -20,14 +23,14 @@ class Settings(BaseModel):
     )
 
 
-def parsed_by(parse: Callable[[str], object]) -> AfterValidator:
-    """Holds a text to a parser, whose error and fix are then reported at the text's key."""
+def parsed_by(parse: Callable[[T], object]) -> AfterValidator:
+    """A validator that reports the parser's `RbotError` at the config key of the value."""
 
-    def check(text: str) -> str:
+    def check(value: T) -> T:
         try:
-            parse(text)
+            parse(value)
         except RbotError as error:
             raise ValueError(str(error)) from None
-        return text
+        return value
 
     return AfterValidator(check)

@@ -13,10 +13,11 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote, urlsplit
 
+from rbot_retrieval.system.limits import MAX_REPLY_BYTES
+
 if TYPE_CHECKING:
     import requests
 
-MAX_REPLY_BYTES = 64 * 2**20
 MAX_WAIT = 120.0
 """The longest `Retry-After`, in seconds, that is waited for."""
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")

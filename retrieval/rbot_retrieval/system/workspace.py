@@ -9,7 +9,7 @@ from pathlib import Path
 from rbot_retrieval.system.reads import ReadLog
 
 Progress = Callable[[str, int, int], None]
-"""Told a task's name, how much of it is done and its total."""
+"""Called with a task's name, how much of it is done and its total."""
 
 
 def no_progress(task: str, done: int, total: int) -> None:

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -87,11 +87,8 @@ class Searchable:
         if worth_an_index and len(needle) >= self._index.shortest:
             starts = sorted(start for _, start in self._index.candidates(needle))
             yield from (at for at in starts if squeezed.startswith(needle, at))
-            return
-        at = squeezed.find(needle)
-        while at >= 0:
-            yield at
-            at = squeezed.find(needle, at + 1)
+        else:
+            yield from occurrences(squeezed, needle)
 
     @cached_property
     def _index(self) -> BlockIndex:
@@ -185,11 +182,12 @@ def shared_part(quote: str, text: str) -> Shared | None:
         return Shared(0, len(quote), at)
     if min(len(quote), len(text)) < _MIN_SHARED_EDGE:
         return None
-    found = [_around(quote, text, edge, 0) for edge in _all(quote, text[:_MIN_SHARED_EDGE])]
+    edges = partial(occurrences, step=_MIN_SHARED_EDGE)
+    found = [_around(quote, text, edge, 0) for edge in edges(quote, text[:_MIN_SHARED_EDGE])]
     tail = len(text) - _MIN_SHARED_EDGE
-    found += [_around(quote, text, edge, tail) for edge in _all(quote, text[tail:])]
+    found += [_around(quote, text, edge, tail) for edge in edges(quote, text[tail:])]
     tail = len(quote) - _MIN_SHARED_EDGE
-    found += [_around(quote, text, tail, edge) for edge in _all(text, quote[tail:])]
+    found += [_around(quote, text, tail, edge) for edge in edges(text, quote[tail:])]
     # A part that stops while both go on is other text that merely begins alike. The same holds
     # for its start, unless so little comes before it that this may be a heading.
     running_on = [
@@ -201,11 +199,12 @@ def shared_part(quote: str, text: str) -> Shared | None:
     return max(running_on, key=lambda part: part.end - part.start, default=None)
 
 
-def _all(text: str, needle: str) -> Iterator[int]:
+def occurrences(text: str, needle: str, step: int = 1) -> Iterator[int]:
+    """Each offset of `needle` in the text that is at least `step` after the previous offset."""
     at = text.find(needle)
     while at >= 0:
         yield at
-        at = text.find(needle, at + len(needle))
+        at = text.find(needle, at + step)
 
 
 def _around(quote: str, text: str, in_quote: int, in_text: int) -> Shared:

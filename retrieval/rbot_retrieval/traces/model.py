@@ -12,12 +12,12 @@ from rbot_retrieval.text.quotes import normalize
 
 @dataclass(frozen=True, slots=True)
 class Trace:
-    """What was not recorded is None, which never counts as a failure."""
+    """One search in production. A field that was not recorded is None, and is no failure."""
 
     id: str
     query: str
     time: float | None = None
-    """When it began, in seconds since 1970 UTC."""
+    """When the search began, in seconds since 1970 UTC."""
     seconds: float | None = None
     hits: tuple[Hit, ...] | None = None
     """What was served, best first."""
@@ -26,7 +26,7 @@ class Trace:
     found: int | None = None
     """How many results there were, from a log that does not list them."""
     stages: tuple[StageRecord, ...] = ()
-    """Each stage comes after those that it reads."""
+    """Each stage comes after its inputs."""
     segments: Mapping[str, str] = field(default_factory=dict)
     filters: Mapping[str, Any] = field(default_factory=dict)
     error: str | None = None

@@ -20,14 +20,14 @@ class TraceSpan:
 
     key: Hashable
     parent: Hashable | None
-    """The key of the stage that called it."""
+    """The key of the calling stage."""
     name: str
     role: Role | None
     """None for a retriever: a source, unless it turns out to call other stages."""
     start: float
     end: float = 0.0
     inputs: tuple[str, ...] | None = None
-    """None leaves them to be inferred."""
+    """The stage's inputs, or None to infer them."""
     asked: str | None = None
     hits: tuple[Hit, ...] | None = None
     query: str | None = None

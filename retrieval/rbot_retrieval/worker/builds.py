@@ -18,8 +18,7 @@ from rbot_retrieval.system.errors import RbotError, refuse_full_disk
 from rbot_retrieval.system.redaction import redact_output
 from rbot_retrieval.system.workspace import Workspace
 from rbot_retrieval.worker.process import echo
-from rbot_retrieval.worker.programs import Program, command_program, interpreter
-from rbot_retrieval.worker.tether import Tether
+from rbot_retrieval.worker.programs import GuardedProcess, Program, command_program, interpreter
 
 _LAST_LINES = 20
 _MAX_LINE = 8192
@@ -32,17 +31,17 @@ class BuildError(RbotError):
     def __init__(self, problem: str, output: str = "") -> None:
         super().__init__(problem)
         self.output = output
-        """The end of what it printed, without secrets."""
+        """The end of what the build printed, without secrets."""
 
 
 def run_build(name: str, stage: BuiltStage, workspace: Workspace) -> None:
     """Run the command in the workspace. Raises `BuildError`, or `OSError` if the disk is full."""
     subject, printed = f"The build of stage `{name}`", deque[str](maxlen=_LAST_LINES)
     try:
-        tether = Tether(_program(stage, workspace))
+        guarded = GuardedProcess(_program(stage, workspace))
     except (RbotError, OSError) as error:
         raise BuildError(f"{subject} could not be started.", str(error)) from None
-    process, started = tether.process, time.monotonic()
+    process, started = guarded.process, time.monotonic()
     listener = Thread(target=_listen, args=(process.stdout, printed, workspace), daemon=True)
     task, limit, code = f"Building {name}, in seconds", ceil(stage.build_timeout), None
     try:
@@ -54,7 +53,7 @@ def run_build(name: str, stage: BuiltStage, workspace: Workspace) -> None:
             with suppress(subprocess.TimeoutExpired):
                 code = process.wait(_SECONDS_BETWEEN_REPORTS)
     finally:
-        tether.cut()
+        guarded.kill()
     workspace.progress(task, limit, limit)
     if code == 0:
         return

@@ -26,8 +26,7 @@ from rbot_retrieval.system.redaction import redact
 from rbot_retrieval.system.workspace import Workspace
 from rbot_retrieval.worker.guest.results import as_json
 from rbot_retrieval.worker.guest.server import PROTOCOL
-from rbot_retrieval.worker.programs import Program
-from rbot_retrieval.worker.tether import Tether
+from rbot_retrieval.worker.programs import GuardedProcess, Program
 
 _GRACE_SECONDS = 2
 _MAX_PRINTED_LINE = 8192
@@ -54,7 +53,7 @@ class Process:
     def __init__(self, program: Program) -> None:
         self._program = program
         try:
-            self._tether = Tether(program)
+            self._guarded = GuardedProcess(program)
         except OSError as error:
             raise RbotError(
                 f"`{program.name}` cannot be started: {error.strerror}.",
@@ -65,7 +64,7 @@ class Process:
         self._printed: deque[str] = deque(maxlen=40)
         self._awaited: str | None = None
         self._idle = self.was_asked = False
-        child = self._tether.process
+        child = self._guarded.process
         _thread(self._write, child.stdin)
         _thread(self._read, child.stdout)
         self._listener = _thread(self._listen, child.stderr)
@@ -73,7 +72,7 @@ class Process:
 
     @property
     def alive(self) -> bool:
-        return self._tether.process.poll() is None
+        return self._guarded.process.poll() is None
 
     def wait_until_ready(self, timeout: float) -> None:
         """A bad target raises `RbotError`, and code that fails to load `UnavailableError`."""
@@ -90,7 +89,7 @@ class Process:
         if ready["protocol"] == PROTOCOL and not ready.get("error"):
             self._idle = True
             return
-        self._tether.cut()
+        self._guarded.kill()
         problem = redact(str(ready.get("error")), self._program.workspace)
         if ready["protocol"] != PROTOCOL:
             raise RbotError(
@@ -124,13 +123,13 @@ class Process:
         return CallResult(reply["result"], seconds=seconds, warnings=notes)
 
     def close(self) -> None:
-        """End its input, give an idle process a moment to tidy up, and kill what is left."""
+        """End the worker's input, let it tidy up if it is idle, and kill what is left."""
         self._outgoing.put(None)
         try:
             with suppress(subprocess.TimeoutExpired):
-                self._tether.process.wait(_GRACE_SECONDS if self._idle else 0)
+                self._guarded.process.wait(_GRACE_SECONDS if self._idle else 0)
         finally:
-            self._tether.cut()
+            self._guarded.kill()
 
     def _send(self, message: Mapping[str, Any]) -> None:
         self._outgoing.put(as_json(message).encode() + b"\n")
@@ -143,13 +142,13 @@ class Process:
         if isinstance(message, dict):
             return message
         problem = message or self._ending()
-        self._tether.cut()
+        self._guarded.kill()
         self._listener.join(_GRACE_SECONDS)
         raise LostError(problem + self._last_words())
 
     def _ending(self) -> str:
         try:
-            code = self._tether.process.wait(_GRACE_SECONDS)
+            code = self._guarded.process.wait(_GRACE_SECONDS)
         except subprocess.TimeoutExpired:
             return "closed its output"
         if code >= 0:
@@ -162,8 +161,8 @@ class Process:
         lines = list(self._printed)
         # A stack trace has its cause at one end or the other, depending on the language.
         causes = [line for line in lines if "Error" in line or "Exception" in line]
-        said = redact(" ".join(causes[-1:] or lines[-2:]), self._program.workspace)
-        return f". It printed: {said}" if said else ""
+        output = redact(" ".join(causes[-1:] or lines[-2:]), self._program.workspace)
+        return f". It printed: {output}" if output else ""
 
     def _write(self, stream: IO[bytes]) -> None:
         with suppress(OSError), stream:
@@ -214,9 +213,9 @@ class Process:
             echo(text, self._program.workspace)
 
     def _reap(self) -> None:
-        """A child that it left behind would hold its pipes open, and hide that it has ended."""
-        self._tether.process.wait()
-        self._tether.cut()
+        """Kill an ended worker's children, which would hold its pipes open and hide the end."""
+        self._guarded.process.wait()
+        self._guarded.kill()
         self._outgoing.put(None)
 
 

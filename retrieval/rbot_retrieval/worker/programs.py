@@ -1,14 +1,19 @@
-"""What to start for a piece of user code: its command line, folder and environment."""
+"""The program to run for user code, and starting it so that it cannot outlive rbot."""
 
 from __future__ import annotations
 
 import json
 import os
 import shutil
+import signal
+import subprocess
 import sys
+import threading
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import Any, Literal
 
 from rbot_retrieval.model.runs import Role
@@ -31,6 +36,11 @@ _WITHHELD = frozenset(
         *("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"),
     }
 )
+_POSIX_GUARD = "trap '' HUP INT TERM TTIN TTOU; read line; kill -s KILL 0"
+_WINDOWS_GUARD = (
+    "import subprocess, sys; sys.stdin.readline(); "
+    "subprocess.run(['taskkill', '/F', '/T', '/PID', sys.argv[1]])"
+)
 
 
 def shared_variables() -> dict[str, str]:
@@ -41,15 +51,15 @@ def shared_variables() -> dict[str, str]:
 @dataclass(frozen=True, slots=True)
 class Program:
     name: str
-    """What to call it in a message."""
+    """The name to show in a message."""
     arguments: tuple[str, ...]
     workspace: Workspace
     setup: Mapping[str, Any] | None = None
-    """A message that it is sent before it says that it is ready."""
+    """A message that the program is sent before it reports ready."""
     extra: Mapping[str, Any] = field(default_factory=dict)
     """Fields to add to every request."""
     one_stream: bool = False
-    """Whether its standard error goes to its standard output."""
+    """Whether the program's standard error goes to its standard output."""
 
     def environment(self) -> dict[str, str]:
         variables = shared_variables()
@@ -168,3 +178,58 @@ def _is_outside(name: str, workspace: Workspace) -> bool:
 
 def _repository(root: Path) -> Path:
     return next((each for each in (root, *root.parents) if (each / ".git").exists()), root)
+
+
+class GuardedProcess:
+    """A process, and a guard that kills it once a pipe from rbot closes.
+
+    The system closes that pipe however rbot ends, SIGKILL included. The guard is a process of its
+    own because a worker that is stuck in C code could not notice.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self._lock = threading.Lock()
+        if sys.platform == "win32":
+            self.process = _start(program, None)
+            arguments = [sys.executable, "-I", "-c", _WINDOWS_GUARD, str(self.process.pid)]
+            self._guard = subprocess.Popen(arguments, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL)
+        else:
+            # The guard leads a new process group, which the worker joins, and kills just that.
+            self._guard = subprocess.Popen(
+                ["/bin/sh", "-c", _POSIX_GUARD],
+                stdin=PIPE,
+                stdout=DEVNULL,
+                stderr=DEVNULL,
+                env={},
+                process_group=0,
+            )
+            try:
+                self.process = _start(program, self._guard.pid)
+            except BaseException:
+                self._guard.communicate()
+                raise
+
+    def kill(self) -> None:
+        """Kill the process and whatever it started. Any thread may call this, more than once."""
+        with self._lock:
+            if self._guard.returncode is None:
+                if sys.platform != "win32":
+                    # Until the guard is waited for, no other group can have its number.
+                    with suppress(OSError):
+                        os.killpg(self._guard.pid, signal.SIGKILL)
+                self._guard.communicate(b"\n")
+        with suppress(OSError):
+            self.process.kill()
+        self.process.wait()
+
+
+def _start(program: Program, group: int | None) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        program.arguments,
+        cwd=program.workspace.root,
+        env=program.environment(),
+        stdin=PIPE,
+        stdout=PIPE,
+        stderr=subprocess.STDOUT if program.one_stream else PIPE,
+        process_group=group,
+    )

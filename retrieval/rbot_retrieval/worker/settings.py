@@ -38,15 +38,16 @@ class UserCode(Part):
         default=1, ge=1, le=64, description="How many processes work at once, each on one call."
     )
     replay: bool = Field(
-        default=False, description="Whether it is safe to rerun on other versions of the tree."
+        default=False, description="Whether your code may be rerun on other versions of the tree."
     )
     watch: tuple[str, ...] | None = Field(
-        default=None, description="Globs for all that it reads. Without them, any file may matter."
+        default=None,
+        description="Globs for all that your code reads. Without them, any file may matter.",
     )
 
     @property
     def own_files(self) -> tuple[str, ...]:
-        """The files that the config names as its code, which count even if `watch` omits them."""
+        """The files that the config names as user code, which count even if `watch` omits them."""
         return ()
 
     @property
@@ -76,7 +77,7 @@ class UserPython(UserCode):
         "With `name()`, what that factory returns."
     )
     python: str | None = Field(
-        default=None, description="Its interpreter. By default the active environment's."
+        default=None, description="Your code's interpreter. By default the active environment's."
     )
 
     @property

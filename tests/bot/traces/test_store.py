@@ -7,8 +7,8 @@ import pytest
 from rbot.traces.store import Selection, TraceStore
 from rbot_retrieval.model.runs import StageRecord
 from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.traces.files import SkippedLines
 from rbot_retrieval.traces.lines import line_of
-from rbot_retrieval.traces.records import SkippedLines
 from support.traces import DAY, START, served
 
 

@@ -6,9 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rbot_retrieval.chunking.file import FileChunker
-from rbot_retrieval.chunking.markdown import Markdown
-from rbot_retrieval.chunking.recursive import Recursive
-from rbot_retrieval.chunking.sized import Fixed
+from rbot_retrieval.chunking.sized import Fixed, Markdown, Recursive
 from rbot_retrieval.model.documents import Corpus, Document
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.workspace import Workspace

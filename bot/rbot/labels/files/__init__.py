@@ -23,7 +23,7 @@ from rbot.labels.files.table_text import (
 from rbot_analyzers.labels.repairs import LabelEdit
 from rbot_retrieval.formats.fields import folded
 from rbot_retrieval.formats.jsonlines import holds_json
-from rbot_retrieval.formats.qrels import label_header
+from rbot_retrieval.formats.queries import label_header
 from rbot_retrieval.formats.suite import read_suite
 from rbot_retrieval.formats.text import decoding, read_for_editing, read_text
 from rbot_retrieval.model.suite import Label, Query, Suite

@@ -10,8 +10,7 @@ import numpy as np
 from rbot_retrieval.model.chunks import UNLOCATED, Chunks
 from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.model.runs import Hit
-from rbot_retrieval.pipeline.locating.hits import Locator
-from rbot_retrieval.pipeline.locating.names import Names
+from rbot_retrieval.pipeline.locating.hits import Locator, Names
 from rbot_retrieval.system.errors import RbotError
 
 # How far white space or a dropped separator may set a chunk off from the one before.
@@ -28,7 +27,7 @@ def chunks_from_hits(corpus: Corpus, hits: Iterable[Hit]) -> Chunks:
     taken: set[Hashable] = set()
     previous: dict[str | None, tuple[int, int]] = {}
     placed: list[tuple[int, int, Hit]] = []
-    strays: list[str] = []
+    unmatched: list[str] = []
     overlap = 0
     for hit in hits:
         document = corpus.get(names.document(hit.doc))
@@ -44,21 +43,21 @@ def chunks_from_hits(corpus: Corpus, hits: Iterable[Hit]) -> Chunks:
             hit = hit._replace(start=next(fitting, starts[-1]))
         found = locator.place(hit, taken)
         if found.doc not in corpus or (found.start is None and found.text is None):
-            strays.append(hit.name)
+            unmatched.append(hit.name)
             continue
         if found.start is not None and found.end is not None:
             previous[found.doc] = found.start, found.end
             taken.add(found[:3])
         # An unlocated chunk stays behind the one that came before it.
         placed.append((corpus.positions[found.name], previous.get(found.doc, (-1, 0))[0], found))
-    if strays and not placed:
+    if unmatched and not placed:
         raise RbotError(
-            f"No chunk could be matched to the corpus. They name {_sample(strays)}; "
+            f"No chunk could be matched to the corpus. They name {_sample(unmatched)}; "
             f"the corpus has {_sample([document.id for document in corpus])}.",
             fix="Give each chunk its document's id as `doc`, and its `text` or `start` and `end`.",
         )
     placed.sort(key=lambda each: each[:2])
-    return _assemble(corpus, [hit for _, _, hit in placed], strays)
+    return _assemble(corpus, [hit for _, _, hit in placed], unmatched)
 
 
 def _starts(
@@ -79,7 +78,7 @@ def _starts(
     return starts or [first]
 
 
-def _assemble(corpus: Corpus, hits: Sequence[Hit], strays: Sequence[str]) -> Chunks:
+def _assemble(corpus: Corpus, hits: Sequence[Hit], unmatched: Sequence[str]) -> Chunks:
     def column(values: Iterable[int | None]) -> np.typing.NDArray[np.int64]:
         return np.array([UNLOCATED if value is None else value for value in values], np.int64)
 
@@ -87,10 +86,10 @@ def _assemble(corpus: Corpus, hits: Sequence[Hit], strays: Sequence[str]) -> Chu
     repeated = [name for name, count in Counter(ids).items() if count > 1]
     unlocated = [hit.name for hit in hits if hit.start is None]
     warnings = []
-    if strays:
+    if unmatched:
         warnings.append(
-            f"{len(strays)} of the chunks match nothing in the corpus and are left out: "
-            f"{_sample(strays)}."
+            f"{len(unmatched)} of the chunks match nothing in the corpus and are left out: "
+            f"{_sample(unmatched)}."
         )
     if unlocated:
         warnings.append(

@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from rbot_retrieval.model.documents import Corpus, Document, Span
-from rbot_retrieval.text.quotes import Searchable, normalize
+from rbot_retrieval.text.quotes import Searchable, normalize, occurrences
 
 # A rewritten passage with fewer letters than this could be a common phrase.
 _MIN_LETTERS = 20
@@ -33,7 +33,7 @@ class Passages:
         doc, whole = self.document.id, self.document.text
         if not text.strip():
             return []
-        exact = [Span(doc, at, at + len(text)) for at in _occurrences(whole, text)]
+        exact = [Span(doc, at, at + len(text)) for at in occurrences(whole, text)]
         return exact or [Span(doc, *span) for span in self._searchable.find(text)]
 
     def find_rewritten(self, text: str) -> list[Span]:
@@ -48,7 +48,7 @@ class Passages:
             needle = "".join(_lower(word[1]) for word in _WORD_OR_MARKUP.finditer(part) if word[1])
             if len(needle) < _MIN_LETTERS:
                 continue
-            starts = _occurrences(self._letters[0], needle)
+            starts = occurrences(self._letters[0], needle)
             if found := self.find(part.strip()) or [self._span(at, len(needle)) for at in starts]:
                 return found
         return []
@@ -121,13 +121,6 @@ def _words(text: str) -> list[str]:
 def _lower(word: str) -> str:
     lower = word.lower()
     return lower if len(lower) == len(word) else word
-
-
-def _occurrences(text: str, needle: str) -> Iterator[int]:
-    at = text.find(needle)
-    while at >= 0:
-        yield at
-        at = text.find(needle, at + 1)
 
 
 def _without_additions(text: str) -> Iterator[str]:

@@ -96,23 +96,23 @@ class _Chroma(Store):
 
     def _test(self, condition: Condition) -> dict[str, Any] | None:
         key, op = self._path_of(condition.field), condition.op
-        held = self._examples.get(key)
+        example = self._examples.get(key)
         values = condition.value if isinstance(condition.value, tuple) else (condition.value,)
         if op not in ("eq", "ne", "in"):
-            if isinstance(held, str | list):
+            if isinstance(example, str | list):
                 raise ServiceError(
                     f"Chroma orders only numbers, and `{key}` is not one there. "
                     "Store a date as seconds since 1970."
                 )
             bound = _number(values[0])
             # Against whole numbers, Chroma would drop the bound's fraction.
-            if isinstance(held, int) and key not in self._fractional and bound % 1:
+            if isinstance(example, int) and key not in self._fractional and bound % 1:
                 op, bound = "gt" if op in ("gt", "gte") else "lte", math.floor(bound)
             return {key: {f"${op}": bound}}
-        if condition.field == "timestamp" and isinstance(held, int | float):
+        if condition.field == "timestamp" and isinstance(example, int | float):
             values = tuple(map(_number, values))
         equal, unequal = (
-            ("$contains", "$not_contains") if isinstance(held, list) else ("$eq", "$ne")
+            ("$contains", "$not_contains") if isinstance(example, list) else ("$eq", "$ne")
         )
         return _joined("$or", [{key: {unequal if op == "ne" else equal: v}} for v in values])
 
@@ -127,9 +127,9 @@ class _Chroma(Store):
                 detail = self._secrets.brief(response.text)
                 return status_error(self.NAME, response.status_code, detail, response.headers)
             if isinstance(cause, httpx.TransportError):
-                return self._said(cause, transient=True)
+                return self._service_error(cause, transient=True)
             cause = cause.__context__
-        return self._said(error)
+        return self._service_error(error)
 
 
 def _record(key: str, text: str | None, metadata: Record | None) -> Record:

@@ -163,7 +163,7 @@ class _Postgres(Store):
         return sql.SQL("{} WHERE {}").format(self._table, sql.SQL(" AND ").join(tests))
 
     def _rows(self, statement: Composed, before: Composed | None = None) -> list[Any]:
-        """Run it in a transaction of its own: nothing outlasts that, so a pooler may be used."""
+        """The statement's rows, from a transaction of its own, so that a pooler may be used."""
         connection = self._connection()
         spec = self._spec
         settings: Mapping[str, object] = {
@@ -210,4 +210,4 @@ class _Postgres(Store):
         # The full message would quote the statement, with its vector.
         primary = error.diag.message_primary if isinstance(error, psycopg.Error) else None
         transient = isinstance(error, psycopg.OperationalError)
-        return self._said(Exception(primary) if primary else error, transient=transient)
+        return self._service_error(Exception(primary) if primary else error, transient=transient)

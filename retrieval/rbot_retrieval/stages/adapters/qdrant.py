@@ -124,7 +124,7 @@ class _Qdrant(Store):
         if isinstance(error, UnexpectedResponse):
             detail = self._secrets.brief(error.content.decode("utf-8", "replace"))
             return status_error(self.NAME, error.status_code or 0, detail, error.headers)
-        return self._said(error, transient=isinstance(error, ResponseHandlingException))
+        return self._service_error(error, transient=isinstance(error, ResponseHandlingException))
 
 
 def _record(point: Any) -> Record:

@@ -20,15 +20,15 @@ class HitFields(Settings):
     id: str | None = None
     """The record's own id."""
     doc: str | None = None
-    """The id or path of its document."""
+    """The id or path of the hit's document."""
     text: str | None = None
-    """Its text."""
+    """The hit's text."""
     start: str | None = None
-    """Where it starts in its document, in characters."""
+    """Where the hit starts in its document, in characters."""
     end: str | None = None
-    """Where it ends."""
+    """Where the hit ends in its document."""
     score: str | None = None
-    """Its score, which is higher for a better hit. A vector store's own is used by default."""
+    """The score, which is higher for a better hit. A vector store's own is used by default."""
     metadata: str | None = None
     """The object that holds the fields to filter on."""
 

@@ -45,17 +45,17 @@ class RemoteSpec(EmbeddingSpec, ABC):
     """A stage whose index is somewhere else."""
 
     url: str | None = None
-    """Its address. `${NAME}` is read from the environment."""
+    """The address of the store or service. `${NAME}` is read from the environment."""
     fields: HitFields = HitFields()
     """Where a result holds its id, document, text, offsets, score and metadata."""
     replay: bool | None = None
-    """Whether the base may ask it too. By default, unless it is local or has your `embedder`."""
+    """Whether the base may ask the service too. By default, unless local or with an `embedder`."""
     concurrency: int = Field(default=1, ge=1, le=64)
     """How many queries are sent at once."""
 
     @property
     def local(self) -> bool:
-        """Whether it is on this machine."""
+        """Whether the store or service is on this machine."""
         address = VARIABLE.sub(lambda match: os.environ.get(match[1], ""), self.url or "")
         return _THIS_MACHINE.search(address) is not None
 

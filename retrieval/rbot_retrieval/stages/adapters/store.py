@@ -10,9 +10,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import ClassVar, Self, TypeVar, cast
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from rbot_retrieval.model.filters import Condition, parse_filters
 from rbot_retrieval.model.runs import Hit
@@ -22,6 +22,7 @@ from rbot_retrieval.stages.adapters.records import Record
 from rbot_retrieval.stages.adapters.remote import Backend, RemoteSpec, within
 from rbot_retrieval.stages.dense.models import VARIABLE_NAME
 from rbot_retrieval.stages.dense.vectors import Vectors
+from rbot_retrieval.stages.light import Where
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.web import Secrets, ServiceError, retrying
 from rbot_retrieval.system.workspace import Workspace
@@ -35,17 +36,8 @@ _TIE_DEPTH = 50
 class StoreSpec(RemoteSpec, ABC):
     """A vector store. rbot embeds the queries, so `model` must be the one that filled it."""
 
-    filters: dict[str, Any] = {}
+    filters: Where = {}
     """Conditions that every hit must meet, beside those of the query."""
-
-    @field_validator("filters")
-    @classmethod
-    def _are_filters(cls, filters: dict[str, Any]) -> dict[str, Any]:
-        try:
-            parse_filters(filters)
-        except RbotError as error:
-            raise ValueError(f"{error.problem} {error.fix}") from None
-        return filters
 
 
 class CollectionSpec(StoreSpec, ABC):
@@ -153,7 +145,7 @@ class Store(Backend):
 
         return cast("T", retrying(attempt, self._store.retries))
 
-    def _said(self, error: BaseException, *, transient: bool = False) -> ServiceError:
+    def _service_error(self, error: BaseException, *, transient: bool = False) -> ServiceError:
         detail = self._secrets.brief(str(error)) or type(error).__name__
         return ServiceError(f"{self.NAME}: {detail}", transient=transient)
 

@@ -18,11 +18,13 @@ from rbot_retrieval.pipeline.stage import StageContext
 from rbot_retrieval.stages.dense import hashing
 from rbot_retrieval.stages.dense.models import ModelSpec
 from rbot_retrieval.stages.dense.onnx_models import recipe_of
-from rbot_retrieval.stages.dense.user_embedder import UserEmbedder
-from rbot_retrieval.stages.dense.vectors import Vectors, read_vectors, unit
+from rbot_retrieval.stages.dense.vectors import Vectors, as_vectors, read_vectors, unit
+from rbot_retrieval.system import globs
 from rbot_retrieval.system.cache import Cache
-from rbot_retrieval.system.digests import digest, digest_of
+from rbot_retrieval.system.digests import digest, digest_of, file_digest
 from rbot_retrieval.system.web import ServiceError
+from rbot_retrieval.system.workspace import Workspace
+from rbot_retrieval.worker import Pool, python_program
 from rbot_retrieval.worker.settings import Target
 
 Kind = Literal["query", "passage"]
@@ -35,9 +37,9 @@ class Encoder:
 
     encode: Callable[[Sequence[str], Kind], Vectors]
     identity: object = None
-    """All that its vectors depend on. With None, they are not cached."""
+    """All that the encoder's vectors depend on. With None, they are not cached."""
     batch_size: int = 256
-    """How many texts it is given at once. What is done is cached after each batch."""
+    """How many texts are encoded at once. Vectors are cached after each batch."""
     close: Callable[[], None] = lambda: None
 
 
@@ -49,7 +51,7 @@ class EmbeddingSpec(ModelSpec, BuiltStage, ABC):
     model: str | None = None
     """The embedding model: one on Hugging Face, a `./folder`, its name at an API, or `hashing`."""
     backend: Literal["onnx", "sentence-transformers", "openai"] | None = None
-    """What runs it. By default the `endpoint`, else its ONNX file, else sentence-transformers."""
+    """What runs the model. By default `endpoint`, else ONNX, else sentence-transformers."""
     query_prefix: str = ""
     """Put before each query, such as `query: ` for E5."""
     dimensions: int | None = Field(default=None, ge=1, le=65536)
@@ -63,7 +65,7 @@ class EmbeddingSpec(ModelSpec, BuiltStage, ABC):
     watch: tuple[str, ...] | None = None
     """Globs for all that `embedder` and `build` read. Without them, no vectors are cached."""
     replay: bool | None = None
-    """Whether it may be rerun on other versions of the tree. By default, unless it is your code."""
+    """Whether the stage may rerun on other versions. By default, unless it runs your code."""
 
     @model_validator(mode="after")
     def _one_embedder(self) -> Self:
@@ -82,7 +84,7 @@ class EmbeddingSpec(ModelSpec, BuiltStage, ABC):
 
     @property
     def embeds(self) -> bool:
-        """Whether it needs the queries' vectors."""
+        """Whether the stage needs the queries' vectors."""
         return True
 
     @property
@@ -110,7 +112,7 @@ class Embedder:
         self._saved = None
         if spec.query_vectors:
             self._saved = read_vectors(workspace.path(spec.query_vectors), spec.query_vectors)
-        self._encoder = _encoder(spec, context)
+        self._encoder = encoder_of(spec, context)
         identity = digest_of([self._encoder.identity, spec.revision, spec.dimensions], 24)
         folder = None if self._encoder.identity is None else workspace.cache
         self._caches = {
@@ -163,12 +165,8 @@ class Embedder:
         return unit(vectors[:, :wanted]) if wanted and wanted < length else vectors
 
 
-def model_identity(spec: EmbeddingSpec, context: StageContext) -> object:
-    """All that the vectors of a local model depend on. The model is not loaded."""
-    return _encoder(spec, context).identity
-
-
-def _encoder(spec: EmbeddingSpec, context: StageContext) -> Encoder:
+def encoder_of(spec: EmbeddingSpec, context: StageContext) -> Encoder:
+    """The encoder that a stage's settings name. No model is loaded yet."""
     if spec.embedder:
         code = UserEmbedder(spec.embedder, spec.python, spec.timeout, context.workspace)
         identity = None if spec.watch is None else code.identity(spec.traits.reads)
@@ -188,3 +186,42 @@ def _encoder(spec: EmbeddingSpec, context: StageContext) -> Encoder:
     recipe = recipe_of(files)
     model = spec.local_model(files, context.workspace, fits_onnx=recipe is not None)
     return Encoder(lambda texts, _: model.runner.embed(texts), [*model.identity, recipe])
+
+
+class UserEmbedder:
+    """The user's embedder. Its worker starts with the first text that the cache lacks."""
+
+    def __init__(
+        self, target: str, python: str | None, timeout: float, workspace: Workspace
+    ) -> None:
+        self._program = python_program(target, "embedder", workspace, python)
+        self._timeout = timeout
+        self._pool: Pool | None = None
+
+    def identity(self, reads: Sequence[str]) -> object:
+        """All that the embedder's vectors depend on, if it reads only the files in `reads`.
+
+        None if a pattern matches nothing: it is then most likely a slip for a file that matters.
+        """
+        program = self._program
+        patterns = (pattern for pattern in reads if not pattern.startswith("!"))
+        if not all(globs.expand(program.workspace.root, [pattern]) for pattern in patterns):
+            return None
+        names = globs.expand(program.workspace.root, reads)
+        files = {name: file_digest(program.workspace.path(name)) for name in names}
+        return program.name, program.arguments[0], files
+
+    def embed(self, texts: Sequence[str], kind: str) -> Vectors:
+        if self._pool is None:
+            self._pool = Pool(self._program, timeout=self._timeout)
+        outcome = self._pool.call({"texts": list(texts), "kind": kind})
+        if outcome.error is not None:
+            raise ServiceError(f"the embedder `{self._program.name}` failed: {outcome.error}")
+        try:
+            return as_vectors(outcome.result, len(texts))
+        except ValueError as error:
+            raise ServiceError(f"the embedder `{self._program.name}` returned {error}") from None
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.close()

@@ -42,6 +42,6 @@ def hashed(texts: Sequence[str], dimensions: int) -> Vectors:
 
 
 def _places(word: str, dimensions: int) -> list[tuple[int, int]]:
-    """Two of them, so that one collision does not make two words the same."""
+    """A word's two signed dimensions. With one, a collision would make two words equal."""
     numbers = struct.unpack("<2I", hashlib.blake2b(word.encode(), digest_size=8).digest())
     return [((number >> 1) % dimensions, 1 if number & 1 else -1) for number in numbers]

@@ -34,7 +34,7 @@ class ModelFiles:
         return path if path.exists() else _download(self.name, file, self.revision)
 
     def json(self, file: str) -> Any:
-        """One of its config files, which is empty if the model lacks it."""
+        """One of the model's config files, which is empty if the model lacks it."""
         if file not in self.files:
             return {}
         try:
@@ -65,7 +65,7 @@ def find_model(name: str, revision: str | None, workspace: Workspace) -> ModelFi
 
 @cache
 def _from_hub(name: str, revision: str | None) -> ModelFiles:
-    """Resolved once in a process, so that both sides of a check use the same weights."""
+    """A model on the hub, resolved once in a process so that base and head share weights."""
     # Offline, the hub's client answers with the revision that it downloaded last.
     folder = _download(name, "config.json", revision).parent
     return ModelFiles(name, folder.name, folder, _hub_listing(name, folder), on_hub=True)

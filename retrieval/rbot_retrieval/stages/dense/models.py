@@ -1,18 +1,20 @@
-"""The settings that embedders and rerankers share: which model, and what runs it."""
+"""The model of an embedder or a reranker: its settings, and running it by API or by torch."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
+import numpy as np
 from pydantic import Field, field_validator, model_validator
 
 from rbot_retrieval.pipeline.stage import StageSpec, UnavailableError
-from rbot_retrieval.stages.dense.hosted import HostedModel
 from rbot_retrieval.stages.dense.model_files import ModelFiles, find_model, is_path
 from rbot_retrieval.stages.dense.onnx_models import Network, token_limit
-from rbot_retrieval.stages.dense.torch_models import TorchModel
-from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.stages.dense.vectors import Vectors, as_vectors
+from rbot_retrieval.system.errors import RbotError, missing_extra
 from rbot_retrieval.system.web import Client, ServiceError, without_secret
 from rbot_retrieval.system.workspace import Workspace
 
@@ -27,14 +29,14 @@ _EXPORTS = {"sentence-transformers/all-MiniLM-L6-v2": "Xenova/all-MiniLM-L6-v2"}
 class LocalModel:
     runner: Network | TorchModel
     identity: tuple[object, ...]
-    """All that its results depend on."""
+    """All that the model's results depend on."""
 
 
 class ModelSpec(StageSpec):
     """A stage that uses a model, from Hugging Face, a folder or an API."""
 
     API: ClassVar[tuple[str, str, str]]
-    """The `backend` that names its API, with that API's own endpoint and key variable."""
+    """The `backend` that names the stage's API, with that API's own endpoint and key variable."""
 
     model: str | None = None
     """A model on Hugging Face, a `./folder`, or the model's name at an API."""
@@ -129,3 +131,94 @@ class ModelSpec(StageSpec):
 
 def _is_graph(name: str) -> bool:
     return name.endswith(".onnx")
+
+
+@dataclass(frozen=True)
+class HostedModel:
+    client: Client
+    endpoint: str = field(repr=False)
+    key: str | None = field(repr=False)
+    model: str
+
+    @property
+    def identity(self) -> tuple[str, str]:
+        """Which model answers. It may hold a secret, so only its hash may be kept."""
+        return self.endpoint, self.model
+
+    def embed(self, texts: Sequence[str], dimensions: int | None) -> Vectors:
+        # OpenAI refuses an empty input.
+        body: dict[str, object] = {"input": [text or " " for text in texts]}
+        body["encoding_format"] = "float"
+        if dimensions:
+            body["dimensions"] = dimensions
+        return self._in_order(self._post("embeddings", body), "data", "embedding", len(texts))
+
+    def score(self, query: str, passages: Sequence[str]) -> Vectors:
+        body = {"query": query, "documents": [passage or " " for passage in passages]}
+        reply = self._post("rerank", {**body, "top_n": len(passages)})
+        return self._in_order(reply, "results", "relevance_score", len(passages))
+
+    def _post(self, path: str, body: dict[str, Any]) -> Any:
+        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        base, mark, query = self.endpoint.partition("?")
+        url = f"{base.rstrip('/').removesuffix(f'/{path}')}/{path}{mark}{query}"
+        return self.client.post(url, {"model": self.model, **body}, headers)
+
+    def _in_order(self, reply: Any, listing: str, key: str, count: int) -> Vectors:
+        """Both APIs number their answers by input, and may give them in any order."""
+        try:
+            items = {item.get("index", at): item[key] for at, item in enumerate(reply[listing])}
+            values = [items[index] for index in range(count)]
+            return as_vectors([v if isinstance(v, list) else [v] for v in values], count)
+        except (KeyError, TypeError, AttributeError):
+            problem = f"no `{listing}[].{key}` for each of the {count} texts"
+        except ValueError as error:
+            problem = str(error)
+        raise ServiceError(f"the model `{self.model}` answered with {problem}")
+
+
+class TorchModel:
+    """A model that is loaded when the first text comes. Code in its repository is never run."""
+
+    def __init__(self, model: ModelFiles, max_tokens: int | None, needed_for: str) -> None:
+        self._model = model
+        self._max_tokens = max_tokens
+        self._needed_for = needed_for
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        # An empty prompt keeps a model's default one from joining the configured prefix.
+        vectors = self._encoder.encode(list(texts), prompt="", show_progress_bar=False)
+        return np.asarray(vectors, np.float32)
+
+    def score(self, pairs: Sequence[tuple[str, str]]) -> Vectors:
+        """Each pair's logits. A sigmoid would round the best ones to a tie."""
+        logits = self._cross_encoder.predict(
+            list(pairs), activation_fn=lambda logits: logits, show_progress_bar=False
+        )
+        return np.asarray(logits, np.float32).reshape(len(pairs), -1)
+
+    @cached_property
+    def _encoder(self) -> Any:
+        encoder = self._load("SentenceTransformer")
+        if self._max_tokens:
+            encoder.max_seq_length = self._max_tokens
+        return encoder
+
+    @cached_property
+    def _cross_encoder(self) -> Any:
+        return self._load("CrossEncoder", max_length=self._max_tokens)
+
+    def _load(self, kind: str, **options: object) -> Any:
+        try:
+            import sentence_transformers
+        except ImportError:
+            raise missing_extra("sentence-transformers", self._needed_for) from None
+        model = self._model
+        source, revision = (model.name, model.revision) if model.on_hub else (model.folder, None)
+        try:
+            return getattr(sentence_transformers, kind)(str(source), revision=revision, **options)
+        except (OSError, ValueError, RuntimeError, ImportError) as error:
+            raise RbotError(
+                f"sentence-transformers cannot load the model `{model.name}`: {str(error)[:300]}",
+                fix="A model that needs code of its own can be loaded in your own Python file.",
+            ) from None

@@ -32,7 +32,7 @@ class Rerank(ModelSpec):
     model: str
     """The cross-encoder: one on Hugging Face, a `./folder`, or its name at an API."""
     backend: Literal["onnx", "sentence-transformers", "cohere"] | None = None
-    """What runs it. By default the `endpoint`, else its ONNX file, else sentence-transformers."""
+    """What runs the model. By default `endpoint`, else ONNX, else sentence-transformers."""
 
     @property
     def own_traits(self) -> Traits:
@@ -133,7 +133,7 @@ def _scorer(spec: Rerank, context: StageContext) -> _Scorer:
 
 
 def _classifies(files: ModelFiles) -> bool:
-    """Whether it is a plain classifier, and not one that only sentence-transformers can run."""
+    """Whether the model is a plain classifier, which needs no sentence-transformers."""
     architectures = files.json("config.json").get("architectures") or ()
     if any(name.endswith("ForSequenceClassification") for name in architectures):
         return True

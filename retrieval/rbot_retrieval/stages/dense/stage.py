@@ -16,9 +16,8 @@ from rbot_retrieval.model.filters import Condition, allowed_chunks, allows, pars
 from rbot_retrieval.model.runs import Hit
 from rbot_retrieval.pipeline.parts import Traits
 from rbot_retrieval.pipeline.stage import Reply, Request, Stage, StageContext, UnavailableError
-from rbot_retrieval.stages.dense.embedder import HASHING, Embedder, EmbeddingSpec, model_identity
-from rbot_retrieval.stages.dense.index_file import read_index
-from rbot_retrieval.stages.dense.search import Index, Mask, Metric
+from rbot_retrieval.stages.dense.embedder import HASHING, Embedder, EmbeddingSpec, encoder_of
+from rbot_retrieval.stages.dense.search import Index, Mask, Metric, read_index
 from rbot_retrieval.stages.dense.vectors import Vectors, read_vectors
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.web import ServiceError
@@ -83,7 +82,7 @@ class Dense(EmbeddingSpec):
         from importlib.metadata import version
 
         approximate = self.index != "exact" or self.index_file
-        return model_identity(self, context), approximate and version("faiss-cpu")
+        return encoder_of(self, context).identity, approximate and version("faiss-cpu")
 
     def open(self, context: StageContext) -> Stage:
         return _DenseStage(self, context)

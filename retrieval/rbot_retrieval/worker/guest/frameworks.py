@@ -1,4 +1,4 @@
-"""Using LangChain's and LlamaIndex's objects as they are. They are told by their methods."""
+"""Using LangChain's and LlamaIndex's objects as they are. Their methods identify them."""
 
 from __future__ import annotations
 

@@ -46,7 +46,7 @@ class ReadLogger:
                         self._note("read", name)
 
     def find_spec(self, name: str, path: Sequence[str] | None = None, target: Any = None) -> None:
-        """As the last finder, it is asked only for modules that do not exist yet."""
+        """Log an import that found no module. As the last finder, this sees no others."""
         if self._is_called_by_the_user():
             for folder in path or sys.path:
                 stem = Path(folder, name.rpartition(".")[2])

@@ -1,7 +1,8 @@
-"""The `boost` stage."""
+"""The `filter` and `boost` stages, which drop or reorder hits by rule."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from typing import Literal, Self
@@ -18,6 +19,48 @@ from rbot_retrieval.system.dates import instant, unread_timestamp
 # However old a hit is, its multiplier must not round to 0.
 _MAX_HALVINGS = 500
 _UNDATED = "took hits as new whose `timestamp` is no certain date, as 2025-01-31 is"
+
+
+class Filter(LightStage):
+    """Drops the hits that fail a condition, and keeps the order of the rest."""
+
+    ROLE = "filter"
+
+    type: Literal["filter"] = "filter"
+    where: Where = Field(
+        default={}, description="Conditions on `doc`, `timestamp` and metadata. All must hold."
+    )
+    query_filters: bool = Field(
+        default=True, description="Whether each query's own `filters` must hold too."
+    )
+    min_score: float | None = Field(default=None, description="The lowest score that is kept.")
+    max_score: float | None = Field(
+        default=None, description="The highest score that is kept, for distances."
+    )
+    per_document: int | None = Field(
+        default=None, ge=1, description="The most hits that are kept from one document."
+    )
+
+    def answer(self, request: Request, context: StageContext) -> Reply:
+        own = request.query.filters if self.query_filters else {}
+        conditions = parse_filters(self.where) + parse_filters(own)
+        hits = [hit for hit in request.inputs[0] if allows(conditions, hit, context.corpus)]
+        if self.min_score is not None or self.max_score is not None:
+            if any(hit.score is None for hit in hits):
+                return Reply(error="has a limit on scores, and was given hits without any")
+            hits = [hit for hit in hits if self._within_limits(hit.score or 0)]
+        counts: Counter[str | None] = Counter()
+        kept = []
+        for hit in hits:
+            document = hit.doc or hit.id or hit.text
+            counts[document] += 1
+            if self.per_document is None or counts[document] <= self.per_document:
+                kept.append(hit)
+        return Reply(tuple(kept))
+
+    def _within_limits(self, score: float) -> bool:
+        too_low = self.min_score is not None and score < self.min_score
+        return not too_low and (self.max_score is None or score <= self.max_score)
 
 
 class Boost(LightStage):
@@ -60,7 +103,7 @@ class Boost(LightStage):
         return Reply(boosted, warnings=(BY_RANK,) * by_rank + (_UNDATED,) * undated)
 
     def _decays(self, hits: Sequence[Hit], corpus: Corpus | None) -> list[float]:
-        """The clock is never read, since results must not change from one day to the next."""
+        """Each hit's multiplier for age. The clock is never read, so results do not drift."""
         moments = [instant(field_of("timestamp", hit, corpus)) for hit in hits]
         now = instant(self.as_of) or max(filter(None, moments), default=None)
         if self.half_life_days is None or now is None:

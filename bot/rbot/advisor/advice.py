@@ -78,7 +78,7 @@ def project_trends(
 
 
 def advice_of(project: Project, evidence: AdviceSources, *, trials: bool = True) -> Advice:
-    """It holds only text that may be published."""
+    """The advice holds only text that may be published."""
     report, trends, muted = evidence.report, evidence.trends, project.config.advisor.mute
     found = sorted(
         _recommendations(project, evidence, trials),

@@ -89,14 +89,14 @@ class _Job:
         except Exception as error:
             if not isinstance(error, RbotError | OSError):
                 traceback.print_exc()
-            told = (
+            message = (
                 str(error) if isinstance(error, RbotError) else f"{type(error).__name__}: {error}"
             )
-            told = redact(told, self._project.workspace)
-            self._project.warnings.add(f"The {part} part broke down: {told}")
+            message = redact(message, self._project.workspace)
+            self._project.warnings.add(f"The {part} part broke down: {message}")
             # An error may quote a query, a passage or a trace.
             hidden = text_policy(self._project) != "show" or not isinstance(error, RbotError)
-            self.broken[part] = "The job's log has the error." if hidden else told
+            self.broken[part] = "The job's log has the error." if hidden else message
             return None
 
     def write(self, name: str, findings: Model | None) -> None:

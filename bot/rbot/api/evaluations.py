@@ -55,7 +55,7 @@ class Evaluation:
         return [hit.name for hit in self._side.run.results[query].hits]
 
     def __repr__(self) -> str:
-        told = [f"{name} {figure(each.value)}" for name, each in self.metrics.items()]
+        figures = [f"{name} {figure(each.value)}" for name, each in self.metrics.items()]
         return f"<Evaluation: {', '.join([count(len(self._side.suite), 'query'), *told])}>"
 
     def _scores(self, metric: Metric) -> Scores:

@@ -43,12 +43,12 @@ class Outcome:
 
     @property
     def gates(self) -> Sequence[Gate]:
-        """Each with its `rule`, `verdict` and `reason`, the worst first."""
+        """The gates, each with its `rule`, `verdict` and `reason`, the worst first."""
         return self.report.gates
 
     @property
     def metrics(self) -> Mapping[str, MetricChange]:
-        """Each with its `base`, `head`, `delta`, `ci` and `p`."""
+        """The metrics, each with its `base`, `head`, `delta`, `ci` and `p`."""
         return self.report.metrics
 
     def __bool__(self) -> bool:

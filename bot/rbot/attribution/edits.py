@@ -36,7 +36,7 @@ class EditedFile:
 
     @classmethod
     def of(cls, base: Base, path: str) -> EditedFile:
-        """It has no edits if it is added, removed, large or not text."""
+        """A file has no edits if it is added, removed, large or not text."""
         file = base.head.root / path
         if (new := _lines(file)) is None or path not in base.tree.known:
             return cls(path, removed=not file.exists())

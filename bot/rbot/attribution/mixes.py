@@ -31,7 +31,7 @@ class Undo:
 
 
 class Mixer:
-    """Opens mixes. They share `workspace`'s cache, and chunks where they cut alike."""
+    """Opens mixes, which share `workspace`'s cache, and chunks where they cut alike."""
 
     def __init__(self, change: Change, comparison: Comparison, workspace: Workspace) -> None:
         self._change, self._base, self._workspace = change, change.base, workspace

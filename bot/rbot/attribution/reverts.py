@@ -88,9 +88,9 @@ class RevertSearch:
 
     def _suspects(self, section: AttributionSection) -> tuple[list[AxisShare], list[str]]:
         """The axes that can be reverted, the likeliest first, and the names of those to try."""
-        held = {each.axis for each in self._change.shares if each.tier == "not_replayable"}
+        fixed = {each.axis for each in self._change.shares if each.tier == "not_replayable"}
         ranked = sorted(
-            (share for share in section.axes if share.axis not in held),
+            (share for share in section.axes if share.axis not in fixed),
             key=lambda share: section.unexplained if share.delta is None else share.delta,
         )
         rules = {r.text for r in self._review.policy.rules if str(r.metric) == section.metric}
@@ -117,7 +117,7 @@ class RevertSearch:
     def _one_edit(
         self, undo: Undo, parts: dict[str, _Narrowed]
     ) -> tuple[Undo, dict[str, _Narrowed]] | None:
-        """The same revert with a single edit in place of all its files, if one is enough.
+        """The revert with a single edit in place of all its files, if one is enough.
 
         Dropping edits in turn cannot spare those that only run together, such as a renaming's.
         """
@@ -135,7 +135,7 @@ class RevertSearch:
         return None
 
     def _narrowed(self, undo: Undo, share: AxisShare) -> _Narrowed:
-        """The same revert with no more of this axis than it needs."""
+        """The revert with no more of this axis than it needs."""
         axis = self._change.axes[share.axis]
         if share.kind == "file":
             return self._fewer_edits(undo, share.axis)

@@ -118,7 +118,7 @@ class _Game:
             # Removing a module breaks the code that used it, and it is that code's edit which
             # moves results.
             root, axes = self.review.head.root, self.change.axes
-            files = (axes[name] for name in mix - self._held if axes[name].kind == "file")
+            files = (axes[name] for name in mix - self._fixed if axes[name].kind == "file")
             if not (gone := {file.name for file in files if not (root / file.paths[0]).exists()}):
                 raise
             return self.deltas(self.replays.compare(Undo(undone | gone)))
@@ -126,7 +126,7 @@ class _Game:
     def controlled_axes(self) -> tuple[list[AxisShare], bool]:
         """The axes, and whether replays can be trusted. If not, none of them gets a number."""
         shares = self.change.shares
-        if len(self._held) == len(shares):
+        if len(self._fixed) == len(shares):
             return shares, False
         detail = None
         try:
@@ -139,7 +139,7 @@ class _Game:
         if reason is None:
             return shares, True
         return [
-            s if s.axis in self._held else without_number(s, reason, detail) for s in shares
+            s if s.axis in self._fixed else without_number(s, reason, detail) for s in shares
         ], False
 
     def _failed_control(self) -> str | None:
@@ -152,7 +152,7 @@ class _Game:
                     "not deterministic, or reads something outside git."
                 )
         # With an axis held at the head's value, no replay is the base.
-        if not self._held and not self._base_just_ran:
+        if not self._fixed and not self._base_just_ran:
             again = self.replays.compare(Undo(frozenset(self.change.axes)))
             if self._strays(again):
                 return (
@@ -171,7 +171,7 @@ class _Game:
         return noise >= _TOLERATED_NOISE * abs(float(self.effect.deltas.mean()))
 
     @cached_property
-    def _held(self) -> frozenset[str]:
+    def _fixed(self) -> frozenset[str]:
         return frozenset(s.axis for s in self.change.shares if s.tier == "not_replayable")
 
     @property
@@ -184,7 +184,7 @@ class _Game:
     @property
     def _base_just_ran(self) -> bool:
         baseline = self.review.baseline
-        return self._is_pure and not self._held and baseline is not None and baseline.ran
+        return self._is_pure and not self._fixed and baseline is not None and baseline.ran
 
 
 def _extent(comparison: Comparison) -> str:

@@ -38,7 +38,7 @@ def lock_finding(review: Review) -> Finding[LockInfo]:
 
 
 def lock_state(project: Project, side: Side) -> tuple[Lock | None, LockState]:
-    """The lock on disk, held against a run of the project."""
+    """The lock on disk, compared with a run of the project."""
     if not lock_path(project).is_file():
         return None, "absent"
     try:

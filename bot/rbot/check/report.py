@@ -24,10 +24,8 @@ from rbot_analyzers.summaries.queries import query_reports, suite_summary
 def build_report(review: Review, sections: Sequence[SectionSpec] = SECTIONS) -> Report:
     head, comparison, options = review.head, review.comparison, review.options
     judgement = judge(review, sections)
-    findings, gates = (
-        {spec.name: each for spec, each in judgement.findings.items()},
-        judgement.gates,
-    )
+    findings = {spec.name: each for spec, each in judgement.findings.items()}
+    gates = judgement.gates
     is_news = any(gate.verdict != "pass" or gate.accepted_by for gate in gates)
     is_news |= any(finding.is_news for finding in findings.values())
 

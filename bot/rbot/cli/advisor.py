@@ -6,15 +6,18 @@ from pathlib import Path
 
 import click
 
+from rbot.advisor import advice as advisor
+from rbot.advisor.scheduled import run_scheduled
 from rbot.cli.options import (
+    SharedOptions,
     cache_option,
     config_option,
-    format_option,
     history_option,
     opened,
-    output_option,
+    shared_options,
 )
 from rbot.cli.output import emit, say, untrusted_output
+from rbot_reporter.views.advisor import advisor_view, comparison_blocks
 
 
 @click.command()
@@ -27,36 +30,26 @@ from rbot.cli.output import emit, say, untrusted_output
 )
 @click.option("--forge", is_flag=True, help="Run Forge now, and not take its last stored results.")
 @click.option("--no-trials", is_flag=True, help="Recommend without trying any fix.")
-@config_option
-@format_option()
-@output_option
-@cache_option
+@shared_options(cache=True)
 def advise(
-    *,
+    shared: SharedOptions,
     history: str | None,
     compare: tuple[str, str] | None,
     forge: bool,
     no_trials: bool,
-    config: Path | None,
-    form: str,
-    output: Path | None,
-    no_cache: bool,
 ) -> None:
     """Find steps and slow erosion in the history, and recommend changes, tried where they can be.
 
     It changes no tracked file, judges nothing, and exits 0.
     """
-    from rbot.advisor import advice as local
-    from rbot_reporter.views.advisor import advisor_view, comparison_blocks
-
     with untrusted_output():
         if compare:
-            comparison = local.compare(compare, config, history)
-            emit(form, comparison, comparison_blocks(comparison), output)
+            comparison = advisor.compare(compare, shared.config, history)
+            shared.emit(comparison, comparison_blocks(comparison))
             return
-        with opened(config, no_cache=no_cache) as project:
-            advice = local.advise_project(project, history, forge=forge, trials=not no_trials)
-        emit(form, advice, advisor_view(advice), output)
+        with shared.project() as project:
+            advice = advisor.advise_project(project, history, forge=forge, trials=not no_trials)
+        shared.emit(advice, advisor_view(advice))
 
 
 @click.command()
@@ -75,9 +68,6 @@ def scheduled(output: Path, history: str | None, config: Path | None, no_cache: 
     It exits 0 whatever it finds. A part that breaks down is named in the advice, and the others
     go on; only without a report does it exit 2.
     """
-    from rbot.advisor.scheduled import run_scheduled
-    from rbot_reporter.views.advisor import advisor_view
-
     with untrusted_output():
         with opened(config, no_cache=no_cache) as project:
             advice = run_scheduled(project, output, history)

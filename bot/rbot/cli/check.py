@@ -12,13 +12,12 @@ from rbot.check.checks import accept_failures, run_check
 from rbot.cli.options import (
     LOCK_OUTPUT,
     OUTPUT,
+    SharedOptions,
     base_option,
-    cache_option,
     config_option,
-    format_option,
-    output_option,
+    shared_options,
 )
-from rbot.cli.output import emit, is_published, progress_bars, say, untrusted_output, warn, write
+from rbot.cli.output import emit, progress_bars, say, untrusted_output, warn, write
 from rbot.review.reviews import ReviewOptions
 from rbot_analyzers.report import Report
 from rbot_reporter.comment import quiet_line, render_comment, review_blocks
@@ -26,10 +25,7 @@ from rbot_reporter.views.queries import MAX_QUERIES
 
 
 @click.command()
-@config_option
 @base_option
-@format_option("junit")
-@output_option
 @click.option("--html", type=OUTPUT, help="Also write the report as one self-contained page.")
 @click.option("--save-lock", type=LOCK_OUTPUT, help="Also write the fresh lock to this file.")
 @click.option("--strict", is_flag=True, help="Fail on an inconclusive verdict too.")
@@ -47,32 +43,31 @@ from rbot_reporter.views.queries import MAX_QUERIES
     help="Take the results from these files, or this folder, of `snapshot --shard`.",
 )
 @click.option("--verbose", "-v", is_flag=True, help="Unfold every section in the terminal.")
-@cache_option
+@shared_options("junit", cache=True)
 def check(
-    config: Path | None,
-    form: str,
-    output: Path | None,
+    shared: SharedOptions,
     html: Path | None,
     save_lock: Path | None,
     verbose: bool,
-    no_cache: bool,
     shards: tuple[Path, ...],
     **flags: Any,
 ) -> None:
     """Review the working tree against its base. It changes no tracked file and sends nothing."""
     options = ReviewOptions(
-        reuse=not no_cache,
-        published=html is not None or is_published(form, output),
-        details=None if form == "json" or html else MAX_QUERIES,
-        page=html is not None or (form == "json" and "GITHUB_ACTIONS" in os.environ),
+        reuse=not shared.no_cache,
+        published=html is not None or shared.published,
+        details=None if shared.form == "json" or html else MAX_QUERIES,
+        page=html is not None or (shared.form == "json" and "GITHUB_ACTIONS" in os.environ),
         **flags,
     )
     with untrusted_output():
         with progress_bars() as progress:
-            report = run_check(config, options, progress, save_lock=save_lock, shards=shards)
+            report = run_check(shared.config, options, progress, save_lock=save_lock, shards=shards)
         if html is not None:
-            _write_page(report, html)
-        print_report(report, form, output, verbose=verbose)
+            from rbot_site.pages.report import single_page
+
+            write(single_page(report), html)
+        print_report(report, shared.form, shared.output, verbose=verbose)
     raise SystemExit(1 if report.blocks else 0)
 
 
@@ -90,14 +85,7 @@ def print_report(report: Report, form: str, output: Path | None, *, verbose: boo
         blocks = review_blocks(report, verbose=verbose) if form == "term" else ()
         emit(form, report, blocks, output, verbose=verbose)
     if form != "term" or output is not None:
-        for warning in report.warnings:
-            warn(warning)
-
-
-def _write_page(report: Report, path: Path) -> None:
-    from rbot_site.pages.report import single_page
-
-    write(single_page(report), path)
+        warn(*report.warnings)
 
 
 @click.command()
@@ -111,11 +99,7 @@ def accept(reason: str, config: Path | None, base: str | None) -> None:
     gates = [gate for gate in report.gates if gate.verdict != "pass"]
     if broken := [gate for gate in gates if not gate.acceptable]:
         for gate in broken:
-            say(
-                "\n".join(
-                    filter(None, [f"Cannot be accepted: {gate.reason}", gate.detail, gate.fix])
-                )
-            )
+            say(f"Cannot be accepted: {gate.reason}", gate.detail, gate.fix)
         raise SystemExit(1)
     if path is None:
         say("Nothing fails, so there is nothing to accept.")

@@ -9,36 +9,33 @@ import click
 
 from rbot.cli.options import (
     OUTPUT,
-    cache_option,
-    config_option,
-    format_option,
+    SharedOptions,
     history_option,
-    opened,
-    output_option,
+    shared_options,
 )
-from rbot.cli.output import emit, is_published, say, untrusted_output, write
+from rbot.cli.output import say, untrusted_output, write
+from rbot.diagnosis.ablation import run_ablation
+from rbot.diagnosis.bench import bench_project
+from rbot.diagnosis.explanation import explain_query, find_query
+from rbot.review.privacy import shown_only, text_policy
+from rbot_analyzers.wording import count
+from rbot_reporter.views.bench import bench_view
+from rbot_reporter.views.diagnosis import ablation_blocks
+from rbot_reporter.views.explanation import explanation_blocks
 
 
 @click.command()
 @click.option("--metric", help="What to measure. By default the config's first metric.")
-@config_option
-@format_option()
-@output_option
-@cache_option
-def ablate(
-    metric: str | None, config: Path | None, form: str, output: Path | None, no_cache: bool
-) -> None:
+@shared_options(cache=True)
+def ablate(shared: SharedOptions, metric: str | None) -> None:
     """Measure what each stage adds, by running the suite without it.
 
     Only the stages after the one taken out run again. It judges nothing, and exits 0.
     """
-    from rbot.diagnosis.ablation import run_ablation
-    from rbot_reporter.views.diagnosis import ablation_blocks
-
     with untrusted_output():
-        with opened(config, no_cache=no_cache) as project:
+        with shared.project() as project:
             findings = run_ablation(project, metric)
-        emit(form, findings, ablation_blocks(findings), output)
+        shared.emit(findings, ablation_blocks(findings))
 
 
 @click.command()
@@ -47,34 +44,19 @@ def ablate(
 @click.option("--metric", help="What to compare by. By default ndcg at the config's k.")
 @click.option("--model", help="The embedding model of the built-in dense and hybrid pipelines.")
 @click.option("--misses", type=OUTPUT, help="Write each missed label to this file, as JSON lines.")
-@config_option
-@format_option()
-@output_option
-@cache_option
-def bench(
-    misses: Path | None,
-    config: Path | None,
-    form: str,
-    output: Path | None,
-    no_cache: bool,
-    **overrides: Any,
-) -> None:
+@shared_options(cache=True)
+def bench(shared: SharedOptions, misses: Path | None, **overrides: Any) -> None:
     """Run your pipeline beside built-in ones and those of [bench], and name its bottleneck.
 
     It judges nothing, and exits 0.
     """
-    from rbot.diagnosis.bench import bench_project
-    from rbot.review.privacy import shown_only, text_policy
-    from rbot_analyzers.wording import count
-    from rbot_reporter.views.bench import bench_view
-
     given = {name: value for name, value in overrides.items() if value is not None}
     with untrusted_output():
-        with opened(config, no_cache=no_cache) as project:
+        with shared.project() as project:
             report, records = bench_project(project, project.config.bench.model_copy(update=given))
-            report = shown_only(report, text_policy(project, published=is_published(form, output)))
+            report = shown_only(report, text_policy(project, published=shared.published))
             in_files = text_policy(project)
-        emit(form, report, bench_view(report), output)
+        shared.emit(report, bench_view(report))
     if misses is not None:
         write("".join(f"{shown_only(r, in_files).model_dump_json()}\n" for r in records), misses)
         say(f"Wrote {count(len(records), 'miss', 'misses')} to {misses}.")
@@ -85,20 +67,9 @@ def bench(
 @click.option("--new", is_flag=True, help="Take QUERY as text that is not in the suite.")
 @history_option
 @click.option("--metric", help="What to follow over time. By default the config's first metric.")
-@config_option
-@format_option()
-@output_option
-@cache_option
+@shared_options(cache=True)
 def explain(
-    *,
-    query: str,
-    new: bool,
-    history: str | None,
-    metric: str | None,
-    config: Path | None,
-    form: str,
-    output: Path | None,
-    no_cache: bool,
+    shared: SharedOptions, query: str, new: bool, history: str | None, metric: str | None
 ) -> None:
     """Tell the story of QUERY, an id or a text from the suite.
 
@@ -106,16 +77,13 @@ def explain(
     origin, its results over time, the production traces that ask it and the advice that
     concerns it.
     """
-    from rbot.diagnosis.explanation import explain_query, find_query
-    from rbot_reporter.views.explanation import explanation_blocks
-
     with untrusted_output():
-        with opened(config, no_cache=no_cache) as project:
+        with shared.project() as project:
             findings = explain_query(
                 project,
                 find_query(project, query, new=new),
                 metric=metric,
                 history=history,
-                published=is_published(form, output),
+                published=shared.published,
             )
-        emit(form, findings, explanation_blocks(findings), output)
+        shared.emit(findings, explanation_blocks(findings))

@@ -6,14 +6,19 @@ from pathlib import Path
 
 import click
 
-from rbot.cli.options import cache_option, config_option, format_option, opened, output_option
-from rbot.cli.output import emit, is_published, untrusted_output, write
+from rbot.cli.options import (
+    SharedOptions,
+    shared_options,
+)
+from rbot.cli.output import untrusted_output, write
+from rbot.exposure.audit import AuditOptions, audit_project
+from rbot.review.privacy import shown_only, text_policy
+from rbot_reporter.views.exposure import audit_blocks, blast_radius_csv, counts_csv
 
 _ROWS = 10
 
 
 @click.command()
-@config_option
 @click.option("--base", metavar="REF", help="Compare with this commit, and give the blast radius.")
 @click.option(
     "--workload",
@@ -30,47 +35,37 @@ _ROWS = 10
     "--sample", type=click.IntRange(min=1), metavar="N", help="Self-query only N of the chunks."
 )
 @click.option("--full", is_flag=True, help="Give every list in full.")
-@format_option("csv")
-@output_option
-@cache_option
+@shared_options("csv", cache=True)
 def exposure(
-    *,
-    config: Path | None,
+    shared: SharedOptions,
     base: str | None,
     workload: Path | None,
     traces: bool,
     self_query: bool,
     sample: int | None,
     full: bool,
-    form: str,
-    output: Path | None,
-    no_cache: bool,
 ) -> None:
     """Audit what share of the corpus the queries reach, and how evenly.
 
     As CSV it gives every chunk's count or, with --base, the whole blast radius. It judges nothing:
     the gates are in `rbot check`.
     """
-    from rbot.exposure.audit import AuditOptions, audit_project
-    from rbot.review.privacy import shown_only, text_policy
-    from rbot_reporter.views.exposure import audit_blocks, blast_radius_csv, counts_csv
-
     if workload and traces:
         raise click.UsageError("Give --workload or --traces, not both.")
     if sample and not self_query:
         raise click.UsageError("--sample needs --self-query.")
-    if self_query and form == "csv":
+    if self_query and shared.form == "csv":
         raise click.UsageError("CSV has no place for --self-query. Use --format json --full.")
-    full = full or (form == "csv" and base is not None)
+    full = full or (shared.form == "csv" and base is not None)
     options = AuditOptions(base, workload, traces, self_query, sample, full)
     with untrusted_output():
-        with opened(config, no_cache=no_cache) as project:
+        with shared.project() as project:
             audited = audit_project(project, options)
-            shown = text_policy(project, published=is_published(form, output))
+            shown = text_policy(project, published=shared.published)
         findings = shown_only(audited.findings, shown)
-        if form != "csv":
-            emit(form, findings, audit_blocks(findings, None if full else _ROWS), output)
+        if shared.form != "csv":
+            shared.emit(findings, audit_blocks(findings, None if full else _ROWS))
         elif findings.blast_radius is not None:
-            write(blast_radius_csv(findings.blast_radius), output)
+            write(blast_radius_csv(findings.blast_radius), shared.output)
         else:
-            write(counts_csv(audited.every_count()), output)
+            write(counts_csv(audited.every_count()), shared.output)

@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import click
 
 from rbot.cli.options import (
     EXISTING_FILE,
     OUTPUT,
-    cache_option,
+    SharedOptions,
     config_option,
-    format_option,
     opened,
+    shared_options,
 )
-from rbot.cli.output import emit, is_published, say, write
+from rbot.cli.output import say, write
 from rbot.config.forge import ShapeName
+from rbot.forge import promotion
+from rbot.forge.scores import read_forge_report, run_forge
+from rbot.forge.sets import build_sets
+from rbot.models import relevance
+from rbot.review.privacy import shown_only, text_policy
 from rbot_analyzers.wording import count
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from rbot_retrieval.model.suite import Query
+from rbot_reporter.views.forge import forge_view, judge_blocks, scan_blocks
+from rbot_retrieval.formats.records import write_queries
+from rbot_retrieval.model.suite import Query
 
 queries_option = click.option(
     "--output", type=OUTPUT, help="Also write the queries to this file, each shape as a stratum."
@@ -35,46 +39,33 @@ def forge() -> None:
 
 
 @forge.command()
-@config_option
-@format_option()
 @queries_option
-def scan(config: Path | None, form: str, output: Path | None) -> None:
+@shared_options(output=False)
+def scan(shared: SharedOptions, output: Path | None) -> None:
     """Show what can be built, without running the pipeline or asking a model."""
-    from rbot.forge.sets import build_sets
-    from rbot.review.privacy import shown_only, text_policy
-    from rbot_reporter.views.forge import scan_blocks
-
-    with opened(config) as project:
+    with shared.project() as project:
         forged = build_sets(project, offline=True)
-        found = shown_only(forged.scan, text_policy(project, published=is_published(form)))
+        found = shown_only(forged.scan, text_policy(project, published=shared.published))
     _write(forged.queries, output)
-    emit(form, found, scan_blocks(found))
+    shared.emit(found, scan_blocks(found))
 
 
 @forge.command()
-@config_option
-@format_option()
 @queries_option
 @click.option(
     "--previous",
     type=EXISTING_FILE,
     help="An earlier report in JSON, to tell what is newly failing.",
 )
-@cache_option
-def run(
-    config: Path | None, form: str, output: Path | None, previous: Path | None, no_cache: bool
-) -> None:
+@shared_options(output=False, cache=True)
+def run(shared: SharedOptions, output: Path | None, previous: Path | None) -> None:
     """Run the stress sets through the pipeline, and show where it is weak."""
-    from rbot.forge.scores import read_forge_report, run_forge
-    from rbot.forge.sets import build_sets
-    from rbot_reporter.views.forge import forge_view
-
     earlier = read_forge_report(previous) if previous else None
-    with opened(config, no_cache=no_cache) as project:
+    with shared.project() as project:
         forged = build_sets(project)
         _write(forged.queries, output)
-        report = run_forge(project, earlier, forged, published=is_published(form))
-    emit(form, report, forge_view(report))
+        report = run_forge(project, earlier, forged, published=shared.published)
+    shared.emit(report, forge_view(report))
 
 
 @forge.command()
@@ -99,8 +90,6 @@ def promote(
     source: Path | None,
 ) -> None:
     """Add stress queries to the gated suite."""
-    from rbot.forge import promotion
-
     with opened(config) as project:
         added, present = promotion.promote(
             project, ids, shapes=shapes, failing=failing, source=source
@@ -117,8 +106,6 @@ def promote(
 
 
 @forge.command()
-@config_option
-@format_option()
 @click.option("--output", type=OUTPUT, required=True, help="Where to write the suggested labels.")
 @click.option(
     "--depth", type=click.IntRange(1), default=3, show_default=True, help="Hits of each query."
@@ -137,29 +124,16 @@ def promote(
     show_default=True,
     help="The most labelled hits to ask about, to measure agreement.",
 )
-@cache_option
-def judge(
-    config: Path | None,
-    form: str,
-    output: Path,
-    depth: int,
-    limit: int,
-    checks: int,
-    no_cache: bool,
-) -> None:
+@shared_options(output=False, cache=True)
+def judge(shared: SharedOptions, output: Path, depth: int, limit: int, checks: int) -> None:
     """Ask the configured model about hits that have no label. No label is changed."""
-    from rbot.models import relevance
-    from rbot_reporter.views.forge import judge_blocks
-
-    with opened(config, no_cache=no_cache) as project:
+    with shared.project() as project:
         report, suggestions = relevance.judge(project, depth=depth, limit=limit, checks=checks)
     _write(suggestions, output)
-    emit(form, report, judge_blocks(report, str(output)))
+    shared.emit(report, judge_blocks(report, str(output)))
 
 
 def _write(queries: Sequence[Query], output: Path | None) -> None:
-    from rbot_retrieval.formats.records import write_queries
-
     if output is not None:
         write(write_queries(queries), output)
         say(f"Wrote {count(len(queries), 'query')} to {output}.")

@@ -15,6 +15,7 @@ from rbot.cli.options import LOCK_OUTPUT, OUTPUT, BaseOption
 from rbot_retrieval.system.errors import RbotError
 
 _RUN_NO_PIPELINE = ("action", "publish", "site", "build", "serve", "show", "diff")
+_GUARDED: set[click.Command] = set()
 
 
 def guarded(command: click.Command) -> click.Command:
@@ -22,7 +23,8 @@ def guarded(command: click.Command) -> click.Command:
     if isinstance(command, click.Group):
         for each in command.commands.values():
             guarded(each)
-    elif command.callback is not None and not hasattr(command.callback, "__wrapped__"):
+    elif command.callback is not None and command not in _GUARDED:
+        _GUARDED.add(command)
         command.callback = _checking_first(command, command.callback)
     return command
 

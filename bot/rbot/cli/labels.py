@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import click
 
 from rbot.cli.options import (
     EXISTING_FILE,
+    SharedOptions,
     base_option,
     config_option,
-    format_option,
     opened,
     output_option,
+    shared_options,
 )
-from rbot.cli.output import emit, is_published, say, warn, write
-
-if TYPE_CHECKING:
-    from rbot.labels.conversion import Format
-    from rbot.labels.exports import What
+from rbot.cli.output import say, warn, write
+from rbot.labels.conversion import Format
+from rbot.labels.exports import What, convert_file, convert_project
+from rbot.labels.repairs import fix_labels
+from rbot.labels.review import Agenda, review_labels
+from rbot.labels.survey import check_labels, validate_files, validate_project
+from rbot.project.versions import open_project
+from rbot_reporter.views.labels import check_blocks, fix_blocks, validation_blocks
 
 _ROWS = 20
 
@@ -32,42 +36,31 @@ def labels() -> None:
 @labels.command()
 @click.option("--full", is_flag=True, help="List every label that is not valid.")
 @base_option
-@format_option()
-@output_option
-@config_option
-def check(
-    full: bool, base: str | None, form: str, output: Path | None, config: Path | None
-) -> None:
+@shared_options()
+def check(shared: SharedOptions, full: bool, base: str | None) -> None:
     """Tell where each label's text now stands, without running the pipeline.
 
     Exits 1 if the change orphans a label or would lose a chunk's text.
     """
-    from rbot.labels.survey import check_labels
-    from rbot_reporter.views.labels import check_blocks
-
-    with opened(config) as project:
-        found = check_labels(project, base, published=is_published(form, output))
-    emit(form, found, check_blocks(found, None if full else _ROWS), output)
+    with shared.project() as project:
+        found = check_labels(project, base, published=shared.published)
+    shared.emit(found, check_blocks(found, None if full else _ROWS))
     raise SystemExit(int(found.verdict == "fail"))
 
 
 @labels.command()
 @click.option("--dry-run", is_flag=True, help="Show the repairs as a diff, and write nothing.")
 @base_option
-@format_option()
-@config_option
-def fix(dry_run: bool, base: str | None, form: str, config: Path | None) -> None:
+@shared_options(output=False)
+def fix(shared: SharedOptions, dry_run: bool, base: str | None) -> None:
     """Make the repairs that are certain, in place.
 
     It follows renamed documents and moved text, updates chunk ids, and stores the text of labels
     that have only an id or a hash. It never guesses.
     """
-    from rbot.labels.repairs import fix_labels
-    from rbot_reporter.views.labels import fix_blocks
-
-    with opened(config) as project:
+    with shared.project() as project:
         done = fix_labels(project, base, dry_run=dry_run)
-    emit(form, done, fix_blocks(done))
+    shared.emit(done, fix_blocks(done))
 
 
 @labels.command()
@@ -101,37 +94,26 @@ def review(
 
     Each answer is saved at once, so you can stop at any point and go on later.
     """
-    from rbot.labels.review import Agenda, review_labels
-    from rbot.project.versions import open_project
-
     # Progress bars would draw over the questions.
     with open_project(config) as project:
         outcome = review_labels(project, Agenda(base, hits, depth, queries, suggestions))
-    for warning in project.warnings:
-        warn(warning)
+    warn(*project.warnings)
     say(outcome)
 
 
 @labels.command()
 @click.argument("files", nargs=-1, type=EXISTING_FILE)
 @click.option("--strict", is_flag=True, help="Exit 1 on warnings too.")
-@format_option()
-@output_option
-@config_option
-def validate(
-    files: tuple[Path, ...], strict: bool, form: str, output: Path | None, config: Path | None
-) -> None:
+@shared_options()
+def validate(shared: SharedOptions, files: tuple[Path, ...], strict: bool) -> None:
     """Find what is unsound in the project's labels, or in FILES. Exits 1 on an error."""
-    from rbot.labels.survey import validate_files, validate_project
-    from rbot_reporter.views.labels import validation_blocks
-
     if files:
         found = validate_files(files)
     else:
-        with opened(config) as project:
+        with shared.project() as project:
             found = validate_project(project)
     found = found.strictly() if strict else found
-    emit(form, found, validation_blocks(found), output)
+    shared.emit(found, validation_blocks(found))
     raise SystemExit(int(not found.ok))
 
 
@@ -164,8 +146,6 @@ def convert(
     config: Path | None,
 ) -> None:
     """Write FILE, or else the project's labels, in another format, and say what that loses."""
-    from rbot.labels.exports import convert_file, convert_project
-
     if file is not None:
         done = convert_file(file, what, to, queries)
     elif queries is not None:
@@ -174,10 +154,6 @@ def convert(
         with opened(config) as project:
             done = convert_project(project, what, to, base)
     write(done.text, output)
-    for warning in done.warnings:
-        warn(warning)
-    say(
-        "\n".join(["Lost in this conversion:", *(f"- {loss}" for loss in done.losses)])
-        if done.losses
-        else "Nothing was lost."
-    )
+    warn(*done.warnings)
+    heading = "Lost in this conversion:" if done.losses else "Nothing was lost."
+    say(heading, *(f"- {loss}" for loss in done.losses))

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import click
 
-from rbot.cli.options import FILE, config_option, format_option, output_option
-from rbot.cli.output import emit
+from rbot.cli.options import (
+    FILE,
+    SharedOptions,
+    shared_options,
+)
 from rbot.config.file import NoConfigError, find_config, read_config
 from rbot_analyzers.summaries.locks import diff_locks, view_lock
 from rbot_analyzers.wording import some
@@ -19,20 +22,16 @@ from rbot_retrieval.system.errors import RbotError
 @click.command()
 @click.argument("lock", type=FILE, required=False)
 @click.option("--query", "ids", metavar="ID", multiple=True, help="Show this query's hits.")
-@config_option
-@format_option()
-@output_option
-def show(
-    lock: Path | None, ids: tuple[str, ...], config: Path | None, form: str, output: Path | None
-) -> None:
+@shared_options()
+def show(shared: SharedOptions, lock: Path | None, ids: tuple[str, ...]) -> None:
     """Read a lock: by default, the project's."""
-    path = lock or _own_lock(config)
+    path = lock or _own_lock(shared.config)
     read = read_lock(path)
     if unknown := [query for query in ids if query not in read.queries]:
         fix = f"Its ids look like {some(list(read.queries))}."
         raise RbotError(f"has no query {some(unknown)}.", path=path, fix=fix)
-    view = view_lock(read, ids or read.queries, _min_grade(config))
-    emit(form, view, lock_blocks(view, hits=bool(ids)), output)
+    view = view_lock(read, ids or read.queries, _min_grade(shared.config))
+    shared.emit(view, lock_blocks(view, hits=bool(ids)))
 
 
 @click.command()
@@ -41,15 +40,13 @@ def show(
 @click.option(
     "--limit", type=click.IntRange(min=0), default=10, show_default=True, help="Queries to list."
 )
-@config_option
-@format_option()
-@output_option
-def diff(
-    old: Path, new: Path | None, limit: int, config: Path | None, form: str, output: Path | None
-) -> None:
+@shared_options()
+def diff(shared: SharedOptions, old: Path, new: Path | None, limit: int) -> None:
     """Compare two locks; NEW is by default the project's. It gates nothing: `check` does."""
-    found = diff_locks(read_lock(old), read_lock(new or _own_lock(config)), _min_grade(config))
-    emit(form, found, diff_blocks(found, limit), output)
+    found = diff_locks(
+        read_lock(old), read_lock(new or _own_lock(shared.config)), _min_grade(shared.config)
+    )
+    shared.emit(found, diff_blocks(found, limit))
 
 
 def _min_grade(config: Path | None) -> float:

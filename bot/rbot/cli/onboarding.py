@@ -11,12 +11,21 @@ import click
 
 from rbot.check.checks import run_check
 from rbot.cli.check import print_report
-from rbot.cli.options import config_option, format_option, output_option
-from rbot.cli.output import emit, progress_bars, say, warn
+from rbot.cli.options import (
+    SharedOptions,
+    format_option,
+    shared_options,
+)
+from rbot.cli.output import progress_bars, say, warn
 from rbot.config.action import LockMode
 from rbot.config.file import CONFIG
 from rbot.onboarding.demo import CHANGE, demo_repository, demo_site, own_git_environment
+from rbot.onboarding.doctor import examine
+from rbot.onboarding.draft import Named
+from rbot.onboarding.findings import checkup_blocks
+from rbot.onboarding.init import Wishes, initialize, setup_blocks
 from rbot.review.reviews import ReviewOptions
+from rbot_reporter.render.terminal import print_blocks
 
 
 @click.command()
@@ -58,9 +67,6 @@ def init(
     By default the project is the working folder. Its documents, queries and labels are looked for
     unless they are named, by paths from that folder. A config is never replaced.
     """
-    from rbot.onboarding.draft import Named
-    from rbot.onboarding.init import Wishes, initialize, setup_blocks
-    from rbot_reporter.render.terminal import print_blocks
 
     def agrees(question: str) -> bool:
         can_ask = sys.stdin.isatty() and sys.stdout.isatty() and not wishes.dry_run
@@ -77,22 +83,17 @@ def init(
 
 
 @click.command()
-@config_option
-@format_option()
-@output_option
-def doctor(config: Path | None, form: str, output: Path | None) -> None:
+@shared_options()
+def doctor(shared: SharedOptions) -> None:
     """Check the config, labels, retriever, lock, gates and workflows.
 
     It runs your code in a clean copy of what git holds, and names each file or variable that CI
     would lack. It puts empty and shuffled results through the gates to show that these would stop
     them. It exits 1 if it finds a problem.
     """
-    from rbot.onboarding.doctor import examine
-    from rbot.onboarding.findings import checkup_blocks
-
     with progress_bars() as progress:
-        checkup = examine(config, progress)
-    emit(form, checkup, checkup_blocks(checkup), output)
+        checkup = examine(shared.config, progress)
+    shared.emit(checkup, checkup_blocks(checkup))
     if checkup.number_of("problem"):
         raise SystemExit(1)
 

@@ -63,13 +63,14 @@ def write(text: str, output: Path | None = None) -> None:
         write_atomically(output, text)
 
 
-def say(message: str) -> None:
+def say(*lines: str | None) -> None:
     """Tell the user what was done, on standard error."""
-    click.echo(printable(message), err=True)
+    click.echo(printable("\n".join(filter(None, lines))), err=True)
 
 
-def warn(message: str) -> None:
-    say(f"warning: {message}")
+def warn(*messages: str) -> None:
+    for message in messages:
+        say(f"warning: {message}")
 
 
 def is_published(form: str, output: Path | None = None) -> bool:

@@ -36,6 +36,5 @@ def score(
 ) -> None:
     """Score a saved TREC or JSONL run. Without --labels or --queries, on the project's."""
     scores, warnings = score_saved_run(run, Judgements(**judgements), metrics)
-    for warning in warnings:
-        warn(warning)
+    warn(*warnings)
     emit(form, scores, scored_blocks(scores, per_query=per_query), output)

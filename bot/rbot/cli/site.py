@@ -9,6 +9,10 @@ import click
 
 from rbot.cli.options import EXISTING_FILE
 from rbot.cli.output import say, warn
+from rbot.history import DATA_BRANCH
+from rbot.site.build import build_site
+from rbot.site.server import LOOPBACK, open_server
+from rbot.vcs.trees import state_folder
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _USUAL = Path(".rbot", "site")
@@ -40,10 +44,6 @@ def build(
 
     REPORTS are files that `rbot check --format json` wrote.
     """
-    from rbot.history import DATA_BRANCH
-    from rbot.site.build import build_site
-    from rbot.vcs.trees import state_folder
-
     front = build_site(
         output or state_folder(Path()) / _USUAL.name,
         reports,
@@ -65,8 +65,6 @@ def build(
 )
 def serve(folder: Path, port: int) -> None:
     """Serve a built site to this machine only. FOLDER is .rbot/site by default."""
-    from rbot.site.server import LOOPBACK, open_server
-
     with open_server(folder, port) as server, suppress(KeyboardInterrupt):
         click.echo(f"http://{LOOPBACK}:{server.server_port}/")
         say("Press Ctrl+C to stop.")

@@ -27,7 +27,7 @@ def snapshot(config: Path | None, output: Path | None, shard: str | None, no_cac
     with opened(config, no_cache=no_cache) as project:
         path = output or lock_path(project)
         taken = take_snapshot(project, path)
-    _tell(taken, path)
+    _print_outcome(taken, path)
 
 
 @click.command()
@@ -39,7 +39,7 @@ def merge(shards: tuple[Path, ...], config: Path | None, output: Path | None) ->
     with opened(config) as whole, merge_shards(whole, shards) as project:
         path = output or lock_path(project)
         taken = take_snapshot(project, path)
-    _tell(taken, path)
+    _print_outcome(taken, path)
 
 
 def _run_shard(shard: Shard, config: Path | None, output: Path | None, no_cache: bool) -> None:
@@ -50,9 +50,9 @@ def _run_shard(shard: Shard, config: Path | None, output: Path | None, no_cache:
     say(f"Wrote shard {shard} to {os.path.relpath(path)}: {count(len(run.results), 'query')}.")
 
 
-def _tell(taken: Snapshot, path: Path) -> None:
+def _print_outcome(taken: Snapshot, path: Path) -> None:
     for fault in taken.faults:
-        say("\n".join(filter(None, [f"error: {fault.reason}", fault.detail, fault.fix])))
+        say(f"error: {fault.reason}", fault.detail, fault.fix)
     if taken.faults:
         say("The lock was not written: a broken run would be a false baseline.")
         raise SystemExit(1)

@@ -9,18 +9,29 @@ from pathlib import Path
 
 import click
 
-from rbot.cli.options import config_option, format_option, opened, output_option
-from rbot.cli.output import emit, say, warn, write
+from rbot.cli.options import (
+    SharedOptions,
+    config_option,
+    opened,
+    output_option,
+    shared_options,
+)
+from rbot.cli.output import say, warn, write
+from rbot.traces.analysis import analyse_traces
+from rbot.traces.scores import current_scores
+from rbot.traces.store import Selection, store_of
+from rbot.traces.workload import untested_queries
 from rbot_analyzers.wording import count, some
 from rbot_reporter.render.blocks import Paragraph
+from rbot_reporter.views.traces import traces_view
+from rbot_retrieval.formats.records import write_queries
+from rbot_retrieval.traces.lines import seconds_since_1970
 
 _DAY = 86_400
 
 
 def _moment(value: str) -> float:
     """Seconds since 1970, from a date, a time or an age."""
-    from rbot_retrieval.traces.lines import seconds_since_1970
-
     if value.endswith("d") and value[:-1].isdecimal():
         return time.time() - float(value[:-1]) * _DAY
     with suppress(ValueError):
@@ -41,21 +52,17 @@ def traces() -> None:
 @traces.command("import")
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--passages", is_flag=True, help="Keep the text of the retrieved passages.")
-@format_option()
-@config_option
-def import_(files: tuple[Path, ...], passages: bool, form: str, config: Path | None) -> None:
+@shared_options(output=False)
+def import_(shared: SharedOptions, files: tuple[Path, ...], passages: bool) -> None:
     """Copy in FILES: rbot's traces, OpenTelemetry JSON, query logs, or folders of them.
 
     A trace that is there already is left out, so a log that has grown can be imported again.
     """
-    from rbot.traces.store import store_of
-
-    with opened(config) as project:
+    with shared.project() as project:
         done = store_of(project).add(files, passages=passages)
-    for warning in done.warnings:
-        warn(warning)
+    warn(*done.warnings)
     known = f" Already there: {done.duplicates:,}." if done.duplicates else ""
-    emit(form, done, [Paragraph(f"Imported {count(done.traces, 'trace')}.{known}")])
+    shared.emit(done, [Paragraph(f"Imported {count(done.traces, 'trace')}.{known}")])
 
 
 @traces.command()
@@ -67,27 +74,19 @@ def import_(files: tuple[Path, ...], passages: bool, form: str, config: Path | N
     default=None,
     help="Whether to quote production queries. By default as `traces.show_text` says.",
 )
-@format_option()
-@output_option
-@config_option
+@shared_options()
 def stats(
+    shared: SharedOptions,
     since: float | None,
     split: float | None,
     score: bool,
     show_text: bool | None,
-    form: str,
-    output: Path | None,
-    config: Path | None,
 ) -> None:
     """Show suspected failures, hotspots, drift, gaps in the suite, and what stages add."""
-    from rbot.traces.analysis import analyse_traces
-    from rbot.traces.scores import current_scores
-    from rbot_reporter.views.traces import traces_view
-
-    with opened(config) as project:
+    with shared.project() as project:
         scores = current_scores(project) if score else None
         report = analyse_traces(project, scores, since=since, split=split, show_text=show_text)
-    emit(form, report, traces_view(report), output)
+    shared.emit(report, traces_view(report))
 
 
 @traces.command()
@@ -106,9 +105,6 @@ def gaps(per_gap: int, since: float | None, output: Path | None, config: Path | 
 
     It holds users' own words: read it before you commit any of it.
     """
-    from rbot.traces.workload import untested_queries
-    from rbot_retrieval.formats.records import write_queries
-
     with opened(config) as project:
         queries = untested_queries(project, per_gap, since)
     write(write_queries(queries), output)
@@ -123,28 +119,24 @@ def gaps(per_gap: int, since: float | None, output: Path | None, config: Path | 
 @click.option("--containing", metavar="TEXT", help="Those that hold this text, in any letter case.")
 @click.option("--all", "everything", is_flag=True, help="Every trace.")
 @click.option("--dry-run", is_flag=True, help="Only count them.")
-@format_option()
-@config_option
+@shared_options(output=False)
 def purge(
+    shared: SharedOptions,
     before: float | None,
     containing: str | None,
     everything: bool,
     dry_run: bool,
-    form: str,
-    config: Path | None,
 ) -> None:
     """Delete the traces that meet every condition given."""
-    from rbot.traces.store import Selection, store_of
-
     if containing is not None and not containing.strip():
         raise click.UsageError("--containing needs some text.")
     if everything == (before is not None or containing is not None):
         raise click.UsageError("Say which traces: --before, --containing or both, or else --all.")
-    with opened(config) as project:
+    with shared.project() as project:
         done = store_of(project).purge(Selection(before, containing), dry_run=dry_run)
     if done.untouched:
         warn(f"files in other formats are never changed; see to these: {some(done.untouched)}.")
     if done.undated:
         warn(f"--before keeps traces that have no time: {done.undated:,}.")
     deleted = f"{'Would delete' if dry_run else 'Deleted'} {count(done.traces, 'trace')}"
-    emit(form, done, [Paragraph(f"{deleted}, leaving {done.kept:,}.")])
+    shared.emit(done, [Paragraph(f"{deleted}, leaving {done.kept:,}.")])

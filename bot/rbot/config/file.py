@@ -112,7 +112,7 @@ class ConfigFile:
         return Place(self.name)
 
     def with_edits(self, edits: Mapping[Key, Any]) -> ConfigFile:
-        """The same with keys set, or removed by None. Lines still refer to the file."""
+        """This config with keys set, or removed by None. Lines still refer to the file."""
         return ConfigFile(self.name, edited(self.values, edits), self.text)
 
     @cached_property

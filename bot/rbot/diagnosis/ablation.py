@@ -34,7 +34,7 @@ def run_ablation(project: Project, metric: str | None = None) -> Ablation:
 
 
 def labelled_queries(project: Project) -> list[Query]:
-    """Those with a positive label, of which there must be one."""
+    """The queries with a positive label, of which there must be one."""
     grade = project.config.min_grade
     queries = [q for q in project.suite if any(label.grade >= grade for label in q.labels)]
     if not queries:

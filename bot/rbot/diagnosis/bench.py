@@ -79,10 +79,10 @@ class _Field:
         self.entrants = [Entrant(CURRENT, "current", side)]
         self.not_run: list[NotRun] = []
         self._signatures = {CURRENT: contenders.signature(project.spec)}
-        self._stands_for: dict[str | None, str] = {}
+        self._twins: dict[str | None, str] = {}
 
     def add_prefixes(self) -> None:
-        """They are read from the record, so a lane that took only some queries has none."""
+        """Prefixes are read from the record, so a lane that took only some queries has none."""
         for contender, stages in contenders.prefixes(self._project.file):
             run = self._side.run
             results = {q: _ended(each, stages, run.k) for q, each in run.results.items()}
@@ -102,10 +102,10 @@ class _Field:
             with self._project.derive(contender.edits) as variant:
                 signature = contenders.signature(variant.spec)
                 if twin := next((n for n, s in self._signatures.items() if s == signature), None):
-                    self._stands_for[name] = twin
+                    self._twins[name] = twin
                     if twin != name:
-                        told = f"It is the same as {code(twin)}."
-                        self.not_run.append(NotRun(name=name, reason=told))
+                        message = f"It is the same as {code(twin)}."
+                        self.not_run.append(NotRun(name=name, reason=message))
                     return
                 side = measure(
                     variant,
@@ -117,14 +117,14 @@ class _Field:
                     max_error_rate=ANY_BUT_ALL,
                 )
         except RbotError as error:
-            told = clip(str(error), _MAX_ERROR)
-            self.not_run.append(NotRun(name=name, reason="It could not be run.", error=told))
+            message = clip(str(error), _MAX_ERROR)
+            self.not_run.append(NotRun(name=name, reason="It could not be run.", error=message))
         else:
             self._signatures[name] = signature
             self._enter(contender, side)
 
     def _enter(self, contender: Contender, side: Side) -> None:
-        extends = self._stands_for.get(contender.extends, contender.extends)
+        extends = self._twins.get(contender.extends, contender.extends)
         settings = contender.settings(self._project.file)
         self.entrants.append(Entrant(contender.name, contender.kind, side, settings, extends))
 
@@ -154,7 +154,7 @@ def _answers(entrant: Entrant) -> bool:
 
 
 def _judged(project: Project, settings: BenchSettings, entrants: list[Entrant]) -> list[Entrant]:
-    """The same, with the faithfulness of those that generate answers."""
+    """The report, with the faithfulness of the pipelines that generate answers."""
     if (
         project.config.model is None
         or not settings.faithfulness

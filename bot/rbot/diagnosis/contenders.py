@@ -29,7 +29,7 @@ class Contender:
     name: str
     kind: Kind
     values: Values
-    """Its `k`, `chunker` and `stages`."""
+    """The pipeline's `k`, `chunker` and `stages`."""
     extends: str | None = None
 
     @property
@@ -76,7 +76,7 @@ def prefixes(file: ConfigFile) -> Iterator[tuple[Contender, list[str]]]:
 
 
 def builtins(file: ConfigFile, settings: BenchSettings, size: int | None) -> Iterator[Contender]:
-    """They keep the config's chunker or, given a `size`, cut chunks of it."""
+    """The built-in pipelines, with the config's chunker or with chunks of a given `size`."""
     own = own_values(file)
     if size is not None:
         own = {**own, "chunker": {"type": "recursive", "size": size}}

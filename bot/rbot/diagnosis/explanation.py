@@ -73,10 +73,10 @@ def explain_query(
     reruns = Reruns(project.spec, side.run.results, project.runner.probe, any_stage)
     misses = Diagnoser(side, reruns).misses
     metrics = tuple(dict.fromkeys([lead, *project.file.metrics]))
-    (told,), passages = query_reports(Comparison(None, side), metrics, lead, 1, misses)
+    (reported,), passages = query_reports(Comparison(None, side), metrics, lead, 1, misses)
     explanation = Explanation(
         k=side.run.k,
-        query=told,
+        query=reported,
         passages=passages,
         stages=stage_views(project.spec, side.run),
         origin={key: str(value) for key, value in query.origin.items() if key != "kind"},

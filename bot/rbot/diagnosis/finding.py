@@ -23,7 +23,7 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(review: Review) -> Diagnosis:
-    """Where it is not wanted, the head did not run or it breaks down, only the graph is given."""
+    """Only the graph is given if diagnosis is off or breaks down, or the head did not run."""
     graph = PipelineSection(stages=stage_views(review.head.spec))
     if not review.options.explain or review.skipped:
         return Diagnosis(Finding(graph))
@@ -42,10 +42,16 @@ def _diagnosis(review: Review) -> Diagnosis:
     head, comparison = review.head, review.comparison
     side = comparison.head
     # As the report has them: the base's queries on the base's labels, then the new ones.
-    held = {**side.assessments, **{query: pair.head for query, pair in comparison.pairs.items()}}
-    results = {query: each.result for query, each in held.items()}
+    assessments = {
+        **side.assessments,
+        **{query: pair.head for query, pair in comparison.pairs.items()},
+    }
+    results = {query: each.result for query, each in assessments.items()}
     diagnoser = Diagnoser(
-        side, Reruns(head.spec, results, head.runner.probe, is_cheap), held.values(), _MAX_RERUN
+        side,
+        Reruns(head.spec, results, head.runner.probe, is_cheap),
+        assessments.values(),
+        _MAX_RERUN,
     )
     added = {}
     if len(stage_views(head.spec, side.run)) > 1:

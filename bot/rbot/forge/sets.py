@@ -27,7 +27,7 @@ class Forged:
 
     @property
     def queries(self) -> list[Query]:
-        """All of them, in the order of their ids."""
+        """Every stress query, in the order of their ids."""
         return sorted((query for each in self.sets for query in each.queries), key=lambda q: q.id)
 
     @property

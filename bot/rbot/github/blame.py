@@ -110,17 +110,17 @@ def _replayed(section: AttributionSection, level: Level) -> Iterator[_BlamedLine
     revert = section.revert
     for share in causes(section):
         harms = share.delta is not None and round(share.delta, 3) < 0
-        told = [
+        sentences = [
             f"{code(share.axis)} accounts for {signed(share.delta)} of {section.metric}."
         ] * harms
         places = [share.location, *(each.location for each in share.documents)]
         if revert is not None and share.axis in revert.axes:
-            told.append(f"With {some(revert.axes)} reverted, the results pass their gates.")
+            sentences.append(f"With {some(revert.axes)} reverted, the results pass their gates.")
             if share.kind == "file" and share.location:
                 places += [each for each in revert.locations if each.path == share.location.path]
         title = f"This lowers {section.metric}" if harms else "This fails the gates"
-        for place in filter(None, places if told else ()):
-            yield _BlamedLine(place, level, title, " ".join(told))
+        for place in filter(None, places if sentences else ()):
+            yield _BlamedLine(place, level, title, " ".join(sentences))
 
 
 def _line_in_diff(patch: str, place: Location) -> int | None:

@@ -42,7 +42,7 @@ def latest(past: ProjectHistory | None, name: str, model: type[M]) -> M | None:
 
 
 def remember(project: Project, advice: Advice) -> None:
-    """Keep it for `rbot explain`, where the checkout can be written to."""
+    """Keep the advice for `rbot explain`, where the checkout can be written to."""
     with suppress(OSError, RbotError):
         write_atomically(state_folder(project.root) / _file(project), advice.model_dump_json())
 

@@ -1,4 +1,4 @@
-"""The labels held against the corpus, without running the pipeline."""
+"""The labels compared with the corpus, without running the pipeline."""
 
 from __future__ import annotations
 

@@ -145,7 +145,7 @@ class LanguageModel:
 def open_model(
     project: Project, needed_for: str, *, offline: bool = False
 ) -> Iterator[LanguageModel]:
-    """The project's model; `offline`, only what it has said before. It warns `project`."""
+    """The project's model; `offline`, only its cached replies. Warnings go to `project`."""
     settings = project.config.model
     if settings is None:
         raise RbotError(

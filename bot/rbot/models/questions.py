@@ -90,7 +90,7 @@ def _draft(reply: _Written, excerpt: Passage, library: PassageIndex) -> Draft | 
 
 
 def _copies(answer: Passage, library: PassageIndex) -> Iterator[Passage]:
-    """The same words in other documents, which answer just as well."""
+    """Copies of the passage in other documents, which answer just as well."""
     opening = " ".join(re.split(r"(?<=[.!?])\s", answer.text)[0].split()[:8])
     for doc in dict.fromkeys(passage.doc for passage in library.holding(opening)):
         text = library.corpus[doc].text

@@ -106,13 +106,13 @@ def _cases(side: Side, depth: int) -> list[_HitToJudge]:
     for assessment in side.assessments.values():
         for rank, hit in enumerate(assessment.result.hits[:depth], 1):
             text = (hit.text_in(side.corpus) or "")[:_MAX_PASSAGE].strip()
-            for labelled in _standing(assessment, rank, hit, side.min_grade) if text else ():
+            for labelled in _known_relevance(assessment, rank, hit, side.min_grade) if text else ():
                 name = digest_of([assessment.query.id, hit.doc, text])
                 cases.setdefault(name, _HitToJudge(assessment.query, rank, hit, text, labelled))
     return [cases[name] for name in sorted(cases)]
 
 
-def _standing(
+def _known_relevance(
     assessment: Assessment, rank: int, hit: Hit, min_grade: float
 ) -> Iterator[bool | None]:
     """What the labels say of a hit. Nothing, if it has a label that may not speak for its text."""

@@ -37,7 +37,7 @@ _CHARACTERS_IN_A_TOKEN = 4
 
 @dataclass(frozen=True, slots=True)
 class Splitter:
-    """Its sizes in characters; for one that counts tokens, roughly."""
+    """A text splitter's sizes in characters, which are rough if it counts tokens."""
 
     place: str
     size: int
@@ -51,7 +51,7 @@ class App:
     retrievers: tuple[str, ...]
     """Values for a `python` stage's `target`, the likeliest first."""
     stores: frozenset[str]
-    """Those of them that are only a vector store, without the code that searches it."""
+    """The frameworks that are only a vector store, without the code that searches it."""
     build: tuple[str, ...]
     """The command that runs its ingest script, if it has one."""
     server: str | None

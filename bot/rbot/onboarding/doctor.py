@@ -12,7 +12,13 @@ from rbot.config.file import find_config
 from rbot.onboarding.app import read_app
 from rbot.onboarding.audit import audit_workflows
 from rbot.onboarding.draft import unreviewed
-from rbot.onboarding.findings import Checkup, DoctorFinding, Status, Subject, control_findings
+from rbot.onboarding.findings import (
+    Checkup,
+    DoctorFinding,
+    Subject,
+    control_findings,
+    finding,
+)
 from rbot.onboarding.missing import (
     file_findings,
     missing_files,
@@ -43,30 +49,30 @@ def examine(config: Path | None, progress: Progress = no_progress) -> Checkup:
         project = open_project(path, progress=progress)
     except RbotError as error:
         return Checkup(findings=(_problem("config", error),))
-    findings = [_finding("config", "ok", f"{code(project.file.name)} is valid.")]
+    findings = [finding("config", "ok", f"{code(project.file.name)} is valid.")]
 
-    def works(subject: Subject, part: Callable[[Project], Iterable[DoctorFinding]]) -> bool:
-        told = len([*project.warnings])
+    def passes(subject: Subject, part: Callable[[Project], Iterable[DoctorFinding]]) -> bool:
+        earlier = len([*project.warnings])
         try:
             findings.extend(part(project))
         except RbotError as error:
             findings.append(_problem(subject, error))
-        findings.extend(_finding(subject, "warning", text) for text in [*project.warnings][told:])
+        findings.extend(finding(subject, "warning", text) for text in [*project.warnings][earlier:])
         return not any(f.subject == subject and f.status == "problem" for f in findings)
 
     with project:
-        if works("corpus", _corpus) and works("labels", _labels):
-            works("retriever", _run)
-        works("workflows", _workflows)
+        if passes("corpus", _corpus) and passes("labels", _labels):
+            passes("retriever", _run)
+        passes("workflows", _workflows)
     return Checkup(findings=tuple(findings))
 
 
 def _corpus(project: Project) -> Iterator[DoctorFinding]:
     if project.corpus is None:
-        yield _finding("corpus", "ok", "None is named, so labels match hits by id or by text.")
+        yield finding("corpus", "ok", "None is named, so labels match hits by id or by text.")
         return
     documents, chunks = count(len(project.corpus), "document"), len(project.chunks())
-    yield _finding("corpus", "ok", f"{documents} in {count(chunks, 'chunk')}.")
+    yield finding("corpus", "ok", f"{documents} in {count(chunks, 'chunk')}.")
     yield from _ignored(project, "corpus", {d.source.path for d in project.corpus if d.source})
 
 
@@ -77,15 +83,15 @@ def _labels(project: Project) -> Iterator[DoctorFinding]:
     if states:
         labelled = sum(bool(query.labels) for query in suite)
         message = f"{count(len(states), 'label')} on {labelled:,} of {queries}."
-        yield _finding("labels", "ok", message)
+        yield finding("labels", "ok", message)
     else:
         message = (
             f"{queries} and no labels: rbot can tell that results moved, not if for the worse."
         )
-        yield _finding("labels", "warning", message, "`rbot labels review` helps to add some.")
+        yield finding("labels", "warning", message, "`rbot labels review` helps to add some.")
     if drifted := sum(state not in ("valid", None) for state in states):
         message = f"{count(drifted, 'label')} drifted from the corpus."
-        yield _finding("labels", "warning", message, "`rbot labels check` lists them.")
+        yield finding("labels", "warning", message, "`rbot labels check` lists them.")
     yield from _ignored(
         project, "labels", {from_top(name, ".") for name in project.file.suite_files}
     )
@@ -95,7 +101,7 @@ def _ignored(project: Project, subject: Subject, paths: set[str]) -> Iterator[Do
     known = project.tree.known
     if known is not None and (absent := sorted(paths - known)):
         message = f"git does not hold {some(absent)}, so a fresh checkout lacks that."
-        yield _finding(subject, "warning", message, "Commit it, or fetch it in the workflow.")
+        yield finding(subject, "warning", message, "Commit it, or fetch it in the workflow.")
 
 
 def _run(project: Project) -> Iterator[DoctorFinding]:
@@ -112,9 +118,9 @@ def _run(project: Project) -> Iterator[DoctorFinding]:
         made = from_folder(
             clean.runner.build.changes if clean.runner.build else (), project.tree.folder
         )
-    works = not any(f.subject == "retriever" and f.status == "problem" for f in findings)
+    passes = not any(f.subject == "retriever" and f.status == "problem" for f in findings)
     here = findings
-    if not works and clean is not project:
+    if not passes and clean is not project:
         here = list(_results(project, project))
         # Loading `.env` looks up every name in it, so that run says nothing of variables.
         reads |= replace(project.runner.reads, written=frozenset(), variables=frozenset())
@@ -122,7 +128,7 @@ def _run(project: Project) -> Iterator[DoctorFinding]:
     scripts = "\n".join(step.text for use in reviews for step in use.earlier)
     lacking = [path for path in absent if path not in scripts]
     yield from here if absent and not lacking else findings
-    yield from file_findings(project, lacking, "warning" if works else "problem")
+    yield from file_findings(project, lacking, "warning" if passes else "problem")
     yield from variable_findings(project, reads, reviews)
 
 
@@ -148,15 +154,15 @@ def _results(project: Project, version: Project) -> Iterator[DoctorFinding]:
     for gate in failures:
         message = " ".join(filter(None, [gate.reason, gate.detail]))
         if gate.acceptable:
-            yield _finding("gates", "warning", f"{code(gate.rule)} fails now. {message}", gate.fix)
+            yield finding("gates", "warning", f"{code(gate.rule)} fails now. {message}", gate.fix)
         else:
-            yield _finding("retriever", "problem", message, gate.fix)
+            yield finding("retriever", "problem", message, gate.fix)
     if not all(gate.acceptable for gate in failures):
         return
     scores = {metric: alone.head.scores(metric) for metric in project.file.metrics}
     values = ", ".join(f"{metric} {figure(s.mean)}" for metric, s in scores.items() if s)
     ran = f"Ran {count(len(side.suite), 'query')} through {some(project.spec.order, 6)}"
-    yield _finding("retriever", "ok", f"{ran}: {values}." if values else f"{ran}.")
+    yield finding("retriever", "ok", f"{ran}: {values}." if values else f"{ran}.")
     yield from _own_code(project)
     yield _lock(project, side)
     yield from control_findings(side, project.file.policy)
@@ -166,35 +172,35 @@ def _own_code(project: Project) -> Iterator[DoctorFinding]:
     traits = project.spec.traits
     if not traits.replayable and not traits.external:
         message = "rbot may not rerun your code, so it finds no causes and needs a current lock."
-        yield _finding("retriever", "warning", message, "If it is safe, set `replay = true`.")
+        yield finding("retriever", "warning", message, "If it is safe, set `replay = true`.")
     if not (traits.user_code or traits.external or traits.reads):
         app = read_app(project.root, project_files(project.root))
         if app.retrievers or app.frameworks:
             target = f" for {code(app.retrievers[0])}" if app.retrievers else ""
             fix = f"Add a `python` stage{target} to the config."
-            yield _finding("retriever", "warning", unreviewed(app), fix)
+            yield finding("retriever", "warning", unreviewed(app), fix)
 
 
 def _lock(project: Project, side: Side) -> DoctorFinding:
     name, (lock, state) = code(project.file.lock_name), lock_state(project, side)
     if lock is None:
         if state == "absent":
-            return _finding("lock", "warning", f"There is no {name}.", _SNAPSHOT)
-        return _finding("lock", "problem", f"{name} cannot be read.", _SNAPSHOT)
+            return finding("lock", "warning", f"There is no {name}.", _SNAPSHOT)
+        return finding("lock", "problem", f"{name} cannot be read.", _SNAPSHOT)
     if project.git and project.git.attempt("check-ignore", str(lock_path(project))):
         fix = f"Add `!{lock_path(project).name}` to .gitignore."
-        return _finding("lock", "warning", f"git ignores {name}.", fix)
+        return finding("lock", "warning", f"git ignores {name}.", fix)
     if state == "current":
-        return _finding("lock", "ok", f"{name} is current.")
+        return finding("lock", "ok", f"{name} is current.")
     changed = some(project.fingerprints.differences(lock.inputs)) or "queries, labels or results"
-    return _finding("lock", "warning", f"{name} is stale: {changed} changed.", _SNAPSHOT)
+    return finding("lock", "warning", f"{name} is stale: {changed} changed.", _SNAPSHOT)
 
 
 def _workflows(project: Project) -> Iterator[DoctorFinding]:
     git = project.git
     if git is None:
         message = "This folder is not in git, so the baseline is the lock on disk."
-        yield _finding("workflows", "warning", message, "Run `git init`.")
+        yield finding("workflows", "warning", message, "Run `git init`.")
         return
     yield from audit_workflows(
         find_uses(git.root),
@@ -206,10 +212,4 @@ def _workflows(project: Project) -> Iterator[DoctorFinding]:
 
 def _problem(subject: Subject, error: RbotError) -> DoctorFinding:
     message = str(RbotError(error.problem, path=error.path, line=error.line))
-    return _finding(subject, "problem", message, error.fix)
-
-
-def _finding(
-    subject: Subject, status: Status, message: str, fix: str | None = None
-) -> DoctorFinding:
-    return DoctorFinding(subject=subject, status=status, message=message, fix=fix)
+    return finding(subject, "problem", message, error.fix)

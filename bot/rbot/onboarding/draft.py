@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
+from rbot.forge import starter_queries
 from rbot.onboarding.app import App, read_app
 from rbot.onboarding.jinja import render
 from rbot.onboarding.survey import FoundSuite, find_corpora, find_suites, project_files, with_labels
@@ -142,8 +143,6 @@ def _suites(folder: Path, files: list[str], named: Named) -> list[FoundSuite | N
 
 
 def _starter(folder: Path, corpus: Corpus | None) -> Suite:
-    from rbot.forge import starter_queries
-
     if (folder / _STARTER_FILE).exists():
         raise RbotError(
             "is there but git ignores it, so rbot neither uses nor replaces it.",

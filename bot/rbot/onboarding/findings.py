@@ -32,6 +32,12 @@ class DoctorFinding(Model):
     fix: str | None = None
 
 
+def finding(
+    subject: Subject, status: Status, message: str, fix: str | None = None
+) -> DoctorFinding:
+    return DoctorFinding(subject=subject, status=status, message=message, fix=fix)
+
+
 class Checkup(Model):
     schema_version: Literal[1] = Field(default=1, alias="schema")
     findings: tuple[DoctorFinding, ...]
@@ -81,13 +87,9 @@ def control_findings(side: Side, policy: Policy) -> Iterator[DoctorFinding]:
         gates = retrieval_gates(Comparison(side, head), policy)
         blocking = ("fail", "inconclusive") if policy.settings.strict else ("fail",)
         if rules := [gate.rule for gate in gates if gate.verdict in blocking]:
-            yield DoctorFinding(
-                subject="gates", status="ok", message=f"{name} fail on {some(rules)}."
-            )
+            yield finding("gates", "ok", f"{name} fail on {some(rules)}.")
         else:
-            yield DoctorFinding(
-                subject="gates", status=status, message=f"{name} would pass.", fix=fix
-            )
+            yield finding("gates", status, f"{name} would pass.", fix)
 
 
 def _dealt(results: Mapping[str, Result], chance: random.Random) -> dict[str, Result]:

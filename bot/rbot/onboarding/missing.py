@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from rbot.onboarding.app import read_app
-from rbot.onboarding.findings import DoctorFinding, Status
+from rbot.onboarding.findings import DoctorFinding, Status, finding
 from rbot.onboarding.needs import variables_of
 from rbot.onboarding.survey import project_files
 from rbot.onboarding.uses import Use
@@ -57,7 +57,7 @@ def file_findings(
         fix = f'If a script makes it, give the stage `build = "{shlex.join(words)}"`. {fix}'
     for path in paths:
         message = f"Your code reads {code(path)}, which git ignores, so CI will lack it."
-        yield DoctorFinding(subject="retriever", status=status, message=message, fix=fix)
+        yield finding("retriever", status, message, fix)
 
 
 def variable_findings(
@@ -69,11 +69,11 @@ def variable_findings(
     passed = {name for use in reviews for name in use.env}
     names = {n for n in used | named_variables(project.config) if not is_ordinary(n)} - passed
     for name in sorted(names):
-        yield DoctorFinding(
-            subject="workflows",
-            status="problem" if visible.get(name) and reviews else "warning",
-            message=f"The pipeline reads the variable {code(name)}, and no workflow passes it.",
-            fix=f"Add `{name}: ${{{{ secrets.{name} }}}}`, or its value, to `env:` on rbot's step.",
+        yield finding(
+            "workflows",
+            "problem" if visible.get(name) and reviews else "warning",
+            f"The pipeline reads the variable {code(name)}, and no workflow passes it.",
+            f"Add `{name}: ${{{{ secrets.{name} }}}}`, or its value, to `env:` on rbot's step.",
         )
 
 

@@ -46,7 +46,7 @@ class Modules:
         return names
 
     def imported(self, name: str) -> set[str]:
-        """Those of the project's modules that one of them plainly imports."""
+        """The project's modules that the named module plainly imports."""
         above = PurePosixPath(name).parents
         return {
             path

@@ -10,6 +10,8 @@ from rbot.onboarding.modules import Modules
 from rbot.onboarding.survey import project_files
 from rbot.onboarding.variables import dotenv, named_variables, read_variables
 from rbot.vcs.git import Git
+from rbot_retrieval.stages.dense.embedder import HASHING
+from rbot_retrieval.stages.dense.models import ModelSpec
 
 
 def extras_of(config: Config) -> list[str]:
@@ -18,9 +20,6 @@ def extras_of(config: Config) -> list[str]:
 
 
 def _extras(config: Config) -> Iterator[str]:
-    from rbot_retrieval.stages.dense.embedder import HASHING
-    from rbot_retrieval.stages.dense.models import ModelSpec
-
     for stage in config.stages.values():
         if stage.traits.extra:
             yield stage.traits.extra

@@ -46,7 +46,7 @@ def targets(module: ast.Module) -> Iterator[tuple[int, str]]:
 
 
 def _is_search(function: Function, skipped: int = 0) -> bool:
-    """Whether it needs only a query and a count, and gives hits rather than an answer."""
+    """Whether a function needs only a query and a count, and gives hits rather than an answer."""
     first = [argument.arg for argument in function.args.args[skipped : skipped + 1]]
     others = _required(function)[skipped + 1 :]
     if not any(map(_QUERY.fullmatch, first)) or not all(map(_COUNT.fullmatch, others)):

@@ -14,6 +14,7 @@ from dotenv.parser import parse_stream
 from rbot.config import Config
 from rbot.onboarding.modules import Modules, bindings, calls
 from rbot.project.inputs import is_runner_variable
+from rbot_retrieval.stages.dense.models import ModelSpec
 from rbot_retrieval.system.web import VARIABLE
 
 _ORDINARY = re.compile(
@@ -49,8 +50,6 @@ def dotenv(folder: Path) -> dict[str, str]:
 
 def named_variables(config: Config) -> set[str]:
     """The variables that the stages name, or that rbot reads for a hosted model."""
-    from rbot_retrieval.stages.dense.models import ModelSpec
-
     names = set()
     for stage in config.stages.values():
         settings = stage.model_dump(mode="json")

@@ -44,9 +44,9 @@ class Build(BaseModel):
     id: str
     reads: Reads
     changes: tuple[str, ...]
-    """The files and folders that they wrote or removed, from the top of the repository."""
+    """The files and folders that the commands wrote or removed, from the top of the repository."""
     inputs: str
-    """A hash of all that they depend on."""
+    """A hash of all that the commands depend on."""
     outputs: str = ""
     """A hash of the files that the cache keeps."""
 

@@ -122,11 +122,11 @@ class Watched:
 
 def text_file_digest(path: Path) -> str:
     """Line ends are read as `\\n`, since git may write either kind."""
-    total, held = hashlib.sha256(), b""
+    total, pending = hashlib.sha256(), b""
     with path.open("rb") as stream:
         while block := stream.read(2**20):
-            block = held + block
-            held = b"\r" if block.endswith(b"\r") else b""
-            total.update(block[: len(block) - len(held)].replace(b"\r\n", b"\n"))
-    total.update(held)
+            block = pending + block
+            pending = b"\r" if block.endswith(b"\r") else b""
+            total.update(block[: len(block) - len(pending)].replace(b"\r\n", b"\n"))
+    total.update(pending)
     return total.hexdigest()[:12]

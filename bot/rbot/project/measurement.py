@@ -1,4 +1,4 @@
-"""The one way to measure a version: run it, settle its near ties, and hold it to its labels."""
+"""The one way to measure a version: run it, settle its near ties, and match it to its labels."""
 
 from __future__ import annotations
 
@@ -92,7 +92,7 @@ def anchors_of(
 def side_of(
     project: Project, run: Run, anchors: Anchors | None = None, suite: Suite | None = None
 ) -> Side:
-    """Results that are at hand, held against the labels of the project's suite or of another."""
+    """Results that are at hand, matched to the labels of the project's suite or of another."""
     return Side(
         project.suite if suite is None else suite,
         run,

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 class Warnings:
-    """What reading and running have had to say so far, each message once."""
+    """The warnings from reading and running so far, each message once."""
 
     def __init__(self) -> None:
         self._messages: dict[str, None] = {}
@@ -45,7 +45,7 @@ class Answers:
     results: Mapping[tuple[str, str], Result]
     """By the query's id and fingerprint."""
     reads: Reads
-    """What the runs that made them were seen to read."""
+    """What the runs that made the results were seen to read."""
 
     @classmethod
     def of(cls, queries: Iterable[Query], by_id: Mapping[str, Result], reads: Reads) -> Answers:

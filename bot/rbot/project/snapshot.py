@@ -114,7 +114,7 @@ def _is_left_out(project: Project, path: str) -> bool:
 
 
 def lock_on_disk(project: Project, *, newer_is_absent: bool = True) -> Lock | None:
-    """None if it is absent or cannot be read."""
+    """The project's lock, or None if it is absent or cannot be read."""
     path = lock_path(project)
     try:
         return read_lock(path, project.file.lock_name) if path.is_file() else None

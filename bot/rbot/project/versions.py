@@ -141,18 +141,14 @@ class Project:
         file = self.file.with_edits(settings) if isinstance(settings, Mapping) else settings
         warnings = Warnings()
         if file is None and tree is None:
-            warnings, given = (
-                self.warnings,
-                replace(given, answers=given.answers or self._given.answers),
-            )
+            warnings = self.warnings
+            given = replace(given, answers=given.answers or self._given.answers)
         file, tree, workspace = file or self.file, tree or self.tree, workspace or self.workspace
         if isinstance(tree, ScratchTree):
             workspace = replace(workspace, root=tree.root, replay=Replay(tree.top, tree.git.root))
         old, new, chunker = self.config, file.config, file.pipeline.chunker
-        workspace, same_text = (
-            replace(workspace, encoding=new.encoding),
-            old.encoding == new.encoding,
-        )
+        workspace = replace(workspace, encoding=new.encoding)
+        same_text = old.encoding == new.encoding
         same_corpus = same_text and (old.corpus, old.exclude) == (new.corpus, new.exclude)
         if not given.corpus and same_corpus and (tree is self.tree or unchanged(new.corpus)):
             given = replace(given, corpus=lambda: self.corpus)

@@ -54,7 +54,7 @@ def write_acceptance(
 
 
 def new_acceptances(root: Path, suite: str, git: Git | None, base: str | None) -> list[Acceptance]:
-    """Those that the base lacks. An old one under a new name, or edited, is not new."""
+    """The acceptances that the base lacks. An old one, renamed or edited, is not new."""
     paths = sorted((root / ACCEPTED_FOLDER).glob("*.json"))
     if not paths:
         return []

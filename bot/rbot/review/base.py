@@ -31,10 +31,6 @@ def base_commit(git: Git, ref: str | None) -> str | None:
                 fix="Check the name, or fetch it with `git fetch`.",
             )
         return commit
-    return _branch_point(git)
-
-
-def _branch_point(git: Git) -> str | None:
     if (head := git.commit("HEAD")) is None:
         return None
     branch = git.default_branch()
@@ -111,7 +107,7 @@ class Base:
 
     @cached_property
     def lock(self) -> Lock | None:
-        """Its lock as it was written. None if it has none, or a damaged one."""
+        """The base's lock as it was written. None if it is absent or damaged."""
         if (name := self.project.file.lock_name) not in self.tree.known:
             return None
         self.tree.provide([name])

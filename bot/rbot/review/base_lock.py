@@ -1,4 +1,4 @@
-"""The lock at the base commit, held against the base's inputs."""
+"""The lock at the base commit, compared with the base's inputs."""
 
 from __future__ import annotations
 
@@ -100,14 +100,14 @@ class BaseLock:
 
     @cached_property
     def anchors(self) -> Anchors:
-        """The base's. Where git does not hold its documents, they have the lock to consult."""
+        """The base's anchors. Where git does not hold its documents, they consult the lock."""
         if self.side is not None and self.whole_corpus:
             return self.side.anchors
         return anchors_of(self._base.project, lock=self.lock)
 
     @property
     def anchors_for_a_run(self) -> Anchors | None:
-        """Those that a run of the base can share with the lock's side."""
+        """The anchors that a run of the base can share with the lock's side."""
         return self.side.anchors if self.side is not None and self.whole_corpus else None
 
     def covers_head(self) -> bool:

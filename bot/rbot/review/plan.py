@@ -14,7 +14,7 @@ Step = Literal["run head", "run base", "skip", "use lock", "use rerun", "give up
 @dataclass(frozen=True, slots=True)
 class BaselineFacts:
     lock: Literal["valid", "outdated", "unusable"]
-    """The base's. It is outdated if it fits the config, but a file that the code read changed."""
+    """The base's lock: outdated if it fits the config, but a file that the code read changed."""
     covers_head: bool = False
     """Whether the lock records all that the head reads, and none of that differs."""
     store: bool = False

@@ -74,7 +74,7 @@ class Review:
     is_first: bool = False
     """Whether the change adds the project, and so has no base by its nature."""
     acceptances: tuple[Acceptance, ...] = ()
-    """Those that the change adds."""
+    """The acceptances that the change adds."""
 
     @cached_property
     def gates(self) -> list[Gate]:
@@ -83,7 +83,7 @@ class Review:
 
     @cached_property
     def metrics(self) -> tuple[Metric, ...]:
-        """Those that the gates name, then the head's others."""
+        """The metrics that the gates name, then the head's others."""
         gated = [rule.metric for rule in self.policy.rules if rule.metric]
         return tuple(dict.fromkeys([*gated, *self.head.file.metrics]))
 
@@ -107,7 +107,7 @@ class Finding(Generic[T_co]):
     not_measured: str | None = None
     """Why there is no section."""
     is_news: bool = False
-    """Whether it deserves a comment although its gates pass."""
+    """Whether the section deserves a comment although its gates pass."""
 
 
 class SectionSpec(NamedTuple):
@@ -123,7 +123,7 @@ class SectionSpec(NamedTuple):
 class Judgement(NamedTuple):
     findings: Mapping[SectionSpec, Finding[object]]
     gates: list[Gate]
-    """Those of the findings and of the rules that none judged, with acceptances applied."""
+    """The gates of the findings and of the rules that none judged, with acceptances applied."""
 
 
 def judge(review: Review, sections: Sequence[SectionSpec]) -> Judgement:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from rbot.project.versions import Project
 from rbot.traces.difficulty import stored_predictor
 from rbot.traces.scores import grader_of
 from rbot.traces.store import traces_of
@@ -12,9 +11,6 @@ from rbot_analyzers.traces.analysis import TrafficOptions, analyse
 from rbot_analyzers.traces.signals import Thresholds
 from rbot_analyzers.traces.workload import Scores
 from rbot_retrieval.traces.files import SkippedLines
-
-if TYPE_CHECKING:
-    from rbot.project.versions import Project
 
 
 def analyse_traces(

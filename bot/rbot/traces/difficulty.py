@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from rbot.history import DATA_BRANCH, read_history
+from rbot.project.versions import Project
 from rbot.traces.scores import current_scores
 from rbot.traces.store import traces_of
 from rbot_analyzers.history.runs import stored_fingerprint
@@ -31,9 +32,6 @@ from rbot_analyzers.traces.sample import sample_of
 from rbot_retrieval.formats.suite import read_queries
 from rbot_retrieval.system.atomic import write_atomically
 from rbot_retrieval.system.errors import RbotError
-
-if TYPE_CHECKING:
-    from rbot.project.versions import Project
 
 _RUNS = 20
 _HARDEST = 10
@@ -68,7 +66,7 @@ def train_model(project: Project, history: str | None, metric: str | None) -> Tr
 
 
 def stored_predictor(project: Project) -> Predictor | None:
-    """None if no model has been trained."""
+    """The project's predictor, or None if no model has been trained."""
     path, name = _path(project), project.config.traces.difficulty_model
     if not path.is_file():
         return None
@@ -88,7 +86,7 @@ def stored_predictor(project: Project) -> Predictor | None:
 
 
 def predictions(project: Project, texts: Sequence[str], file: Path | None) -> Predictions:
-    """For the texts and the file's queries or, with neither, for the suite."""
+    """Predictions for the texts and the file's queries or, with neither, for the suite."""
     predictor = _required_predictor(project)
     queries = read_queries(file, str(file)) if file else () if texts else project.suite
     named = (predictor.predict(query.text, query.id) for query in queries)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING
 
 from rbot.project.measurement import measure, side_of
+from rbot.project.versions import Project
 from rbot_analyzers.report import Report
 from rbot_analyzers.scoring.metrics import Metric
 from rbot_analyzers.scoring.sides import Side
@@ -15,9 +15,6 @@ from rbot_analyzers.traces.workload import Scores
 from rbot_retrieval.model.runs import Hit, Result, Run
 from rbot_retrieval.model.suite import Query
 from rbot_retrieval.pipeline.locating import Locator
-
-if TYPE_CHECKING:
-    from rbot.project.versions import Project
 
 
 def current_scores(project: Project, metrics: Sequence[Metric] = ()) -> Scores:
@@ -36,7 +33,7 @@ def report_scores(report: Report) -> Scores:
 
 
 def grader_of(project: Project) -> Grader:
-    """It prefers a metric that sees order, as a reranker changes little else."""
+    """A grader of hits, by a rank-aware metric if there is one: a reranker only reorders."""
     ordered = (metric for metric in project.file.metrics if metric.family.startswith(("ndcg", "m")))
     metric, min_grade = next(ordered, project.file.metrics[0]), project.config.min_grade
 

@@ -39,7 +39,7 @@ class Purged(Model):
     """How many were deleted."""
     kept: int
     undated: int
-    """How many of those kept have no time to compare."""
+    """How many of the kept traces have no time to compare."""
     untouched: tuple[str, ...]
     """Files in other formats, which rbot reads but never changes."""
 
@@ -183,7 +183,7 @@ def _new(traces: Iterable[Trace], seen: set[int]) -> Iterator[Trace]:
 
 
 def _is_native(path: Path, name: str) -> bool:
-    """Whether rbot wrote it, or its first record is in rbot's format."""
+    """Whether rbot wrote the file, or its first record is in rbot's format."""
     if path.match("recorded-*.jsonl"):
         return True
     if not holds_records(path, name):
@@ -213,13 +213,12 @@ def store_of(project: Project) -> TraceStore:
 def traces_of(
     project: Project, since: float | None = None, skipped: SkippedLines | None = None
 ) -> Iterator[Trace]:
-    """A stream of them. With `since`, those that have no time are left out too."""
+    """A stream of the project's traces. With `since`, undated traces are left out too."""
     skipped = SkippedLines() if skipped is None else skipped
     for trace in store_of(project).read(skipped):
         if since is None or (trace.time is not None and trace.time >= since):
             yield trace
-    for warning in skipped.warnings:
-        project.warnings.add(warning)
+    project.warnings.add(*skipped.warnings)
 
 
 def no_traces(project: Project) -> RbotError:

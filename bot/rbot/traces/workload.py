@@ -6,16 +6,13 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from rbot.project.versions import Project
 from rbot.traces.store import no_traces, traces_of
 from rbot_analyzers.traces.sample import SAMPLE_SIZE, Sampled, sample_of
 from rbot_analyzers.traces.workload import gap_queries, workload_of
 from rbot_retrieval.model.suite import Query, Suite
 from rbot_retrieval.traces.model import Trace, query_key
-
-if TYPE_CHECKING:
-    from rbot.project.versions import Project
 
 
 @dataclass(frozen=True, slots=True)

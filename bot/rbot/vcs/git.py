@@ -101,8 +101,8 @@ class Git:
         try:
             output = Git(top).run(*options, *arguments, stdin=names, env=env)
         except GitError as error:
-            said = error.problem.partition("failed: ")[2]
-            raise OSError(f"A copy of the repository could not be written: {said}") from None
+            reason = error.problem.partition("failed: ")[2]
+            raise OSError(f"A copy of the repository could not be written: {reason}") from None
         return [os.fsdecode(path) for path in output.split(b"\0") if path]
 
     @cached_property

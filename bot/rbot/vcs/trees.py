@@ -34,7 +34,7 @@ class Revision:
     working: frozenset[str] = frozenset()
     """The files that are as the working tree has them, or absent as there."""
     contents: Mapping[str, bytes] = field(default_factory=dict)
-    """Those of `working` that have this content instead."""
+    """The files of `working` that have this content instead."""
 
 
 def state_folder(root: Path) -> Path:
@@ -182,16 +182,16 @@ class ScratchTree:
 
     def provide(self, patterns: Sequence[str]) -> None:
         """Make sure that the files that match are on disk."""
-        due = self.known.intersection(patterns)
+        needed = self.known.intersection(patterns)
         if self.has_links(patterns):
-            due = self.known
-        elif others := [pattern for pattern in patterns if pattern not in due]:
-            due |= {path for path in self.known if globs.matches(path, others)}
-        due = due.union(self.borrowed(patterns)) - self._written
-        if committed := (due & self.known) - self.revision.working:
+            needed = self.known
+        elif others := [pattern for pattern in patterns if pattern not in needed]:
+            needed |= {path for path in self.known if globs.matches(path, others)}
+        needed = needed.union(self.borrowed(patterns)) - self._written
+        if committed := (needed & self.known) - self.revision.working:
             self._check_out(committed)
-        copy_files(self.git, self.revision, due - committed, self.top)
-        self._written |= due
+        copy_files(self.git, self.revision, needed - committed, self.top)
+        self._written |= needed
 
     def has_links(self, patterns: Sequence[str]) -> bool:
         """Whether the patterns lead through a symbolic link, and so to files of other names."""

@@ -111,13 +111,13 @@ class SuiteFiles:
     def _verify(
         self, drafts: Sequence[EditedSuite], suite: Suite, edits: Sequence[LabelEdit]
     ) -> None:
-        meant = {query.id: set(map(_said, query.labels)) for query in suite}
+        meant = {query.id: set(map(_content, query.labels)) for query in suite}
         for edit in edits:
             meant.setdefault(edit.query.id, set()).difference_update(
-                map(_said, filter(None, [edit.old]))
+                map(_content, filter(None, [edit.old]))
             )
         for edit in edits:
-            meant[edit.query.id].update(map(_said, filter(None, [edit.new])))
+            meant[edit.query.id].update(map(_content, filter(None, [edit.new])))
         texts = {query.id: query.fingerprint for query in suite}
         with tempfile.TemporaryDirectory() as folder:
             paths = {name: name for name in (self.queries, *self.labels)}
@@ -131,7 +131,7 @@ class SuiteFiles:
                 )
             except RbotError:
                 found = Suite(())
-        as_meant = {query.id: set(map(_said, query.labels)) for query in found} == meant
+        as_meant = {query.id: set(map(_content, query.labels)) for query in found} == meant
         if not as_meant or any(texts.get(q.id, q.fingerprint) != q.fingerprint for q in found):
             raise RbotError(
                 "cannot hold this change to its labels, and is left as it was.",
@@ -145,5 +145,5 @@ def _is_in(edit: LabelEdit, name: str) -> bool:
     return edit.old is None or edit.old.source is None or edit.old.source.path == name
 
 
-def _said(label: Label) -> tuple[object, ...]:
+def _content(label: Label) -> tuple[object, ...]:
     return label.key, label.grade, label.pin, label.merged_into

@@ -103,7 +103,7 @@ def _qrel(like: str, query: str, label: Label) -> str:
 
 
 def qrels_as_table(text: str, name: str) -> str:
-    """The same labels under a header, so that columns can be added. Comments stay."""
+    """TREC qrels under a header, so that columns can be added. Comments stay."""
     lines = text.split("\n")
     for row in headless_rows(text, name):
         cells = {"query_id": row.id, "doc": row.labels[0].doc, "grade": f"{row.labels[0].grade:g}"}

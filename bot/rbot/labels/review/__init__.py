@@ -41,12 +41,12 @@ def review_labels(project: Project, agenda: Agenda) -> str:
             step((number, len(steps)))
     if not steps:
         return "There is nothing to review."
-    told = f"Saved {count(dialog.saved, 'answer')}."
+    summary = f"Saved {count(dialog.saved, 'answer')}."
     if left := len(steps) - dialog.saved:
-        told += f" {count(left, 'question')} left: run it again to go on."
+        summary += f" {count(left, 'question')} left: run it again to go on."
     if dialog.rewrites:
-        told += " Narrowing or deleting a label changes the test, which takes `rbot accept`."
-    return told
+        summary += " Narrowing or deleting a label changes the test, which takes `rbot accept`."
+    return summary
 
 
 @contextmanager

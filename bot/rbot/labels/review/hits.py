@@ -132,8 +132,8 @@ class Judging:
         ]
         dialog.introduce(position, topic, query)
         reason = shown.extra.get("reason")
-        told = [shown.quote and clip(shown.quote, _SHOWN), reason and f"Its reason: {reason}"]
-        dialog.show(*(Paragraph(str(each)) for each in told if each))
+        notes = [shown.quote and clip(shown.quote, _SHOWN), reason and f"Its reason: {reason}"]
+        dialog.show(*(Paragraph(str(each)) for each in notes if each))
         answer = dialog.choose({"a": "accept", **_GRADES}, "[0-9]")
         if (grade := shown.grade if answer == "a" else self._grade(answer)) is not None:
             self._add(query, replace(new, grade=grade, extra={}, source=None))

@@ -53,7 +53,7 @@ class Interpreter:
 
     @cached_property
     def facts(self) -> Mapping[str, Any]:
-        """Its import `path`, its `sites` of packages, its `version` and its `prefix`."""
+        """The interpreter's import `path`, `sites` of packages, `version` and `prefix`."""
         return dict(json.loads(self._run([self.path, "-c", _PROBE]).splitlines()[-1]))
 
     @cached_property
@@ -135,8 +135,8 @@ class Interpreter:
         except (OSError, subprocess.TimeoutExpired) as error:
             raise PackagesError(redact(str(error), self.workspace)) from None
         if done.returncode:
-            said = redact_output(done.stderr, self.workspace)
-            words = " ".join(re.sub("^error:|[×╰─▶├│]", "", said).split())
+            errors = redact_output(done.stderr, self.workspace)
+            words = " ".join(re.sub("^error:|[×╰─▶├│]", "", errors).split())
             raise PackagesError("…" * (len(words) > _LAST_WORDS) + words[-_LAST_WORDS:])
         return done.stdout
 

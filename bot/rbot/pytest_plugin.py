@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import chdir
 from os import PathLike
 from typing import TYPE_CHECKING, Protocol
 
@@ -33,8 +34,6 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture(scope="session")
 def rbot_check(pytestconfig: pytest.Config) -> Check:
     """Call it to review the project as `rbot check` does. Paths are relative to the rootdir."""
-    from contextlib import chdir
-
     from rbot.api.reviews import check_project
 
     def check(

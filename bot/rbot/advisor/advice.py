@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rbot.advisor.trials import misses_of, try_fixes
 from rbot.check.report import build_report
+from rbot.forge import run_forge
 from rbot.history import DATA_BRANCH
 from rbot.history.past import find_run, latest, past_of, remember, saved_run
 from rbot.project.measurement import measure
@@ -136,8 +137,6 @@ def advise_project(
     trends, report = project_trends(project, past), fresh_report(project)
     stress = latest(past, "forge.json", ForgeReport)
     if forge:
-        from rbot.forge import run_forge
-
         stress = run_forge(project, stress)
     elif stress is not None:
         notes.append("Forge's results are the last scheduled run's. `--forge` runs it now.")

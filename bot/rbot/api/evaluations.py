@@ -11,9 +11,8 @@ from typing import Any
 
 from rbot.api.datasets import Dataset
 from rbot.config import Config
-from rbot.config.file import ConfigFile
+from rbot.config.file import CONFIG, ConfigFile
 from rbot.config.validation import DEFAULT_STAGES, validate
-from rbot.onboarding.draft import CONFIG
 from rbot.project.measurement import measure
 from rbot.project.versions import Given, Project, project_of
 from rbot_analyzers.gates.evidence import evidence_gates
@@ -56,7 +55,7 @@ class Evaluation:
 
     def __repr__(self) -> str:
         figures = [f"{name} {figure(each.value)}" for name, each in self.metrics.items()]
-        return f"<Evaluation: {', '.join([count(len(self._side.suite), 'query'), *told])}>"
+        return f"<Evaluation: {', '.join([count(len(self._side.suite), 'query'), *figures])}>"
 
     def _scores(self, metric: Metric) -> Scores:
         if (scores := self._side.scores(metric)) is not None:

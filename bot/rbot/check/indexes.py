@@ -33,10 +33,8 @@ def index_finding(review: Review) -> Finding[None]:
         lacks, makers = "predates the changed documents", documents
     elif stale := untracked_indexes(head):
         files = (path for path in changed_files(base, anything=True) if not is_prose(head, path))
-        lacks, makers = (
-            "is not in git",
-            [path for path in (*files, *documents) if path not in stale],
-        )
+        lacks = "is not in git"
+        makers = [path for path in (*files, *documents) if path not in stale]
     if not stale or not makers:
         return Finding()
     stages = (

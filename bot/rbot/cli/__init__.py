@@ -29,7 +29,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
     "Look closer": {
         "show": ("lock", "Read a lock."),
         "diff": ("lock", "Compare two locks."),
-        "score": ("score", "Score a saved run."),
+        "score": ("lock", "Score a saved run."),
         "explain": ("diagnosis", "Tell one query's story."),
         "labels": ("labels", "Check, repair, review and convert labels."),
         "exposure": ("exposure", "Audit what share of the corpus is reached."),
@@ -41,7 +41,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "forge": ("forge", "Build and run stress sets."),
         "advise": ("advisor", "Find trends and recommend changes."),
         "traces": ("traces", "Import and analyse production traces."),
-        "difficulty": ("difficulty", "Learn which queries are hard."),
+        "difficulty": ("traces", "Learn which queries are hard."),
         "scheduled": ("advisor", "Do the scheduled job's work."),
         "site": ("site", "Build or serve the static site."),
     },

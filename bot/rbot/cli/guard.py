@@ -65,7 +65,7 @@ def _role(path: Path, others: list[Path], config: Path | None, *, is_for_lock: b
     if not path.exists():
         return None
     from rbot.config.file import find_config, read_config
-    from rbot.project.overwrites import input_at, is_same_file
+    from rbot.project.inputs import input_at, is_same_file
 
     # The command reports a config that is missing or wrong, if it needs one.
     with suppress(RbotError):

@@ -1,20 +1,28 @@
-"""`rbot show` and `rbot diff`."""
+"""`rbot show`, `rbot diff` and `rbot score`, which read saved results."""
 
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from rbot.cli.options import (
+    EXISTING_FILE,
     FILE,
     SharedOptions,
+    config_option,
+    format_option,
+    output_option,
     shared_options,
 )
+from rbot.cli.output import emit, warn
 from rbot.config.file import NoConfigError, find_config, read_config
+from rbot.project.saved_runs import Judgements, score_saved_run
 from rbot_analyzers.summaries.locks import diff_locks, view_lock
 from rbot_analyzers.wording import some
 from rbot_reporter.views.locks import diff_blocks, lock_blocks
+from rbot_reporter.views.metrics import scored_blocks
 from rbot_retrieval.lock.text import read_lock
 from rbot_retrieval.system.errors import RbotError
 
@@ -62,3 +70,30 @@ def _min_grade(config: Path | None) -> float:
 def _own_lock(config: Path | None) -> Path:
     path = find_config(config)
     return path.parent / read_config(path).lock_name
+
+
+@click.command()
+@click.argument("run", type=EXISTING_FILE)
+@click.option("--labels", "--qrels", type=EXISTING_FILE, help="The labels, such as TREC qrels.")
+@click.option("--queries", type=EXISTING_FILE, help="The queries, with any labels that they hold.")
+@click.option("--corpus", metavar="PATH", help="The documents, which quote labels need.")
+@click.option(
+    "--metric", "-m", "metrics", multiple=True, metavar="NAME", help="Such as ndcg@10. Repeatable."
+)
+@click.option("--min-grade", type=float, help="The lowest positive grade. By default 1.")
+@click.option("--per-query", is_flag=True, help="List each query's values, as JSON always does.")
+@config_option
+@format_option()
+@output_option
+def score(
+    run: Path,
+    metrics: tuple[str, ...],
+    per_query: bool,
+    form: str,
+    output: Path | None,
+    **judgements: Any,
+) -> None:
+    """Score a saved TREC or JSONL run. Without --labels or --queries, on the project's."""
+    scores, warnings = score_saved_run(run, Judgements(**judgements), metrics)
+    warn(*warnings)
+    emit(form, scores, scored_blocks(scores, per_query=per_query), output)

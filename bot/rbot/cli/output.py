@@ -9,10 +9,10 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 from types import FrameType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -80,16 +80,13 @@ def is_published(form: str, output: Path | None = None) -> bool:
     )
 
 
-@contextmanager
-def untrusted_output() -> Iterator[None]:
+def untrusted_output() -> AbstractContextManager[None]:
     """On a runner, nothing that the user's code prints may issue a workflow command."""
-    guard: Any = nullcontext()
-    if "GITHUB_ACTIONS" in os.environ:
-        from rbot.github.event import foreign_output
+    if "GITHUB_ACTIONS" not in os.environ:
+        return nullcontext()
+    from rbot.github.event import foreign_output
 
-        guard = foreign_output(os.environ)
-    with guard:
-        yield
+    return foreign_output(os.environ)
 
 
 @contextmanager
@@ -157,10 +154,5 @@ class _ProgressDisplay:
             self._bars.stop()
 
 
-@contextmanager
-def progress_bars() -> Iterator[Progress]:
-    display = _ProgressDisplay()
-    try:
-        yield display
-    finally:
-        display.close()
+def progress_bars() -> AbstractContextManager[Progress]:
+    return closing(_ProgressDisplay())

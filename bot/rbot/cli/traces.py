@@ -1,4 +1,4 @@
-"""`rbot traces`."""
+"""`rbot traces` and `rbot difficulty`."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from rbot.cli.options import (
+    EXISTING_FILE,
     SharedOptions,
     config_option,
     opened,
@@ -18,11 +19,13 @@ from rbot.cli.options import (
 )
 from rbot.cli.output import say, warn, write
 from rbot.traces.analysis import analyse_traces
+from rbot.traces.difficulty import difficulty_report, predictions, train_model
 from rbot.traces.scores import current_scores
 from rbot.traces.store import Selection, store_of
 from rbot.traces.workload import untested_queries
 from rbot_analyzers.wording import count, some
 from rbot_reporter.render.blocks import Paragraph
+from rbot_reporter.views.difficulty import difficulty_blocks, prediction_blocks, training_blocks
 from rbot_reporter.views.traces import traces_view
 from rbot_retrieval.formats.records import write_queries
 from rbot_retrieval.traces.lines import seconds_since_1970
@@ -140,3 +143,48 @@ def purge(
         warn(f"--before keeps traces that have no time: {done.undated:,}.")
     deleted = f"{'Would delete' if dry_run else 'Deleted'} {count(done.traces, 'trace')}"
     shared.emit(done, [Paragraph(f"{deleted}, leaving {done.kept:,}.")])
+
+
+@click.group()
+def difficulty() -> None:
+    """Learn which queries are hard, and segment the suite and traffic by it."""
+
+
+@difficulty.command()
+@click.option(
+    "--history",
+    metavar="BRANCH|FOLDER",
+    help="Past runs. By default the data branch or, without one, a run of the working tree.",
+)
+@click.option("--metric", help="What makes a query hard. By default the config's first metric.")
+@shared_options(output=False)
+def train(shared: SharedOptions, history: str | None, metric: str | None) -> None:
+    """Train a model on past runs, and write it if it has skill.
+
+    Declining is a finding and exits 0. Needs the `difficulty` extra.
+    """
+    with shared.project() as project:
+        training = train_model(project, history, metric)
+    shared.emit(training, training_blocks(training))
+    if training.model is not None:
+        say(f"Wrote {project.config.traces.difficulty_model}. Commit it for the scheduled job.")
+
+
+@difficulty.command()
+@shared_options()
+def report(shared: SharedOptions) -> None:
+    """Show the model's skill, and the suite and traffic by predicted difficulty."""
+    with shared.project() as project:
+        findings = difficulty_report(project)
+    shared.emit(findings, difficulty_blocks(findings))
+
+
+@difficulty.command()
+@click.argument("texts", metavar="[QUERY]...", nargs=-1)
+@click.option("--queries", type=EXISTING_FILE, help="A file of queries.")
+@shared_options()
+def predict(shared: SharedOptions, texts: tuple[str, ...], queries: Path | None) -> None:
+    """Say whether each QUERY is easy or hard; by default, each of the suite's."""
+    with shared.project() as project:
+        findings = predictions(project, texts, queries)
+    shared.emit(findings, prediction_blocks(findings.queries))

@@ -32,84 +32,49 @@ ShapeName = Literal[
 class ForgeSettings(Settings):
     """How stress sets are built. No check reads it."""
 
-    seed: int = Field(default=0, strict=True, description="Another seed gives another sample.")
-    size: int = Field(
-        default=100, ge=1, le=100_000, strict=True, description="The most queries in one shape."
-    )
-    shapes: tuple[ShapeName, ...] | None = Field(
-        default=None, min_length=1, description="The shapes to build. By default all."
-    )
-    metric: MetricName | None = Field(
-        default=None, description="What is reported. By default the first of `metrics`."
-    )
-    max_giveaway: float = Field(
-        default=0.6,
-        gt=0,
-        le=1,
-        description="A query from the corpus is dropped if it holds more than this share of its "
-        "answer's words.",
-    )
-    questions: int = Field(
-        default=0,
-        ge=0,
-        le=100_000,
-        strict=True,
-        description="How many questions `[model]` is asked to write, for each of its shapes.",
-    )
+    seed: int = Field(default=0, strict=True)
+    """Another seed gives another sample."""
+    size: int = Field(default=100, ge=1, le=100_000, strict=True)
+    """The most queries in one shape."""
+    shapes: tuple[ShapeName, ...] | None = Field(default=None, min_length=1)
+    """The shapes to build. By default all."""
+    metric: MetricName | None = None
+    """What is reported. By default the first of `metrics`."""
+    max_giveaway: float = Field(default=0.6, gt=0, le=1)
+    """A query from the corpus is dropped if it holds more than this share of its answer's words."""
+    questions: int = Field(default=0, ge=0, le=100_000, strict=True)
+    """How many questions `[model]` is asked to write, for each of its shapes."""
 
 
 class ModelSettings(Settings):
     """A language model that may be sent queries and passages. Without it, none is ever asked."""
 
-    name: str = Field(min_length=1, max_length=200, description="The model's name at its API.")
-    backend: Literal["openai", "anthropic"] = Field(
-        default="openai", description="The API that it speaks. `openai` is any compatible one."
-    )
-    endpoint: str | None = Field(
-        default=None,
-        description="The API's base URL, with its `/v1`. By default the backend's own. `${NAME}` "
-        "is read from the environment.",
-    )
-    endpoint_key_env: str | None = Field(
-        default=None,
-        pattern=r"^[A-Za-z_][A-Za-z0-9_]*$",
-        description="The environment variable that holds the key. By default `OPENAI_API_KEY` or "
-        "`ANTHROPIC_API_KEY`; with an `endpoint`, no key is sent unless it is named here.",
-    )
-    max_tokens: int = Field(
-        default=200_000,
-        ge=0,
-        strict=True,
-        description="The most tokens, in and out, that one command may spend.",
-    )
-    max_cost: float | None = Field(
-        default=None, ge=0, description="The most that one command may cost. It needs both prices."
-    )
-    input_price: float | None = Field(
-        default=None, ge=0, description="The price of a million input tokens."
-    )
-    output_price: float | None = Field(
-        default=None, ge=0, description="The price of a million output tokens."
-    )
-    reply_tokens: int = Field(
-        default=1_000,
-        ge=16,
-        strict=True,
-        description="The longest reply. A model that reasons first needs more.",
-    )
-    temperature: float | None = Field(
-        default=None, ge=0, le=2, description="By default the API's own, as some allow no other."
-    )
-    timeout: float = Field(
-        default=60, gt=0, le=3_600, description="How many seconds one request may take."
-    )
-    retries: int = Field(
-        default=3,
-        ge=0,
-        le=10,
-        description="How often a request is repeated after a timeout, a server's error or "
-        "throttling.",
-    )
+    name: str = Field(min_length=1, max_length=200)
+    """The model's name at its API."""
+    backend: Literal["openai", "anthropic"] = "openai"
+    """The API that it speaks. `openai` is any compatible one."""
+    endpoint: str | None = None
+    """The API's base URL, with its `/v1`. By default the backend's own. `${NAME}` is read from the
+    environment."""
+    endpoint_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    """The environment variable that holds the key. By default `OPENAI_API_KEY` or
+    `ANTHROPIC_API_KEY`; with an `endpoint`, no key is sent unless it is named here."""
+    max_tokens: int = Field(default=200_000, ge=0, strict=True)
+    """The most tokens, in and out, that one command may spend."""
+    max_cost: float | None = Field(default=None, ge=0)
+    """The most that one command may cost. It needs both prices."""
+    input_price: float | None = Field(default=None, ge=0)
+    """The price of a million input tokens."""
+    output_price: float | None = Field(default=None, ge=0)
+    """The price of a million output tokens."""
+    reply_tokens: int = Field(default=1_000, ge=16, strict=True)
+    """The longest reply. A model that reasons first needs more."""
+    temperature: float | None = Field(default=None, ge=0, le=2)
+    """By default the API's own, as some allow no other."""
+    timeout: float = Field(default=60, gt=0, le=3_600)
+    """How many seconds one request may take."""
+    retries: int = Field(default=3, ge=0, le=10)
+    """How often a request is repeated after a timeout, a server's error or throttling."""
 
     _holds_no_secret = field_validator("endpoint")(without_secret)
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
 from rbot.config import Config
 from rbot.config.keys import Key, Values, dotted
@@ -16,9 +17,6 @@ from rbot_retrieval.pipeline.parts import Part
 from rbot_retrieval.stages import STAGES
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.registry import NOT_INSTALLED, Registry, blaming, plugin_of
-
-if TYPE_CHECKING:
-    from pydantic_core import ErrorDetails
 
 DEFAULT_STAGES = {"bm25": {"type": "bm25"}}
 _PLAIN_WORDS = {

@@ -154,7 +154,7 @@ def _answers(entrant: Entrant) -> bool:
 
 
 def _judged(project: Project, settings: BenchSettings, entrants: list[Entrant]) -> list[Entrant]:
-    """The report, with the faithfulness of the pipelines that generate answers."""
+    """The entrants, with the faithfulness of those that generate answers."""
     if (
         project.config.model is None
         or not settings.faithfulness

@@ -30,7 +30,7 @@ def diagnose(review: Review) -> Diagnosis:
     try:
         return _diagnosis(review)
     except Exception as error:
-        # The gates have spoken, and an explanation must not overturn them with exit code 2.
+        # An explanation must not overturn the verdict of the gates with exit code 2.
         problem = f"Causes and contributions could not be worked out ({type(error).__name__})."
         review.head.warnings.add(
             f"{problem} `rbot ablate` or `rbot explain` gives the whole error."
@@ -42,10 +42,8 @@ def _diagnosis(review: Review) -> Diagnosis:
     head, comparison = review.head, review.comparison
     side = comparison.head
     # As the report has them: the base's queries on the base's labels, then the new ones.
-    assessments = {
-        **side.assessments,
-        **{query: pair.head for query, pair in comparison.pairs.items()},
-    }
+    paired = {query: pair.head for query, pair in comparison.pairs.items()}
+    assessments = {**side.assessments, **paired}
     results = {query: each.result for query, each in assessments.items()}
     diagnoser = Diagnoser(
         side,

@@ -54,9 +54,8 @@ def _run_workload(review: Review, queries: Sequence[Query]) -> tuple[Workload | 
         if review.comparison.base is None or base is None:
             return Workload(after), []
         try:
-            return Workload(
-                after, after if review.skipped else base.project.runner.run(queries)
-            ), []
+            before = after if review.skipped else base.project.runner.run(queries)
+            return Workload(after, before), []
         except RbotError:
             obstacle = "the base does not run"
     return None, [f"The workload is left out: {obstacle}."]

@@ -77,7 +77,7 @@ class _Tally:
             self._texts.setdefault(key, query.text)
 
     def most_frequent(self, project: Project) -> list[Query]:
-        """The commonest queries outside the suite. Ids are hashes, so that no message quotes one."""
+        """The commonest queries outside the suite. Ids are hashes, so no message quotes one."""
         keys = self.counts.keys() - set(map(_key, project.suite))
         ordered = sorted(keys, key=lambda key: (-self.counts[key], digest(key)))
         return [

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rbot.forge.scores import run_forge
-from rbot.forge.sets import Forged, build_sets
+from rbot.forge.sets import build_sets
 from rbot.project.versions import Project
 from rbot_analyzers.wording import code
 from rbot_retrieval.formats.records import write_queries
@@ -47,7 +47,10 @@ def promote(
     if source is None:
         forged = build_sets(project, offline=True)
         chosen = _chosen(forged.queries, ids, shapes)
-        chosen = _failing(project, forged, chosen) if failing else chosen
+        if failing:
+            report = run_forge(project, forged=forged)
+            failed = {query for shape in report.shapes for query in shape.failing}
+            chosen = [query for query in chosen if query.id in failed]
     else:
         chosen = _chosen(read_queries(source, str(source)).queries, ids, shapes)
     asked = {_asked(query) for query in project.suite}
@@ -80,12 +83,6 @@ def _chosen(queries: Sequence[Query], ids: Sequence[str], shapes: Collection[str
         for query in queries
         if (not ids or query.id in ids) and (not shapes or query.stratum in shapes)
     ]
-
-
-def _failing(project: Project, forged: Forged, chosen: list[Query]) -> list[Query]:
-    report = run_forge(project, forged=forged)
-    failing = {query for shape in report.shapes for query in shape.failing}
-    return [query for query in chosen if query.id in failing]
 
 
 def _append(project: Project, queries: Sequence[Query]) -> None:

@@ -34,7 +34,7 @@ class CheckRun:
     external_id: str
     annotations: tuple[Annotation, ...] = ()
 
-    def tells_the_same(self, other: CheckRun) -> bool:
+    def has_same_result(self, other: CheckRun) -> bool:
         return (self.external_id, self.conclusion) == (other.external_id, other.conclusion)
 
 
@@ -205,7 +205,7 @@ class GitHubClient:
         def add() -> None:
             nonlocal tried
             with suppress(UnknownObjectException):
-                if tried and any(map(run.tells_the_same, self._check_runs(sha))):
+                if tried and any(map(run.has_same_result, self._check_runs(sha))):
                     return
             tried = True
             self._repo.create_check_run(

@@ -61,7 +61,7 @@ def keep_check_runs(client: GitHubClient, commit: str, runs: list[CheckRun]) -> 
         raise
     for name, run in _newest(runs).items():
         old = present.get(name)
-        if not (old and (old.tells_the_same(run) or _run_order(old) > _run_order(run))):
+        if not (old and (old.has_same_result(run) or _run_order(old) > _run_order(run))):
             client.add_check_run(commit, run)
 
 

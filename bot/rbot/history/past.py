@@ -22,12 +22,15 @@ M = TypeVar("M", bound=Model)
 _SHORTEST_COMMIT = 4
 
 
+def has_data_branch(project: Project) -> bool:
+    git, names = project.git, (f"refs/remotes/origin/{DATA_BRANCH}", DATA_BRANCH)
+    return git is not None and any(map(git.commit, names))
+
+
 def past_of(project: Project, source: str | None) -> ProjectHistory | None:
     """Without a `source`, the data branch is read if there is one."""
-    if source is None:
-        git, names = project.git, (f"refs/remotes/origin/{DATA_BRANCH}", DATA_BRANCH)
-        if git is None or not any(map(git.commit, names)):
-            return None
+    if source is None and not has_data_branch(project):
+        return None
     history = read_history(source or DATA_BRANCH, project.root)
     past = history.project(project.info.name)
     if past is None and history.projects:
@@ -48,11 +51,9 @@ def remember(project: Project, advice: Advice) -> None:
 
 
 def last_advice(project: Project, past: ProjectHistory | None) -> Advice | None:
-    """That of `rbot advise` at this commit, or else of the latest scheduled run."""
-    path, commit = (
-        project.root / ".rbot" / _file(project),
-        project.git and project.git.commit("HEAD"),
-    )
+    """The advice of `rbot advise` at this commit, or else of the latest scheduled run."""
+    path = project.root / ".rbot" / _file(project)
+    commit = project.git and project.git.commit("HEAD")
     # A scratch file that is absent or damaged is no reason to stop.
     with suppress(OSError, RbotError):
         own = parse_stored(

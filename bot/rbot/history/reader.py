@@ -8,14 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from rbot.config.action import DATA_BRANCH
-from rbot.history.folder import (
-    ENTRY,
-    MARKER,
-    QUERIES,
-    StoredQueries,
-    Versioned,
-    parse,
-)
+from rbot.history.folder import ENTRY, MARKER, QUERIES, StoredQueries, Versioned, parse
 from rbot.vcs.git import Git
 from rbot_analyzers.history.runs import Entry, History, ProjectHistory
 from rbot_retrieval.system.errors import RbotError

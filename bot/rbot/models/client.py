@@ -8,12 +8,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel
 
 from rbot.config.forge import ModelSettings
 from rbot.models.apis import APIS
+from rbot.project.versions import Project
 from rbot_analyzers.report.forge import Spend
 from rbot_analyzers.wording import code, count
 from rbot_retrieval.formats.text import well_formed
@@ -21,9 +22,6 @@ from rbot_retrieval.system.cache import Cache
 from rbot_retrieval.system.digests import digest_of
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.web import Client, ServiceError
-
-if TYPE_CHECKING:
-    from rbot.project.versions import Project
 
 R = TypeVar("R", bound=BaseModel)
 _FRAMING_TOKENS = 50

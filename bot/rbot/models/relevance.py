@@ -115,7 +115,7 @@ def _cases(side: Side, depth: int) -> list[_HitToJudge]:
 def _known_relevance(
     assessment: Assessment, rank: int, hit: Hit, min_grade: float
 ) -> Iterator[bool | None]:
-    """What the labels say of a hit. Nothing, if it has a label that may not speak for its text."""
+    """What the labels say of a hit. Nothing, if it has a label that may not apply to its text."""
     touching = [
         (label, touch, anchor.text is None)
         for label, anchor in zip(assessment.evidence, assessment.anchors, strict=True)

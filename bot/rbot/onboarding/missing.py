@@ -9,10 +9,9 @@ from contextlib import contextmanager
 
 from rbot.onboarding.app import read_app
 from rbot.onboarding.findings import DoctorFinding, Status, finding
-from rbot.onboarding.needs import variables_of
+from rbot.onboarding.needs import dotenv, is_ordinary, named_variables, variables_of
 from rbot.onboarding.survey import project_files
 from rbot.onboarding.uses import Use
-from rbot.onboarding.variables import dotenv, is_ordinary, named_variables
 from rbot.project.versions import Project
 from rbot.vcs.copies import is_env_file
 from rbot_analyzers.wording import code

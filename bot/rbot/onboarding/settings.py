@@ -14,7 +14,7 @@ from functools import cached_property
 import yaml
 
 from rbot.onboarding.modules import Modules, bindings
-from rbot.onboarding.variables import dotenv, looked_up
+from rbot.onboarding.needs import dotenv, looked_up
 
 _FILE = re.compile(r"(conf|setting|param|option|rag|app)[^.]*(/[^/]*)?\.(ya?ml|toml|json)$")
 _LARGEST = 100_000

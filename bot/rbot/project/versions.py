@@ -12,8 +12,7 @@ from typing import Any, Self
 from rbot.config import Config
 from rbot.config.file import ConfigFile, find_config, read_config
 from rbot.config.keys import Key
-from rbot.project.inputs import Watched, text_file_digest
-from rbot.project.overwrites import input_at
+from rbot.project.inputs import Watched, input_at, text_file_digest
 from rbot.project.runner import Answers, Runner, Warnings
 from rbot.vcs.copies import Copy
 from rbot.vcs.git import Git

@@ -128,8 +128,8 @@ def retrieve(
             chosen.reason,
             broken and f"The base's rerun broke, so its lock stands in. {broken}",
         ]
-        given = tuple(filter(None, warnings))
-        return Retrieved(comparison, Baseline(locked, "lock", warnings=given, error=detail))
+        kept = tuple(filter(None, warnings))
+        return Retrieved(comparison, Baseline(locked, "lock", warnings=kept, error=detail))
     side = settled(head, side, rerun, same_pipeline=keeps_pipeline(base))
     baseline = _from_rerun(base, lock, rerun, chosen, failures)
     return Retrieved(replace(comparison, base=rerun, head=side), baseline)

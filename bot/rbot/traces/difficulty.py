@@ -10,6 +10,7 @@ from statistics import fmean
 from typing import get_args
 
 from rbot.history import DATA_BRANCH, read_history
+from rbot.history.past import has_data_branch
 from rbot.project.versions import Project
 from rbot.traces.scores import current_scores
 from rbot.traces.store import traces_of
@@ -120,9 +121,7 @@ def difficulty_report(project: Project) -> DifficultyReport:
 
 def _past_runs(project: Project, source: str | None, metric: Metric) -> list[Mapping[str, float]]:
     """Each run's scores, of the queries that had today's text and labels in it."""
-    git = project.git
-    refs = (f"refs/remotes/origin/{DATA_BRANCH}", DATA_BRANCH)
-    if source is None and not (git and any(map(git.commit, refs))):
+    if source is None and not has_data_branch(project):
         return []
     past = read_history(source or DATA_BRANCH, project.root).project(project.info.name)
     today = {(query.id, stored_fingerprint(query)) for query in project.suite}

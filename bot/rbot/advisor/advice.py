@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rbot.advisor.trials import misses_of, try_fixes
 from rbot.check.report import build_report
-from rbot.forge import run_forge
+from rbot.forge.scores import run_forge
 from rbot.history import DATA_BRANCH
 from rbot.history.past import find_run, latest, past_of, remember, saved_run
 from rbot.project.measurement import measure

@@ -9,8 +9,9 @@ from typing import Any
 import tomlkit
 
 from rbot.config.file import PYPROJECT
-from rbot.config.keys import dotted, flatten, toml_value
+from rbot.config.keys import flatten
 from rbot.project.versions import Project
+from rbot.review.changes import redacted_change
 from rbot.vcs.trees import from_top
 from rbot_analyzers.advisor.fixes import Edits
 from rbot_analyzers.report.base import Location
@@ -24,17 +25,8 @@ def describe(project: Project, edits: Edits) -> tuple[tuple[SettingChange, ...],
     """The keys that change, and a diff that `git apply` takes at the top of the repository."""
     file = project.file
     old, new = flatten(file.values), flatten(file.with_edits(edits).values)
-
-    def shown(value: Any) -> str | None:
-        return None if value is None else redact_setting(toml_value(value), project.workspace)
-
     settings = tuple(
-        SettingChange(
-            key=dotted(key),
-            base=shown(old.get(key)),
-            head=shown(new.get(key)),
-            location=Location.of(file.place(key)),
-        )
+        redacted_change(project, key, old.get(key), new.get(key), Location.of(file.place(key)))
         for key in {**new, **old}
         if old.get(key) != new.get(key)
     )

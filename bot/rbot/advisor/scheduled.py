@@ -10,7 +10,7 @@ from typing import TypeVar
 from rbot.advisor.advice import AdviceSources, advice_of, fresh_report, project_trends, this_run
 from rbot.config.action import ADVICE_FILE
 from rbot.diagnosis.bench import run_bench
-from rbot.forge import run_forge
+from rbot.forge.scores import run_forge
 from rbot.history.past import latest, past_of
 from rbot.project.versions import Project
 from rbot.review.privacy import shown_only, text_policy

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from rbot.check.grading import grading_finding
+from rbot.check.grading import grading_finding, lock_finding
 from rbot.check.indexes import index_finding
-from rbot.check.locks import lock_finding
 from rbot.exposure.finding import exposure_finding
 from rbot.labels.finding import labels_finding
 from rbot.review.reviews import SectionSpec

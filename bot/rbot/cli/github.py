@@ -19,6 +19,7 @@ from rbot.config.action import (
     LockMode,
     options_from_inputs,
 )
+from rbot.github import steps
 from rbot.github.runner import ActionsRunner
 from rbot_retrieval.system.errors import RbotError
 
@@ -31,8 +32,6 @@ def action() -> None:
 @action.command()
 def prepare() -> None:
     """Decide which steps to run, and fetch the base."""
-    from rbot.github import steps
-
     with _inputs() as options:
         steps.prepare(options, os.environ)
 
@@ -49,7 +48,7 @@ def check() -> None:
 @action.command("publish")
 def publish_step() -> None:
     """Do what `rbot publish` does, with the Action's inputs."""
-    from rbot.github import publication, steps
+    from rbot.github import publication
 
     with _inputs(may_pass=True) as options:
         report = steps.output_folder(options, os.environ) / REPORT_FILE
@@ -62,8 +61,6 @@ def publish_step() -> None:
 @action.command()
 def site() -> None:
     """Build the site from the data branch."""
-    from rbot.github import steps
-
     with _inputs() as options:
         steps.build_site(options, os.environ)
 

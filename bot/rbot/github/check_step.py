@@ -9,11 +9,10 @@ from pathlib import Path
 
 from rbot.config.action import FRESH_LOCK, LOCK_TO_COMMIT, REPORT_FILE, ActionInputs, Identity
 from rbot.github.blame import annotate
-from rbot.github.commands import run_rbot
 from rbot.github.event import Event, foreign_output
 from rbot.github.locks import wants_lock_commit
 from rbot.github.outcome import ReviewResult, read_advice, read_report
-from rbot.github.runner import SUMMARY_LIMIT, ActionsRunner
+from rbot.github.runner import SUMMARY_LIMIT, ActionsRunner, run_rbot
 from rbot.github.steps import (
     cache_folder,
     history_folder,

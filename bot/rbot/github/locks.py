@@ -10,13 +10,15 @@ from rbot.github.event import Event
 from rbot.github.outcome import read_file
 from rbot.github.subject import LOCK_TRAILER, Subject, lock_commits
 from rbot.vcs.git import GitError
-from rbot.vcs.remote import Remote, Scratch, is_denied, is_protected
+from rbot.vcs.remote import Remote, Scratch, explain_refusal
 from rbot_analyzers.report import Report
 from rbot_retrieval.lock.text import parse_lock
 from rbot_retrieval.system.errors import RbotError
 
 _LARGEST = 100 * 2**20
 _RACES = 10
+_BYPASS = "Pass the `token` of an App that may bypass the rule"
+_BY_HAND = "run `rbot snapshot` and commit the lock yourself"
 
 
 def wants_lock_commit(mode: LockMode, event: Event, report: Report) -> bool:
@@ -54,7 +56,9 @@ def commit_lock(subject: Subject, remote: Remote, report: Report, file: Path) ->
                     )
                 return commit
             except GitError as error:
-                _explain_refusal(error, subject.branch)
+                explain_refusal(
+                    error, subject.branch, "The lock was not committed", _BYPASS, _BY_HAND
+                )
                 if not races_left or scratch.tip(subject.branch) == chain[-1]:
                     raise
     return None
@@ -100,17 +104,3 @@ def _with_file(scratch: Scratch, tree: str, parts: list[str], blob: str) -> str:
         entries[name] = f"040000 tree {_with_file(scratch, below, parts[1:], blob)}".encode()
     listing = b"".join(about + b"\t" + name + b"\0" for name, about in entries.items())
     return scratch.git("mktree", "-z", "--missing", stdin=listing)
-
-
-def _explain_refusal(error: GitError, branch: str) -> None:
-    by_hand = "or run `rbot snapshot` and commit the lock yourself"
-    if is_protected(error):
-        raise RbotError(
-            f"The lock was not committed: a rule protects the branch `{branch}`.",
-            fix=f"Pass the `token` of an App that may bypass the rule, {by_hand}.",
-        ) from error
-    if is_denied(error):
-        raise RbotError(
-            "The lock was not committed: the token may not push.",
-            fix=f"Add `contents: write` to the job's permissions, {by_hand}.",
-        ) from error

@@ -9,7 +9,7 @@ from pathlib import Path
 from rbot.config.action import REPORT_FILE, ActionInputs, Identity
 from rbot.github.checkout import Checkout
 from rbot.github.event import Event, event_base, read_event, refuse_privileged
-from rbot.github.runner import ActionsRunner
+from rbot.github.runner import ActionsRunner, run_rbot
 from rbot.vcs.git import Git
 from rbot.vcs.remote import Remote
 from rbot_retrieval.system.errors import RbotError
@@ -52,7 +52,6 @@ def prepare(options: ActionInputs, environ: Mapping[str, str]) -> None:
 def build_site(options: ActionInputs, environ: Mapping[str, str]) -> None:
     """Build the site from the data branch, unless it may not or cannot be deployed."""
     from rbot.github.client import connect
-    from rbot.github.commands import run_rbot
     from rbot.github.pages import obstacle_to_site
     from rbot.history.branch import download_branch
 

@@ -15,13 +15,15 @@ from typing import TypeVar
 
 from rbot.history.folder import MARKER, HistoryFolder, Versioned, parse
 from rbot.vcs.git import GitError
-from rbot.vcs.remote import Remote, Scratch, is_denied, is_protected
+from rbot.vcs.remote import Remote, Scratch, explain_refusal
 from rbot_retrieval.system.errors import RbotError
 
 T = TypeVar("T")
 
 _RACES = 50
 _FAILURES = 3
+_EXCLUDE = "Exclude it from the rule, since rbot force-pushes it"
+_TURN_OFF = "set `history: false`"
 
 
 def update_branch(remote: Remote, branch: str, change: Callable[[HistoryFolder], T]) -> T:
@@ -36,7 +38,7 @@ def update_branch(remote: Remote, branch: str, change: Callable[[HistoryFolder],
                 _replace(scratch, branch, old)
                 return result
             except GitError as error:
-                _explain_refusal(error, branch)
+                explain_refusal(error, branch, "The history was not stored", _EXCLUDE, _TURN_OFF)
                 failures += scratch.tip(branch) == old
                 if failures == _FAILURES:
                     raise
@@ -84,16 +86,3 @@ def _replace(scratch: Scratch, branch: str, old: str | None) -> None:
     scratch.git(
         "push", "--quiet", f"--force-with-lease={ref}:{old or ''}", "origin", f"{new}:{ref}"
     )
-
-
-def _explain_refusal(error: GitError, branch: str) -> None:
-    if is_protected(error):
-        raise RbotError(
-            f"The history was not stored: a rule protects the branch `{branch}`.",
-            fix="Exclude it from the rule, since rbot force-pushes it, or set `history: false`.",
-        ) from error
-    if is_denied(error):
-        raise RbotError(
-            "The history was not stored: the token may not push.",
-            fix="Add `contents: write` to the job's permissions, or set `history: false`.",
-        ) from error

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from rbot.check.locks import lock_state
+from rbot.check.grading import lock_state
 from rbot.config.file import find_config
 from rbot.onboarding.app import read_app
 from rbot.onboarding.audit import audit_workflows

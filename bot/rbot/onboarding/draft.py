@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from rbot.forge import starter_queries
 from rbot.onboarding.app import App, read_app
 from rbot.onboarding.jinja import render
 from rbot.onboarding.survey import FoundSuite, find_corpora, find_suites, project_files, with_labels
+from rbot_analyzers.forge.sets import starter_queries
 from rbot_analyzers.wording import code, count, some
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.records import write_queries

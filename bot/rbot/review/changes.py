@@ -63,19 +63,21 @@ def _setting_changes(base: Base) -> tuple[SettingChange, ...]:
 
 
 def setting_change(base: Base, key: Key, old: Any, new: Any) -> SettingChange:
+    """A change to a key, placed in the head's config or, if the key is removed, in the base's."""
+    file = (base.project if new is None else base.head).file
+    place = Location.of(file.place(key), "base" if new is None else "head")
+    return redacted_change(base.head, key, old, new, place)
+
+
+def redacted_change(
+    project: Project, key: Key, old: Any, new: Any, at: Location | None
+) -> SettingChange:
     """A key's two values, None where it is absent, with secrets left out."""
-
-    def shown(value: Any) -> str | None:
-        return None if value is None else redact_setting(toml_value(value), base.head.workspace)
-
-    return SettingChange(
-        key=dotted(key),
-        base=shown(old),
-        head=shown(new),
-        location=Location.of(base.project.file.place(key), "base")
-        if new is None
-        else Location.of(base.head.file.place(key)),
+    before, after = (
+        None if value is None else redact_setting(toml_value(value), project.workspace)
+        for value in (old, new)
     )
+    return SettingChange(key=dotted(key), base=before, head=after, location=at)
 
 
 def changed_files(base: Base, *, anything: bool = False) -> list[str]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rbot.vcs.git import Git, GitError
+from rbot_retrieval.system.errors import RbotError
 
 _DENIED = re.compile(r"error: 40[13]|Authentication failed|could not read Username|Permission to")
 _PROTECTED = re.compile(r"GH0(06|13)|protected branch|hook declined|rule violation", re.IGNORECASE)
@@ -93,3 +94,13 @@ def is_denied(error: GitError) -> bool:
 
 def is_protected(error: GitError) -> bool:
     return bool(_PROTECTED.search(error.problem))
+
+
+def explain_refusal(error: GitError, branch: str, failure: str, if_rule: str, other: str) -> None:
+    """Raise `failure` with its cause and fix, if a rule or a missing permission stopped a push."""
+    if is_protected(error):
+        problem = f"{failure}: a rule protects the branch `{branch}`."
+        raise RbotError(problem, fix=f"{if_rule}, or {other}.") from error
+    if is_denied(error):
+        fix = f"Add `contents: write` to the job's permissions, or {other}."
+        raise RbotError(f"{failure}: the token may not push.", fix=fix) from error

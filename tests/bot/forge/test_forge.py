@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from rbot.forge import starter_queries
 from rbot.forge.scores import read_forge_report
 from rbot.project.versions import open_project
+from rbot_analyzers.forge.sets import starter_queries
 from rbot_analyzers.forge.shapes import MINED, VARIATIONS
 from support.repository import HANDBOOK, Repository
 

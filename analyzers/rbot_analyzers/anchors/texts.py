@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cache
 
 from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.text.block_index import BlockIndex
-from rbot_retrieval.text.quotes import Searchable, squeeze
+from rbot_retrieval.text.quotes import Searchable, fold, squeeze
 
 Spans = tuple[tuple[int, int], ...]
 _BLOCK = 20
@@ -18,6 +18,8 @@ class Texts:
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
         self._searchable: dict[str, Searchable] = {}
+        self._reduced = cache(lambda form: [form(document.text) for document in corpus])
+        self._index = cache(lambda form: BlockIndex((form(d.text) for d in corpus), _BLOCK))
 
     def find(
         self, doc: str | None, text: str, prefix: str | None = None, suffix: str | None = None
@@ -31,18 +33,14 @@ class Texts:
 
     def holding(self, text: str, prefix: str | None = None, suffix: str | None = None) -> list[str]:
         """The ids of all the documents that hold a text."""
-        needle = "".join(squeeze(part or "") for part in (prefix, text, suffix))
         documents = self.corpus.documents
-        if len(needle) < 2 * _BLOCK - 1:
-            return [d.id for d, own in zip(documents, self._squeezed, strict=True) if needle in own]
-        positions = sorted({position for position, _ in self._index.candidates(needle)})
-        candidates = (documents[position].id for position in positions)
+        positions: set[int] = set()
+        # A text that starts or ends inside markup is found only as it is written.
+        for form in (squeeze, fold):
+            needle = "".join(form(part or "") for part in (prefix, text, suffix))
+            if len(needle) < 2 * _BLOCK - 1:
+                positions.update(at for at, own in enumerate(self._reduced(form)) if needle in own)
+            else:
+                positions.update(at for at, _ in self._index(form).candidates(needle))
+        candidates = (documents[position].id for position in sorted(positions))
         return [doc for doc in candidates if self.find(doc, text, prefix, suffix)]
-
-    @cached_property
-    def _index(self) -> BlockIndex:
-        return BlockIndex((squeeze(document.text) for document in self.corpus), _BLOCK)
-
-    @cached_property
-    def _squeezed(self) -> list[str]:
-        return [squeeze(document.text) for document in self.corpus]

@@ -10,10 +10,13 @@ from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.model.runs import Hit
 from rbot_retrieval.model.suite import Label
 from rbot_retrieval.model.touches import Evidence, Touch
+from rbot_retrieval.text.forms import ALL_LETTERS, FOLDED, VERBATIM, Form, Reduced
 from rbot_retrieval.text.quotes import Searchable, normalize, shared_part, squeeze
 
 # How many of a heading's last characters may agree with the quote by chance.
 _CHANCE_OVERLAP = 4
+# A quote that keeps fewer characters in a looser form could be a common phrase.
+_MIN_REDUCED = 20
 
 
 def match(
@@ -103,32 +106,60 @@ def _by_span(
             continue
         first, last = 0, len(quote.text)
         if (low, high) != (start, end):
-            before = len(squeeze(document[start:low]))
-            through = min(len(squeeze(document[start:high])), len(quote.squeezed))
-            if through <= before:
+            part = _part_of(quote, document[start:end], low - start, high - start)
+            if part is None:
                 continue
-            first, last = quote.span(before, through)
+            first, last = part
         inside = start <= hit_start and hit_end <= end
         yield Touch(rank, first, last, low - hit_start, inside)
         if last - first == len(quote.text):
             return
 
 
+def _part_of(quote: Searchable, passage: str, low: int, high: int) -> tuple[int, int] | None:
+    """The part of a quote that stands between two offsets of the passage that it was found as."""
+    form = VERBATIM if squeeze(passage) == quote.squeezed else FOLDED
+    written, own = Reduced(passage, form), quote.reduced(form)
+    before, through = written.position(low), min(written.position(high), len(own.text))
+    return own.span(before, through) if before < through else None
+
+
 def _by_text(rank: int, text: str, quote: Searchable) -> Iterator[Touch]:
+    """The most that a hit of unknown position holds of a quote, in the strictest form that does."""
     passage = Searchable(text)
-    part = shared_part(quote.squeezed, passage.squeezed) if quote.squeezed else None
-    if part is not None and (0 in (part.start, part.at) or _after_heading(passage, part.at)):
-        inside = part.end - part.start == len(passage.squeezed)
-        at = passage.span(part.at, part.at + 1)[0]
-        yield Touch(rank, *quote.span(part.start, part.end), at, inside)
+    best: Touch | None = None
+    for form in (VERBATIM, FOLDED, ALL_LETTERS):
+        touch = _in_form(rank, passage, quote, form)
+        if touch and (best is None or touch.end - touch.start > best.end - best.start):
+            best = touch
+        if best is not None and (best.inside or best.end - best.start == len(quote.text)):
+            break
+    if best is not None:
+        yield best
 
 
-def _after_heading(passage: Searchable, at: int) -> bool:
+def _in_form(rank: int, passage: Searchable, quote: Searchable, form: Form) -> Touch | None:
+    own, other = quote.reduced(form), passage.reduced(form)
+    shortest = {VERBATIM: 1, FOLDED: min(len(quote.squeezed), _MIN_REDUCED)}.get(form, _MIN_REDUCED)
+    # Only a tokenizer's output is read by its letters: elsewhere `1.5` is not `15`.
+    if len(own.text) < max(shortest, 1) or (form is ALL_LETTERS and not passage.text.islower()):
+        return None
+    part = shared_part(own.text, other.text)
+    if part is None or not (0 in (part.start, part.at) or _after_heading(passage, other, part.at)):
+        return None
+    inside = part.end - part.start == len(other.text)
+    start, end = own.span(part.start, part.end)
+    if part.end - part.start == len(own.text):
+        start, end = 0, len(quote.text)
+    return Touch(rank, start, end, other.span(part.at, part.at + 1)[0], inside)
+
+
+def _after_heading(passage: Searchable, reduced: Reduced, at: int) -> bool:
     """Whether a line starts about here. If not, the passage only ends like the quote.
 
     "Monthly plans are refundable" does not hold half of "Annual plans are refundable".
     """
-    start, end = passage.span(at - 1, min(at + _CHANCE_OVERLAP, len(passage.squeezed)))
+    start, end = reduced.span(at - 1, min(at + _CHANCE_OVERLAP, len(reduced.text)))
     return "\n" in passage.text[start:end]
 
 

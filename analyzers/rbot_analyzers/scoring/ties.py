@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
@@ -159,7 +159,60 @@ class _Settler:
     def restored(self, query: Query, old: Hits) -> Hits | None:
         """The query's hits in the earlier order, if they differ and ties explain all of it."""
         result = self._side.run[query.id]
-        if not old or len(old) != len(result.hits) or result.hits[0].score is None:
+        if not old or len(old) != len(result.hits):
+            return None
+        if (copies := self._copies_put_back(query, result, old)) is None:
+            return self._ties_put_back(query, result, old)
+        return self._ties_put_back(query, replace(result, hits=copies), old) or copies
+
+    def _copies_put_back(self, query: Query, result: Result, old: Hits) -> Hits | None:
+        """The hits with each copy of a text exchanged for the copy that had its rank before.
+
+        A store orders equal texts by chance, with or without scores. A label may tell them apart.
+        """
+        ranks: dict[Hashable, list[int]] = defaultdict(list)
+        for at, (was, hit) in enumerate(zip(old, result.hits, strict=True)):
+            if was[:2] != hit[:2] and self._are_copies(was, hit):
+                ranks[self._side.digest(hit)].append(at)
+        asked = self._earlier.suite.get(query.id)
+        if not ranks or asked is None or not (self._side.corpus or query.labels):
+            return None
+
+        def evidence(hits: Hits) -> object:
+            labels = (*query.labels, *asked.labels)
+            return self._side.assess(query, replace(result, hits=hits), labels).evidence
+
+        hits, held = result.hits, evidence(result.hits)
+        for places in ranks.values():
+            here = {hits[at][:2]: hits[at] for at in places}
+            # Another pipeline may have dropped the copy that is gone, as a filter would.
+            if not all(old[at][:2] in here for at in places) and not (
+                self._same_pipeline or same_scores(old, hits)
+            ):
+                continue
+            trial = list(hits)
+            for at in places:
+                was = old[at]
+                moved = hits[at]._replace(doc=was.doc, start=was.start, end=was.end, id=was.id)
+                trial[at] = here.get(was[:2], moved)._replace(score=hits[at].score)
+            distinct = len({hit[:3] for hit in trial}) == len({hit[:3] for hit in hits})
+            faithful = all(
+                self._side.identity(trial[at]) == self._earlier.identity(old[at]) for at in places
+            )
+            if distinct and faithful and evidence(tuple(trial)) == held:
+                hits = tuple(trial)
+        return None if hits is result.hits else hits
+
+    def _are_copies(self, was: Hit, hit: Hit) -> bool:
+        return (
+            self._is_unchanged(was.doc)
+            and self._is_unchanged(hit.doc)
+            and (digest := self._side.digest(hit)) is not None
+            and digest == self._earlier.digest(was)
+        )
+
+    def _ties_put_back(self, query: Query, result: Result, old: Hits) -> Hits | None:
+        if result.hits[0].score is None:
             return None
         if not self._same_pipeline and old[0].score is None:
             return None

@@ -13,11 +13,13 @@ from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.change import LockInfo, LockState
 from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.scoring.comparison import Comparison
+from rbot_analyzers.scoring.diff import Differ
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import code
 from rbot_retrieval.lock import Lock
 from rbot_retrieval.lock.text import NewerLockError, read_lock
 from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.text.forms import EDITION
 
 _WORDS = {"stale": "is stale", "absent": "does not exist", "unreadable": "cannot be read"}
 
@@ -34,6 +36,9 @@ def lock_finding(review: Review) -> Finding[LockInfo]:
         return Finding(info)
     if state == "current":
         return Finding(info, (Gate(rule="lock", verdict="pass", reason="The lock is current."),))
+    if lock is not None and _only_predates(lock, review):
+        reason = "The lock is from an earlier rbot, and this change moves no result."
+        return Finding(info, (Gate(rule="lock", verdict="pass", reason=reason),))
     words = _WORDS[state]
     return Finding(info, (_failure(head, f"{code(name)} {words}.", f"The lock {words}"),))
 
@@ -57,6 +62,21 @@ def lock_state(project: Project, side: Side) -> tuple[Lock | None, LockState]:
     else:
         same = lock.records(lock_of(project, side, lock).queries)
     return lock, "current" if same else "stale"
+
+
+def _only_predates(lock: Lock, review: Review) -> bool:
+    """Whether the lock is stale only because an earlier release read the same text otherwise."""
+    head, old, new = review.head, review.comparison.base, review.comparison.head
+    if lock.edition >= EDITION or lock.inputs != head.fingerprints or not (review.base and old):
+        return False
+    if not review.base.changed.isdisjoint((head.file.lock_name, *head.file.suite_files)):
+        return False
+    return all(
+        query.id in lock.queries
+        and lock.queries[query.id].fingerprint == query.fingerprint
+        and Differ.ranks(old.run[query.id].hits, old) == Differ.ranks(new.run[query.id].hits, new)
+        for query in new.suite
+    )
 
 
 def _understates(lock: Lock, review: Review) -> bool:

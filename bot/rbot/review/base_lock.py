@@ -17,6 +17,7 @@ from rbot_analyzers.wording import count, some
 from rbot_retrieval.lock import Lock, LockedQuery
 from rbot_retrieval.model.suite import Query
 from rbot_retrieval.system.registry import plugin_of
+from rbot_retrieval.text.forms import EDITION
 
 
 class BaseLock:
@@ -78,6 +79,13 @@ class BaseLock:
         if self._base.borrowed_documents == project.corpus.paths:
             return "git does not track its documents, and they differ from the lock's"
         return None
+
+    @property
+    def has_earlier_terms(self) -> bool:
+        """Whether a built-in stage that matches terms may now rank otherwise than the lock says."""
+        traits = (part.traits for part in self._base.project.spec.parts.values())
+        lexical = any(each.matching == "lexical" and not each.user_code for each in traits)
+        return lexical and self.lock is not None and self.lock.edition < EDITION
 
     def _covers(self, entry: LockedQuery | None, query: Query) -> bool:
         if entry is None or entry.fingerprint != query.fingerprint:

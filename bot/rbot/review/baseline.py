@@ -81,7 +81,10 @@ def retrieve(
     head, old, locked = base.head, base.project, lock.side
     grade = old.config.min_grade
     facts = BaselineFacts(
-        lock.state, covers_head=reuse and lock.covers_head(), store=old.file.asks_a_store
+        lock.state,
+        covers_head=reuse and lock.covers_head(),
+        store=old.file.asks_a_store,
+        earlier_terms=lock.has_earlier_terms,
     )
     if (chosen := plan(facts)).step == "skip" and locked and lock.lock:
         side = replace(

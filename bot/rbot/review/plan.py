@@ -19,6 +19,8 @@ class BaselineFacts:
     """Whether the lock records all that the head reads, and none of that differs."""
     store: bool = False
     """Whether results can move while no file does."""
+    earlier_terms: bool = False
+    """Whether the lock is from a release whose built-in BM25 cut text into other terms."""
     can_rerun: bool = True
     touched: bool = False
     """Whether the change touches anything that the pipeline may read."""
@@ -48,6 +50,10 @@ _TABLE: tuple[tuple[Callable[[BaselineFacts], bool], Plan], ...] = (
     (lambda f: f.rerun in (None, "broken") and f.lock == "unusable", Plan("give up")),
     (lambda f: f.rerun in (None, "broken"), Plan("use lock")),
     (lambda f: f.lock != "valid", Plan("use rerun", "The base {problem}, so its tree was run.")),
+    (
+        lambda f: f.rerun == "differs" and f.earlier_terms and not f.store,
+        Plan("use rerun", "The base's lock has an earlier BM25's results, so its tree was run."),
+    ),
     # From here on a valid lock and a rerun both speak for the base. The rerun may have been
     # handed a part of the change, such as a variable or a shared index, so it excuses nothing.
     (

@@ -12,6 +12,7 @@ from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.model.runs import Hit, Result, Run, Surplus
 from rbot_retrieval.model.touches import Evidence
 from rbot_retrieval.system.digests import digest, digest_of
+from rbot_retrieval.text.forms import EDITION
 
 MAX_LISTED_DOCUMENTS = 10_000
 BUCKETS = 4096
@@ -103,6 +104,8 @@ class Lock:
 
     None for built-in stages, and in a lock from before reads were recorded.
     """
+    edition: int = EDITION
+    """That of the text forms by which its hits were placed and BM25 counted its terms."""
 
     def run(self) -> Run:
         return Run(self.inputs.k, {query: entry.result for query, entry in self.queries.items()})

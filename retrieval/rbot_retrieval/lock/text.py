@@ -42,7 +42,8 @@ def _lines(lock: Lock) -> Iterator[str]:
     # The mark tells a query with nothing beyond `k` from one whose surplus nobody counted.
     counted = {entry.surplus is not None for entry in lock.queries.values()} == {True}
     marks = {"surplus": counted, "reads": lock.reads is not None}
-    yield _encode({"k": inputs.k, **{name: True for name in marks if marks[name]}})
+    edition = {"text": lock.edition} if lock.edition > 1 else {}
+    yield _encode({"k": inputs.k, **{name: True for name in marks if marks[name]}, **edition})
     tables = {"part": inputs.parts, "file": inputs.files, "read": lock.reads or {}}
     if inputs.corpus is not None:
         tables["bucket" if inputs.corpus.bucketed else "doc"] = inputs.corpus.hashes
@@ -111,7 +112,7 @@ def parse_lock(content: bytes, name: str) -> Lock:
     """The lock in these bytes. The last is cached, as the base's often equals the head's."""
     k: int | None = None
     usual_surplus: Surplus | None = None
-    observed = False
+    observed, edition = False, 1
     tables: dict[str, dict[str, str]] = {n: {} for n in ("part", "file", "read", "doc", "bucket")}
     queries: dict[str, LockedQuery] = {}
     for number, record in _records(content, name):
@@ -126,6 +127,7 @@ def parse_lock(content: bytes, name: str) -> Lock:
                 k = _typed(record["k"], int)
                 usual_surplus = NO_SURPLUS if record.get("surplus") else None
                 observed = bool(record.get("reads"))
+                edition = _typed(record.get("text", 1), int)
             else:
                 (kind,) = record.keys() - {"hash"}
                 tables[kind][_typed(record[kind], str)] = _typed(record["hash"], str)
@@ -136,7 +138,7 @@ def parse_lock(content: bytes, name: str) -> Lock:
     hashes = tables["bucket"] or tables["doc"]
     corpus = CorpusPrint(hashes, bucketed=bool(tables["bucket"])) if hashes else None
     inputs = Fingerprints(k, tables["part"], tables["file"], corpus)
-    return Lock(inputs, queries, tables["read"] if observed else None)
+    return Lock(inputs, queries, tables["read"] if observed else None, edition)
 
 
 def _records(content: bytes, name: str) -> Iterator[tuple[int, Any]]:

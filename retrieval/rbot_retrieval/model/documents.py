@@ -44,6 +44,12 @@ class Document:
     """Rising `(offset, source line)` pairs, where the text was extracted from markup."""
     plugin: str | None = field(default=None, compare=False)
     """The name and version of the plug-in that read the document."""
+    pages: tuple[int, ...] = field(default=(), compare=False)
+    """The offset at which each page or slide starts, where the file has those."""
+
+    def page_of(self, offset: int) -> int | None:
+        """The page or slide, counted from 1, that holds the character at `offset`."""
+        return max(bisect_right(self.pages, offset), 1) if self.pages else None
 
     def place_of(self, offset: int) -> Place | None:
         """The file and line at which the character at `offset` was written."""

@@ -1,47 +1,45 @@
-"""Finding quoted text, ignoring differences in white space and Unicode composition."""
+"""Finding quoted text, whatever its white space, typography and markup."""
 
 from __future__ import annotations
 
-import re
 import unicodedata
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cached_property, partial
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-    from rbot_retrieval.text.block_index import BlockIndex
+from rbot_retrieval.text.forms import FOLDED, VERBATIM, Form, Reduced
 
 # The fewest characters that the end of one text must share with the start of another before
 # that counts as the same passage running on, and not as a common phrase.
 _MIN_SHARED_EDGE = 20
-_BLOCK = 6
-_INDEXED_FROM = 30_000
-_SCANS_BEFORE_INDEXING = 8
-_ASCII_SPACES = bytes(code for code in range(128) if chr(code).isspace())
-_WORD = re.compile(r"\S+")
+# A folded quote must keep this many characters, or this share: `**5**` is not every 5.
+_MIN_FOLDED = 12
+_KEPT_SHARE = 0.75
+_MAX_UNMAPPED = 30_000
+_DROPPED_BYTES = bytes(code for code in range(128) if not VERBATIM.characters[code])
 
 
 def normalize(text: str) -> str:
-    """The text in composed form, with each run of white space as one space."""
+    """The text in composed form, with each run of white space as one space.
+
+    Locks hold hashes and lengths of this form, so it must never change.
+    """
     text = unicodedata.normalize("NFC", text)
     # The space is the only white space that is printable.
     return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 def squeeze(text: str) -> str:
-    """The text in composed form with no white space: the form in which quotes are compared.
-
-    Dropping spaces, rather than folding them, keeps a quote whole when lines are wrapped anew
-    in a script that puts none between words.
-    """
-    # Deleting bytes is several times as fast as making a string of each word.
+    """The text in composed form with no white space: `VERBATIM`, several times as fast."""
     data = unicodedata.normalize("NFC", text).encode("utf-8", "surrogatepass")
-    text = data.translate(None, _ASCII_SPACES).decode("utf-8", "surrogatepass")
+    text = data.translate(None, _DROPPED_BYTES).decode("utf-8", "surrogatepass")
     return text if text.isascii() else "".join(text.split())
+
+
+def fold(text: str) -> str:
+    """The text without white space, typography, markup or hyphens: equal for the same text."""
+    return FOLDED(text)
 
 
 class Searchable:
@@ -49,122 +47,71 @@ class Searchable:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._searches = 0
+        self._reduced: dict[Form, Reduced] = {}
 
     @cached_property
     def squeezed(self) -> str:
         return squeeze(self.text)
 
+    def reduced(self, form: Form) -> Reduced:
+        if form not in self._reduced:
+            self._reduced[form] = Reduced(self.text, form)
+        return self._reduced[form]
+
+    def span(self, start: int, end: int) -> tuple[int, int]:
+        """The offsets in the text of a non-empty stretch of `squeezed`."""
+        return self.reduced(VERBATIM).span(start, end)
+
     def find(
         self, quote: str, prefix: str | None = None, suffix: str | None = None
     ) -> list[tuple[int, int]]:
         """The start and end of each occurrence that has the given text before and after it."""
-        needle, before = squeeze(quote), squeeze(prefix) if prefix else ""
-        if not needle:
-            return []
-        if not (prefix or suffix) and (span := self._as_written(quote.strip(), needle)):
+        exact = self.find_verbatim(quote, prefix, suffix)
+        before, needle, after = (fold(part) if part else "" for part in (prefix, quote, suffix))
+        written = sum(len(squeeze(part)) for part in (prefix, quote, suffix) if part)
+        if len(before + needle + after) < min(written * _KEPT_SHARE, _MIN_FOLDED):
+            return exact
+        if len(self.text) <= _MAX_UNMAPPED and (
+            len(exact) == self.reduced(FOLDED).text.count(needle) == 1
+        ):
+            return exact
+        others = self._find(FOLDED, before, needle, after)
+        return sorted([*exact, *(span for span in others if not _overlaps(span, exact))])
+
+    def find_verbatim(
+        self, quote: str, prefix: str | None = None, suffix: str | None = None
+    ) -> list[tuple[int, int]]:
+        """The occurrences that differ only in white space and Unicode composition."""
+        needle = squeeze(quote)
+        if needle and not (prefix or suffix) and (span := self._as_written(quote.strip(), needle)):
             return [span]
-        whole = before + needle + squeeze(suffix or "")
+        return self._find(VERBATIM, squeeze(prefix or ""), needle, squeeze(suffix or ""))
+
+    def _find(self, form: Form, before: str, needle: str, after: str) -> list[tuple[int, int]]:
+        reduced = self.reduced(form)
         spans, free = [], 0
-        for at in self._occurrences(whole):
+        for at in reduced.occurrences(before + needle + after) if needle else ():
             if at >= free:
                 free = at + len(needle)
-                spans.append(self.span(at + len(before), free + len(before)))
+                spans.append(reduced.span(at + len(before), free + len(before)))
         return spans
 
     def _as_written(self, quote: str, needle: str) -> tuple[int, int] | None:
         """The usual case, which needs no map of offsets: one verbatim occurrence, a short text."""
         text = self.text
-        if len(text) > _INDEXED_FROM or (at := text.find(quote)) < 0:
+        if len(text) > _MAX_UNMAPPED or (at := text.find(quote)) < 0:
             return None
         only = self.squeezed.count(needle) == 1 and unicodedata.is_normalized("NFC", text)
         return (at, at + len(quote)) if only else None
 
-    def _occurrences(self, needle: str) -> Iterator[int]:
-        squeezed = self.squeezed
-        self._searches += 1
-        worth_an_index = len(squeezed) > _INDEXED_FROM and self._searches > _SCANS_BEFORE_INDEXING
-        if worth_an_index and len(needle) >= self._index.shortest:
-            starts = sorted(start for _, start in self._index.candidates(needle))
-            yield from (at for at in starts if squeezed.startswith(needle, at))
-        else:
-            yield from occurrences(squeezed, needle)
 
-    @cached_property
-    def _index(self) -> BlockIndex:
-        from rbot_retrieval.text.block_index import BlockIndex
-
-        return BlockIndex([self.squeezed], _BLOCK)
-
-    def span(self, start: int, end: int) -> tuple[int, int]:
-        """The offsets in the text of a non-empty stretch of `squeezed`."""
-        if (places := self._places) is not None:
-            return places.item(start), places.item(end - 1) + 1
-        marks, starts, ends = self._pieces
-        first, last = bisect_right(marks, start) - 1, bisect_right(marks, end - 1) - 1
-        ends_piece = end == marks[last + 1]
-        return (
-            starts[first] + start - marks[first],
-            ends[last] if ends_piece else starts[last] + end - marks[last],
-        )
-
-    @cached_property
-    def _places(self) -> NDArray[np.int32] | None:
-        """Where each character of `squeezed` is in the text, unless composing changed some."""
-        if not unicodedata.is_normalized("NFC", self.text):
-            return None
-        import numpy as np
-
-        from rbot_retrieval.text.block_index import code_points, stretches
-
-        parts = [
-            _is_visible().take(code_points(part), mode="clip").nonzero()[0].astype(np.int32) + at
-            for at, part in stretches(self.text)
-        ]
-        return np.concatenate([np.empty(0, np.int32), *parts])
-
-    @cached_property
-    def _pieces(self) -> tuple[list[int], list[int], list[int]]:
-        """Where each piece starts in `squeezed`, and where it starts and ends in the text."""
-        marks, starts, ends = [0], [], []
-        for word in _WORD.finditer(self.text):
-            start, end = word.span()
-            composed = unicodedata.is_normalized("NFC", word.group())
-            pieces = [(start, end, end - start)] if composed else _clusters(word.group(), start)
-            for piece_start, piece_end, size in pieces:
-                starts.append(piece_start)
-                ends.append(piece_end)
-                marks.append(marks[-1] + size)
-        return marks, starts, ends
-
-
-@cache
-def _is_visible() -> NDArray[np.bool_]:
-    """For each code point up to one past the last space, U+3000, whether it is not a space."""
-    import numpy as np
-
-    return np.array([not chr(code).isspace() for code in range(0x3002)])
-
-
-def _clusters(word: str, offset: int) -> Iterator[tuple[int, int, int]]:
-    """Cut a word wherever composing the parts alone gives the same as composing the whole."""
-
-    def composed(text: str) -> str:
-        return unicodedata.normalize("NFC", text)
-
-    start = 0
-    for at in range(1, len(word) + 1):
-        head, following = word[start:at], word[at : at + 1]
-        if not following or (
-            not unicodedata.combining(unicodedata.normalize("NFD", following)[0])
-            and composed(head + following) == composed(head) + composed(following)
-        ):
-            yield offset + start, offset + at, len(composed(head))
-            start = at
+def _overlaps(span: tuple[int, int], rising: list[tuple[int, int]]) -> bool:
+    before = bisect_left(rising, (span[1],))
+    return before > 0 and rising[before - 1][1] > span[0]
 
 
 class Shared(NamedTuple):
-    """The part of a quote that a text holds, in the squeezed forms of both."""
+    """The part of a quote that a text holds, in one reduced form of both."""
 
     start: int
     end: int
@@ -173,7 +120,7 @@ class Shared(NamedTuple):
 
 
 def shared_part(quote: str, text: str) -> Shared | None:
-    """What a passage of unknown position holds of a quote. Both must be squeezed.
+    """What a passage of unknown position holds of a quote. Both must be in one form.
 
     The passage may hold the quote, lie inside it, or run into either end of it. A passage with
     a heading put in front of it still counts from where it joins the quote.

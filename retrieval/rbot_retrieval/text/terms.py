@@ -8,6 +8,9 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from itertools import chain, count, groupby
 
+from rbot_retrieval.text.forms import PLAIN
+from rbot_retrieval.text.markup import PAD, without_markup
+
 # Lowers ASCII letters and blanks other ASCII, leaving the bytes of other characters alone.
 _ASCII_WORDS = bytes(
     byte if byte > 127 else ord(chr(byte).lower()) if chr(byte).isalnum() or byte == 95 else 32
@@ -18,13 +21,16 @@ _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U000323af"
 _UNSPACED = re.compile(
     f"([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\uac00-\ud7af{_HAN}]+)"
 )
+_LINE_END_HYPHEN = re.compile(r"([-\u2010\u00ad])(?<=[^\W\d_].) ?\n[ \t]*(?=([^\W\d_]+))")
+_LAST_WORD = re.compile(r"[^\W\d_]+$")
+_MAX_WORD = 40
 _IDEOGRAPH = re.compile(f"[{_HAN}]")
 
 
 class Analyzer:
-    """Lowers, splits, drops stop words and stems.
+    """Drops markup and typography, lowers, splits, drops stop words and stems.
 
-    For spaced scripts the terms are those of `bm25s.tokenize`: words of two or more characters.
+    For plain words the terms are those of `bm25s.tokenize`: words of two or more characters.
     Combining marks stay in their word, and unspaced scripts give overlapping pairs.
     """
 
@@ -57,12 +63,24 @@ class Analyzer:
 
 
 def _pieces(text: str) -> list[bytes]:
+    text = without_markup(text).replace(PAD, "")
+    if "\n" in text:
+        text = _LINE_END_HYPHEN.sub(_rejoined, text)
     return text.encode("utf-8", "surrogatepass").translate(_ASCII_WORDS).split()
+
+
+def _rejoined(hyphen: re.Match[str]) -> str:
+    """A hyphen at a line's end may divide one word or link two, so both readings give terms."""
+    if hyphen[1] == "\u00ad":
+        return ""
+    head = _LAST_WORD.search(hyphen.string, max(0, hyphen.start() - _MAX_WORD), hyphen.start())
+    return f" {head[0]}{hyphen[2]} " if head else " "
 
 
 def _words(text: str) -> list[str]:
     words: list[str] = []
-    for is_word, characters in groupby(unicodedata.normalize("NFC", text.lower()), _in_word):
+    plain = unicodedata.normalize("NFC", text.translate(PLAIN).lower())
+    for is_word, characters in groupby(plain, _in_word):
         runs = _UNSPACED.split("".join(characters)) if is_word else []
         words += (run for run in runs[::2] if len(run) > 1)
         for run in runs[1::2]:
@@ -74,4 +92,4 @@ def _words(text: str) -> list[str]:
 def _in_word(character: str) -> bool:
     if character.isalnum() or character == "_":
         return True
-    return unicodedata.category(character) in ("Mn", "Mc") and character != "\ufe0f"
+    return unicodedata.category(character) in ("Mn", "Mc")

@@ -65,7 +65,7 @@ def test_terms_are_those_of_bm25s():
     import bm25s
     import Stemmer
 
-    text = "The Café's RUNNING costs: 1,000 µg of x_y a-b, naïvely (über 9)."
+    text = "The Café's RUNNING costs: 1,000 μg of x_y a-b, naïvely (über 9)."
     (expected,) = bm25s.tokenize(
         text, stemmer=Stemmer.Stemmer("english"), return_ids=False, show_progress=False
     )

@@ -8,12 +8,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from rbot_retrieval.formats.text import unix_lines, well_formed
 from rbot_retrieval.model.chunks import Chunks
 from rbot_retrieval.model.documents import Corpus, Span
 from rbot_retrieval.model.runs import Hit
 from rbot_retrieval.pipeline.locating.passages import Library
+from rbot_retrieval.text.forms import LETTERS
 
 _MAX_NAME_LENGTH = 200
+# A bare string with fewer letters may be a mistyped id, though the corpus has those words.
+_MIN_PASSAGE_LETTERS = 20
 
 
 class Located(NamedTuple):
@@ -49,6 +53,7 @@ class Locator:
 
     def locate(self, hits: Sequence[Hit], given: Iterable[Hit] = ()) -> Located:
         """Locate one ranking. Hits among `given`, a stage's own input, are located already."""
+        hits = self._with_passages(hits)
         if not self._has_corpus:
             return Located(tuple(map(self._unchecked, hits)))
         if all(map(self._is_slice, hits)):
@@ -89,6 +94,27 @@ class Locator:
         if doc is None or (hit.doc is not None and named is None):
             return self._unchecked(hit)._replace(start=None, end=None)
         return self._by_offsets(hit, doc)
+
+    def _with_passages(self, hits: Sequence[Hit]) -> Sequence[Hit]:
+        """A ranking of bare strings that name nothing holds texts, if any of them reads as one."""
+        names = []
+        for hit in hits:
+            if hit.id is None or (hit.doc, hit.text, hit.start) != (None, None, None):
+                return hits
+            if self._names.document(hit.id) is not None or self._chunk(hit.id, None) is not None:
+                return hits
+            names.append(hit.id)
+        texts = [well_formed(unix_lines(name)) for name in names]
+        if not any(map(self._is_passage, texts)):
+            return hits
+        return [hit._replace(id=None, text=text) for hit, text in zip(hits, texts, strict=True)]
+
+    def _is_passage(self, text: str) -> bool:
+        if "\n" in text.strip() or (len(text) > _MAX_NAME_LENGTH and " " in text):
+            return True
+        worded = " " in text or not text.isascii()
+        long_enough = worded and len(LETTERS(text)) >= _MIN_PASSAGE_LETTERS
+        return long_enough and bool(self._library.find(text, None))
 
     def _is_slice(self, hit: Hit) -> bool:
         if hit.text is not None or hit.start is None or hit.end is None:

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
-from collections import defaultdict
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
 
 from rbot_retrieval.model.documents import Corpus, Document, Span
-from rbot_retrieval.text.quotes import Searchable, normalize, occurrences
+from rbot_retrieval.text.forms import ALL_LETTERS, LETTERS
+from rbot_retrieval.text.markup import PAD, without_markup
+from rbot_retrieval.text.quotes import Searchable, occurrences
 
 # A rewritten passage with fewer letters than this could be a common phrase.
 _MIN_LETTERS = 20
 # The most that a splitter may have put before or after a passage: a heading, a path, a footer.
 _MAX_ADDED = 300
+_RAREST = 4
 _WORD = re.compile(r"[^\W_]+")
-_WORD_OR_MARKUP = re.compile(r"([^\W_]+)|\]\([^()\s]*\)|</?[A-Za-z][\w-]*(?:\s+[\w-]+=[^<>]*)?/?>")
+_SPECIAL_TOKENS = re.compile(r"\[(?:CLS|SEP|PAD)\]|</s>|<pad>|<\|\w+\|>")
 _HEADING_END = re.compile(r"\n+|[:|\]—–] ")
 
 
@@ -34,40 +36,31 @@ class Passages:
         if not text.strip():
             return []
         exact = [Span(doc, at, at + len(text)) for at in occurrences(whole, text)]
-        return exact or [Span(doc, *span) for span in self._searchable.find(text)]
+        return exact or [Span(doc, *span) for span in self._searchable.find_verbatim(text)]
 
     def find_rewritten(self, text: str) -> list[Span]:
-        """Each place that the text comes from, if markup was dropped or a heading was added.
+        """Each place that the text comes from, if a loader or a tokenizer rewrote it.
 
         A place holds no word that the text lacks.
         """
         title = self.document.title
         if title and text.startswith(title) and (found := self.find(text[len(title) :].strip())):
             return found
-        for part in _without_additions(text):
-            needle = "".join(_lower(word[1]) for word in _WORD_OR_MARKUP.finditer(part) if word[1])
-            if len(needle) < _MIN_LETTERS:
-                continue
-            starts = occurrences(self._letters[0], needle)
-            if found := self.find(part.strip()) or [self._span(at, len(needle)) for at in starts]:
+        doc = self.document.id
+        for part in _without_additions(_SPECIAL_TOKENS.sub(" ", text)):
+            if len(LETTERS(part)) >= _MIN_LETTERS and (
+                found := self.find(part.strip()) or self._by_letters(part)
+            ):
                 return found
+        return [Span(doc, *span) for span in self._searchable.find(text)]
+
+    def _by_letters(self, text: str) -> list[Span]:
+        for form in (LETTERS, ALL_LETTERS):
+            needle, reduced = form(text), self._searchable.reduced(form)
+            spans = [reduced.span(at, at + len(needle)) for at in reduced.occurrences(needle)]
+            if spans:
+                return [Span(self.document.id, *span) for span in spans]
         return []
-
-    @cached_property
-    def _letters(self) -> tuple[str, list[int], list[int]]:
-        """The letters and digits outside markup, and each word's start there and in the text."""
-        words = [word for word in _WORD_OR_MARKUP.finditer(self.document.text) if word[1]]
-        marks = list(accumulate((len(word[1]) for word in words), initial=0))
-        return "".join(_lower(word[1]) for word in words), marks, [word.start() for word in words]
-
-    def _span(self, at: int, length: int) -> Span:
-        _, marks, starts = self._letters
-
-        def offset(letter: int) -> int:
-            word = bisect_right(marks, letter) - 1
-            return starts[word] + letter - marks[word]
-
-        return Span(self.document.id, offset(at), offset(at + length - 1) + 1)
 
 
 class Library:
@@ -95,32 +88,36 @@ class Library:
 
     def _candidates(self, text: str) -> list[str]:
         """The documents that have the rarest words of the passage's middle."""
-        words = _words(text)
+        words = [_key(word) for word in _words(without_markup(text).replace(PAD, ""))]
         # The words at either end may be cut short, or be part of an added heading.
         edge = max(1, len(words) // 4)
         middle = words[edge:-edge]
         if not middle:
             return [document.id for document in self._corpus]
         known = [self._postings[word] for word in sorted(set(middle)) if word in self._postings]
-        rarest = sorted(known, key=len)[:4]
-        return sorted(set(rarest[0]).intersection(*rarest[1:])) if rarest else []
+        rarest = sorted(known, key=len)[:_RAREST]
+        counts = Counter(doc for docs in rarest for doc in docs)
+        # A word that a loader joined or split may be a rare word of some other document.
+        best = max(counts.values(), default=0)
+        return sorted(doc for doc, count in counts.items() if count == best)
 
     @cached_property
     def _postings(self) -> dict[str, list[str]]:
         postings = defaultdict(list)
         for document in self._corpus:
-            for word in set(_words(f"{document.title} {document.text}")):
+            words = {*_words(document.title), *_words(document.text)}
+            for word in set(map(_key, words)):
                 postings[word].append(document.id)
         return dict(postings)
 
 
-def _words(text: str) -> list[str]:
-    return _WORD.findall(normalize(text).lower())
+def _words(text: str) -> Iterator[str]:
+    """One at a time, since a list of a large document's words is many times its size."""
+    return (word[0] for word in _WORD.finditer(unicodedata.normalize("NFC", text)))
 
 
-def _lower(word: str) -> str:
-    lower = word.lower()
-    return lower if len(lower) == len(word) else word
+def _key(word: str) -> str:
+    return word.translate(LETTERS.characters)
 
 
 def _without_additions(text: str) -> Iterator[str]:

@@ -268,6 +268,33 @@ def test_files_of_the_opentelemetry_sdk_import(read, sdk_file, form):
     assert (failed.error, failed.hits, skipped) == ("error", None, SkippedLines())
 
 
+@pytest.mark.parametrize("form", ["console", "otlp"])
+def test_opentelemetrys_own_retrieval_spans_import(read, sdk_file, form):
+    from opentelemetry.semconv._incubating.attributes import gen_ai_attributes as names
+
+    found = [{"id": "doc_1", "score": 0.95}, {"id": "doc_2", "score": 0.5, "content": "Open."}]
+    text = json.dumps(found)
+    recorded = {"structured": found, "text": text, "empty": [], "cut": text[:20], "opted out": None}
+
+    def work(tracer):
+        for query, listed in recorded.items():
+            attributes = {
+                names.GEN_AI_OPERATION_NAME: names.GenAiOperationNameValues.RETRIEVAL.value,
+                names.GEN_AI_RETRIEVAL_QUERY_TEXT: query,
+                **({} if listed is None else {names.GEN_AI_RETRIEVAL_DOCUMENTS: listed}),
+            }
+            tracer.start_span("retrieval help", attributes=attributes).end()
+        tracer.start_span("retrieval", attributes={names.GEN_AI_OPERATION_NAME: "retrieval"}).end()
+        tracer.start_span("chat", attributes={names.GEN_AI_OPERATION_NAME: "chat"}).end()
+
+    traces, skipped = read(sdk_file(work)[form], "spans.json")
+    hits = (Hit(id="doc_1", score=0.95), Hit(id="doc_2", score=0.5, text="Open."))
+    expected = {"structured": hits, "text": hits, "empty": (), "cut": None, "opted out": None}
+    assert {trace.query: trace.hits for trace in traces} == expected
+    unasked, cut = skipped.warnings
+    assert skipped.lines == 1 and "opt-in" in unasked and "LENGTH_LIMIT" in cut
+
+
 @pytest.mark.slow
 def test_a_torn_console_file_keeps_its_whole_spans(read, sdk_file):
     traces, skipped = read(sdk_file(rag)["console"][:-40], "spans.json")

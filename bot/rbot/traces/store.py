@@ -109,8 +109,8 @@ class TraceStore:
         if not offered:
             raise RbotError(
                 " ".join(["No traces were found.", *skipped.warnings]),
-                fix="rbot reads its own traces, OpenTelemetry JSON with OpenInference retriever "
-                "spans, and query logs with a `query` field.",
+                fix="rbot reads its own traces, OpenTelemetry JSON with `gen_ai` or OpenInference "
+                "retrieval spans, and query logs with a `query` field.",
             )
         return Imported(
             traces=len(seen) - before,

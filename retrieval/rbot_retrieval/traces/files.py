@@ -50,7 +50,8 @@ def _warn(name: str, spans: Assembly, log: Log, skipped: SkippedLines) -> None:
     if spans.unasked:
         skipped.add(
             spans.unasked,
-            f"{name}: traces without `input.value` were skipped: {spans.unasked}. "
+            f"{name}: traces without a query were skipped: {spans.unasked}. It is read from "
+            "`gen_ai.retrieval.query.text`, which is opt-in, or from `input.value`. "
             "It may be hidden, or cut off by OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT.",
         )
     if log.unitless:
@@ -58,8 +59,9 @@ def _warn(name: str, spans: Assembly, log: Log, skipped: SkippedLines) -> None:
     if spans.incomplete:
         skipped.add(
             0,
-            f"{name}: spans that lost their first documents are read without results: "
-            f"{spans.incomplete}. Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT.",
+            f"{name}: spans whose documents were cut short are read without results: "
+            f"{spans.incomplete}. Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT, or "
+            "OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT.",
         )
 
 

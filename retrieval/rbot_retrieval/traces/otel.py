@@ -1,4 +1,4 @@
-"""OpenTelemetry spans with OpenInference attributes: OTLP JSON, or the SDK's console output."""
+"""OpenTelemetry spans, with `gen_ai` or OpenInference attributes, in OTLP JSON or console form."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ _SEGMENTS = {
     "deployment.environment.name": "environment",
     "http.route": "route",
 }
+_GEN_AI_DOCUMENTS = "gen_ai.retrieval.documents"
+_QUERIES = ("gen_ai.retrieval.query.text", "reranker.query", "input.value")
 _HIDDEN = "__REDACTED__"
 _QUERY_KEYS = ("query", "query_str", "str_or_query_bundle", "query_bundle", "question", "input")
 
@@ -54,7 +56,7 @@ class Assembly:
     def __init__(self) -> None:
         self._open: dict[str, _Open] = {}
         self.incomplete = 0
-        """Spans whose first documents the SDK dropped, at its limit on attributes."""
+        """Spans whose documents the SDK cut short, at its limits on attributes."""
         self.unasked = 0
         """Traces with a retriever and no query."""
 
@@ -63,7 +65,7 @@ class Assembly:
         try:
             for span, resource in _spans(record):
                 self._add(span, resource)
-        except (TypeError, AttributeError, KeyError):
+        except (TypeError, AttributeError, KeyError, RecursionError):
             raise ValueError("this is not a span as OpenTelemetry writes it") from None
         while len(self._open) > _MOST_OPEN:
             yield from self._close(next(iter(self._open)))
@@ -86,7 +88,11 @@ class Assembly:
         documents = _documents(attributes)
         kind = str(attributes.get("openinference.span.kind", "")).upper()
         reranks = kind == "RERANKER" or "reranker.output_" in documents
-        if not (reranks or kind == "RETRIEVER" or documents) or len(trace.spans) >= MAX_SPANS:
+        is_gen_ai = attributes.get("gen_ai.operation.name") == "retrieval"
+        if (
+            not (reranks or kind == "RETRIEVER" or is_gen_ai or documents)
+            or len(trace.spans) >= MAX_SPANS
+        ):
             return
         start, end = (
             seconds_since_1970(_get(span, f"{edge}_time_unix_nano") or span.get(f"{edge}_time"))
@@ -98,7 +104,10 @@ class Assembly:
         failed = str(status.get("code", status.get("status_code"))).endswith(("2", "ERROR"))
         hits = documents.get("reranker.output_" if reranks else "retrieval.", ())
         self.incomplete += hits is None
-        if hits == ():
+        if is_gen_ai and not documents:
+            # Recording them is opt-in, so their absence is no empty result.
+            hits = None
+        elif hits == () and _GEN_AI_DOCUMENTS not in attributes:
             hits = (Hit(),) * min(_count(attributes.get("output.value")), MAX_HITS)
         trace.spans[key] = TraceSpan(
             key=key,
@@ -107,7 +116,7 @@ class Assembly:
             role="reranker" if reranks else None,
             start=start,
             end=end or start,
-            asked=_query(attributes.get("reranker.query") or attributes.get("input.value")),
+            asked=_query(next(filter(None, map(attributes.get, _QUERIES)), None)),
             hits=None if failed else hits,
             error="error" if failed else None,
         )
@@ -180,18 +189,29 @@ def _spans(record: Record) -> Iterator[tuple[Record, Record]]:
 def _attributes(written: Any) -> Record:
     if isinstance(written, dict):
         return written
-    # OTLP wraps each value in an object whose one key names its type.
-    return {
-        pair["key"]: next(iter((pair.get("value") or {}).values()), None) for pair in written or ()
-    }
+    return {pair["key"]: _value(pair.get("value")) for pair in written or ()}
+
+
+def _value(wrapped: Record | None) -> Any:
+    """OTLP wraps each value in an object whose one key names its type."""
+    kind, value = next(iter((wrapped or {}).items()), ("", None))
+    if kind.startswith("array"):
+        return [_value(item) for item in value.get("values", ())]
+    return _attributes(value.get("values")) if kind.startswith("kvlist") else value
 
 
 def _documents(attributes: Record) -> dict[str, tuple[Hit, ...] | None]:
-    """The flattened lists of documents by prefix. One that lost its first documents is None."""
+    """The lists of documents by OpenInference's prefix. One that was cut short is None."""
+    if _GEN_AI_DOCUMENTS in attributes:
+        listed = _decoded(attributes[_GEN_AI_DOCUMENTS], ("[",))
+        if not isinstance(listed, list):
+            return {"retrieval.": None}
+        found = (_decoded(each) for each in listed[:MAX_HITS])
+        return {"retrieval.": tuple(_hit(f) if isinstance(f, dict) else hit_of(f) for f in found)}
     lists: dict[str, dict[int, dict[str, Any]]] = {}
     for key, value in attributes.items():
-        if found := _DOCUMENT.fullmatch(key):
-            prefix, rank, name = found.groups()
+        if match := _DOCUMENT.fullmatch(key):
+            prefix, rank, name = match.groups()
             lists.setdefault(prefix, {}).setdefault(int(rank), {})[name] = value
     return {
         prefix: tuple(_hit(ranks[rank]) for rank in sorted(ranks)) if 0 in ranks else None

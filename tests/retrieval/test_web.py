@@ -38,6 +38,17 @@ def test_retries_are_bounded(server):
     assert len(server.requests) == 3
 
 
+@pytest.mark.parametrize("refusal", [fail(429), throttle("1")], ids=["silent", "too hopeful"])
+def test_a_limit_per_minute_is_outlasted_and_an_empty_quota_is_not(server, refusal):
+    waits = []
+    server.handler = lambda request: refusal if sum(waits) < 60 else {}
+    assert Client(sleep=waits.append).post(server.url, {}) == {}
+    waits.clear()
+    server.handler = lambda request: refusal
+    assert "answered 429" in failure(Client(sleep=waits.append), server.url)
+    assert 60 <= sum(waits) < 90 and len(waits) < 10
+
+
 def test_a_refusal_is_not_retried(server):
     server.script(fail(401, "wrong key"))
     assert "wrong key" in failure(Client(), server.url)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 MAX_WAIT = 120.0
 """The longest `Retry-After`, in seconds, that is waited for."""
+_QUOTA_PERIOD = 60.0
+"""Seconds. Services count requests and tokens by the minute."""
 VARIABLE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 _WRITTEN_SECRET = re.compile(
     r"(?i)://[^/@\s]*:[^/@\s\0]+@|(?:^|[?&\s])(?:password|api[-_]?key|(?:access_)?token)=[^\0&\s]"
@@ -57,7 +59,8 @@ class Secrets:
         if not value:
             raise ServiceError(
                 f"the environment variable {name} is not set, or is empty. In GitHub Actions, "
-                "pass it under `env:`; a pull request from a fork gets no secrets."
+                "pass it under `env:`. A pull request from a fork gets no secrets, and one from "
+                "Dependabot gets only Dependabot's own."
             )
         self.hide(value, name)
         with suppress(ValueError):
@@ -106,22 +109,29 @@ def without_secret(address: str | None) -> str | None:
 def retrying(
     attempt: Callable[[], Any], retries: int, sleep: Callable[[float], None] = time.sleep
 ) -> Any:
-    """The result of `attempt`, which is tried again after each transient `ServiceError`."""
-    made = 0
+    """The result of `attempt`, which is tried again after each transient `ServiceError`.
+
+    Throttling is waited out for a minute, even if that takes more attempts than `retries`.
+    """
+    made, waited = 0, 0.0
     while True:
         made += 1
         try:
             return attempt()
         except ServiceError as error:
-            wait = error.retry_after
+            wait, backoff = error.retry_after, min(0.5 * 2 ** (made - 1), 30)
+            # A service that asks for no pause at all is not waiting for a minute to end.
+            may_lift = error.status == 429 and wait != 0 and waited < _QUOTA_PERIOD
             if not error.transient or retries == 0:
                 raise
             if wait is not None and wait > MAX_WAIT:
                 note = f"it asks to wait {wait:.0f} s, and rbot waits at most {MAX_WAIT:.0f} s"
-            elif made > retries:
+            elif made > retries and not may_lift:
                 note = f"tried {made} times"
             else:
-                sleep(min(0.5 * 2 ** (made - 1), 30) if wait is None else wait)
+                pause = max(wait or 0, backoff) if wait is None or made > retries else wait
+                sleep(pause)
+                waited += pause
                 continue
             raise ServiceError(f"{error} ({note})", status=error.status, transient=True) from None
 

@@ -51,6 +51,25 @@ def hosted(tmp_path):
         yield Hosted(server, tmp_path)
 
 
+def test_a_text_above_the_models_limit_is_named_by_its_document(hosted):
+    def limited(request):
+        too_long = any(len(text) > 100 for text in request.json["input"])
+        return fail(400, "maximum context length is 25 tokens") if too_long else embeddings(request)
+
+    hosted.server.handler = limited
+    error = hosted.run(corpus_of(a="red", manual="pear " * 40, c="red plum")).error
+    assert "`manual` (200 characters)" in error and "smaller `size`" in error
+    assert "25 tokens" in error
+
+
+def test_a_batch_that_is_too_large_is_split_and_a_wrong_setting_blames_no_text(hosted):
+    hosted.server.handler = lambda r: fail(413) if len(r.json["input"]) > 1 else embeddings(r)
+    assert docs(hosted.run()) == ["a", "c"]
+    hosted.server.handler = lambda request: fail(400, "no such model")
+    error = hosted.run(model="other").error
+    assert "no such model" in error and "characters" not in error
+
+
 def test_an_openai_compatible_endpoint_gets_only_the_key_that_is_named(hosted, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "meant-for-another-host")
     monkeypatch.setenv("KEY", KEY)

@@ -29,6 +29,12 @@ from rbot_retrieval.worker.settings import Target
 
 Kind = Literal["query", "passage"]
 HASHING = "hashing"
+_REFUSED = (400, 413, 422)
+"""The statuses with which an API refuses a text, or a batch, that is too long."""
+_REMEDIES = {
+    "passage": "If it is too long for the model, set a `[chunker]` with a smaller `size`.",
+    "query": "If it is too long for the model, shorten it.",
+}
 
 
 @dataclass(frozen=True)
@@ -123,16 +129,17 @@ class Embedder:
     def queries(self, queries: Sequence[Query]) -> Vectors:
         if self._saved is not None:
             return self._saved.take([query.id for query in queries])
-        return self._embed([self._spec.query_prefix + query.text for query in queries], "query")
+        texts = [self._spec.query_prefix + query.text for query in queries]
+        return self._embed(texts, "query", lambda at: f"the query `{queries[at].id}`")
 
-    def passages(self, texts: Sequence[str]) -> Vectors:
-        """The vectors of texts that already bear their prefix."""
-        return self._embed(texts, "passage")
+    def passages(self, texts: Sequence[str], name_of: Callable[[int], str] = str) -> Vectors:
+        """The vectors of texts that already bear their prefix. An error names one by `name_of`."""
+        return self._embed(texts, "passage", name_of)
 
     def close(self) -> None:
         self._encoder.close()
 
-    def _embed(self, texts: Sequence[str], kind: Kind) -> Vectors:
+    def _embed(self, texts: Sequence[str], kind: Kind, name_of: Callable[[int], str]) -> Vectors:
         cache, keys = self._caches[kind], [digest(text, 32) for text in texts]
         known = cache.get_many(keys)
         new = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
@@ -140,10 +147,25 @@ class Embedder:
         waiting = sorted(new, key=lambda key: (-len(new[key]), key))
         size, progress = self._encoder.batch_size, self._context.workspace.progress
         task = f"Embedding {'queries' if kind == 'query' else 'chunks'} for {self._context.name}"
+
+        def encoded(batch: Sequence[str]) -> Vectors:
+            """A refused batch is halved, until the parts fit or one text is to blame."""
+            try:
+                return self._encoder.encode([well_formed(new[key]) for key in batch], kind)
+            except ServiceError as error:
+                if error.status not in _REFUSED:
+                    raise
+                if half := len(batch) // 2:
+                    return np.concatenate([encoded(batch[:half]), encoded(batch[half:])])
+                # If one word is refused too, the fault lies in the settings.
+                self._encoder.encode(["word"], kind)
+                text = f"{name_of(keys.index(batch[0]))} ({len(new[batch[0]]):,} characters)"
+                raise ServiceError(f"the model refuses {text}. {_REMEDIES[kind]} {error}") from None
+
         for at in range(0, len(waiting), size):
             progress(task, at, len(new))
             batch = waiting[at : at + size]
-            vectors = self._encoder.encode([well_formed(new[key]) for key in batch], kind)
+            vectors = encoded(batch)
             rows = (row.astype("<f4").tobytes() for row in self._shortened(vectors))
             fresh = dict(zip(batch, rows, strict=True))
             cache.put_many(fresh)

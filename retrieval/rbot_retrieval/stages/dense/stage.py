@@ -145,7 +145,8 @@ class _DenseStage(Stage):
             saved = read_vectors(context.workspace.path(spec.vectors), spec.vectors)
             return saved.take([chunks.id(row) for row in rows])
         prefix = spec.passage_prefix
-        return self._embedder.passages([prefix + chunks.indexed_text(row) for row in rows])
+        texts = [prefix + chunks.indexed_text(row) for row in rows]
+        return self._embedder.passages(texts, lambda row: f"a text of `{chunks.document(row).id}`")
 
 
 def _groups(requests: Sequence[Request]) -> dict[tuple[int, Conditions], list[int]]:

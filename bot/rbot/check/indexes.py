@@ -61,7 +61,7 @@ def index_finding(review: Review) -> Finding[None]:
 
 def untracked_indexes(project: Project) -> list[str]:
     """The files and folders that the pipeline reads and git ignores, other than its documents."""
-    if (known := project.tree.working.known) is None:
+    if (known := project.tree.known) is None:
         return []
     saved = set(_saved_runs(project))
     named = globs.expand(project.root, project.spec.traits.index)
@@ -87,7 +87,7 @@ def untracked_indexes(project: Project) -> list[str]:
 
 def _named_in_code(project: Project) -> Iterator[str]:
     """Native code and other languages open files unseen, but their names stand in the source."""
-    reads, known = project.runner.reads, project.tree.working.known or frozenset()
+    reads, known = project.runner.reads, project.tree.known or frozenset()
     sources = (project.root / path for path in known & {*reads.opened, *project.watched.files})
     text = "\n".join(
         path.read_text("utf-8", "replace")

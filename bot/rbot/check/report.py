@@ -74,7 +74,7 @@ def _base_version(review: Review) -> Version | None:
 
 
 def _head_version(review: Review) -> Version:
-    commit = review.head.git.commit("HEAD") if review.head.git else None
+    commit = review.head.tree.commit
     source: Literal["lock", "run"] = "lock" if review.skipped else "run"
     return _version(review.comparison.head, commit, source, review.skipped)
 

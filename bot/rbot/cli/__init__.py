@@ -18,6 +18,7 @@ COMMANDS: dict[str, dict[str, tuple[str, str]]] = {
         "demo": ("onboarding", "Show a whole review on the bundled example."),
         "init": ("onboarding", "Write a config and workflows for this repository."),
         "doctor": ("onboarding", "Check the set-up."),
+        "backtest": ("backtest", "See what the check would have said of past commits."),
     },
     "Review": {
         "check": ("check", "Review the working tree against its base."),

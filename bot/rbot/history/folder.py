@@ -119,9 +119,10 @@ def _keep_within(budget: int, newest_first: Iterable[Path]) -> None:
             path.unlink()
 
 
-def _age(folder: Path) -> int:
-    run = _read(folder).run if folder.parent.name == "pulls" else folder.name.partition("-")[0]
-    return -int(run)
+def _age(folder: Path) -> tuple[int, float]:
+    """A backtest's runs have no id, and are told apart by their time."""
+    run = _read(folder).run if folder.parent.name == "pulls" else int(folder.name.partition("-")[0])
+    return -run, 0 if run else -_read(folder).time.timestamp()
 
 
 def _read(folder: Path) -> Entry:

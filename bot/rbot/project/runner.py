@@ -83,6 +83,7 @@ class Runner:
         self._version, self._copy = version, copy
         self._workspace = replace(version.workspace, log=ReadLog())
         self._pipelines: dict[bool, Pipeline] = {}
+        self._answered: dict[tuple[str, str], Result] = {}
         self._in_copy = self._is_built = False
         self._failed_build: tuple[str, str] | None = None
         self._unconfirmed: Builder | None = None
@@ -96,11 +97,17 @@ class Runner:
                 return Run(version.spec.k, {key[0]: given[key] for key in keys})
         run = self._ask(queries, k, reuse)
         version.warnings.add(*run.warnings)
+        if reuse and k in (None, version.spec.k):
+            self._answered.update((key, run[key[0]]) for key in keys)
         if version.spec.traits.user_code and not self._in_copy:
             # A sparse checkout may lack what the code looked for.
             reads = self.reads
             version.tree.provide([*reads.files, *reads.folders])
         return run
+
+    def answered(self) -> Answers:
+        """What the runs so far returned, with which the version need not be started again."""
+        return Answers(self._answered, self.reads)
 
     def probe(self, queries: Sequence[Query], k: int, stand_ins: Mapping[str, StandIn]) -> Run:
         """Ask the stages that are already open what would have been. It leaves no warning."""

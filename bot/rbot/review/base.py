@@ -102,13 +102,15 @@ class Base:
     project: Project
     head: Project
     changed: frozenset[str]
-    """The files that differ in the working tree, from the head's folder."""
+    """The files that differ in the head, from the head's folder."""
     dependencies: Dependencies
+    has_lock: bool = True
+    """False where the project runs under another config than its lock was written for."""
 
     @cached_property
     def lock(self) -> Lock | None:
         """The base's lock as it was written. None if it is absent or damaged."""
-        if (name := self.project.file.lock_name) not in self.tree.known:
+        if not self.has_lock or (name := self.project.file.lock_name) not in self.tree.known:
             return None
         self.tree.provide([name])
         return lock_on_disk(self.project, newer_is_absent=False)
@@ -143,8 +145,7 @@ def open_base(head: Project, commit: str, *, own_packages: bool = False) -> Iter
         tree.expect((file := stored.parsed()).inputs)
 
         def unchanged(patterns: Sequence[str]) -> bool:
-            edited = any(globs.matches(path, patterns) for path in changed)
-            return tree.folder == folder and not edited and not tree.has_links(patterns)
+            return tree.folder == folder and is_unchanged(tree, changed, patterns)
 
         project = head.derive(file, tree=tree, unchanged=unchanged)
         dependencies = Dependencies(project, tree, head, changed)
@@ -155,6 +156,12 @@ def open_base(head: Project, commit: str, *, own_packages: bool = False) -> Iter
         if own_packages and dependencies.obstacle and old.spec.traits.replayable and base.lock:
             head.warnings.add(f"Only its lock can speak for the base: {dependencies.obstacle}.")
         yield base
+
+
+def is_unchanged(tree: ScratchTree, changed: frozenset[str], patterns: Sequence[str]) -> bool:
+    """Whether the patterns match the same in two versions that differ in the `changed` files."""
+    edited = any(globs.matches(path, patterns) for path in changed)
+    return not edited and not tree.has_links(patterns)
 
 
 def _moved_config(git: Git, commit: str, changed: frozenset[str]) -> StoredConfig | None:

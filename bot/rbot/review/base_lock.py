@@ -33,7 +33,7 @@ class BaseLock:
         self.problem = "has no lock"
         """What follows "The base", if the lock is not valid."""
         if lock is None:
-            if project.file.lock_name in base.tree.known:
+            if base.has_lock and project.file.lock_name in base.tree.known:
                 self.problem = "has a damaged lock"
             return
         # The lock is the only record of inputs that git does not track.

@@ -25,7 +25,7 @@ def _is_tracked(project: Project) -> bool:
     """Whether the documents are in git, or are about to be: then a report reveals nothing."""
     if project.git is None or project.corpus is None:
         return False
-    return project.corpus.paths <= (project.tree.working.known or frozenset())
+    return project.corpus.paths <= (project.tree.known or frozenset())
 
 
 def shown_only(findings: M, shown: Shown) -> M:

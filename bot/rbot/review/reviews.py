@@ -178,6 +178,11 @@ def _against(head: Project, commit: str, options: ReviewOptions, stack: ExitStac
         return _alone(head, NoBaselineError("The base cannot be read.", fix=fix, detail=str(error)))
     if base is None or lock is None:
         return _alone(head)
+    return review_against(base, lock, options)
+
+
+def review_against(base: Base, lock: BaseLock, options: ReviewOptions) -> Review:
+    """Retrieve both sides of a base that is open. Its head may be any version of the project."""
     old, head = base.project, base.head
     anchors = anchors_of(head, lock.anchors)
     edits = suite_edits(old.suite, head.suite, anchors)
@@ -190,6 +195,8 @@ def _against(head: Project, commit: str, options: ReviewOptions, stack: ExitStac
         head,
         comparison,
         old.file.policy,
+        options,
+        base.commit,
         base=base,
         baseline=baseline,
         missing=missing,

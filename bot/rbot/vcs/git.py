@@ -154,6 +154,13 @@ class Git:
     def read(self, commit: str, path: str) -> bytes:
         return self.run("cat-file", "blob", f"{commit}:{path}")
 
+    def has(self, commit: str, path: str) -> bool:
+        return self.attempt("cat-file", "-t", f"{commit}:{path}") == "blob"
+
+    def changed_between(self, old: str, new: str) -> frozenset[str]:
+        """The files that differ between two commits."""
+        return frozenset(self.paths("diff-tree", "-r", "--name-only", "-z", old, new))
+
     def visible_files(self) -> frozenset[str]:
         """The working tree's files that git tracks or would add."""
         return frozenset(self.paths("ls-files", "-z", "--cached", "--others", "--exclude-standard"))

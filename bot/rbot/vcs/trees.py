@@ -124,9 +124,14 @@ class WorkingTree:
         """The files that git ignores. A folder stands for all below it, if all of that is."""
         return from_folder(self.git.ignored_files() if self.git else (), self.folder)
 
+    @property
+    def commit(self) -> str | None:
+        """The commit that is checked out."""
+        return None if self.git is None else self.git.commit("HEAD")
+
     @cached_property
     def revision(self) -> Revision:
-        if self.git is None or (commit := self.git.commit("HEAD")) is None:
+        if self.git is None or (commit := self.commit) is None:
             return Revision(None, self.folder, self.known or frozenset())
         changed = from_folder(self.git.changed_since(commit), self.folder)
         return Revision(commit, self.folder, changed)
@@ -153,6 +158,7 @@ class ScratchTree:
 
     def __init__(self, git: Git, revision: Revision, top: Path) -> None:
         self.git, self.revision, self.folder, self.top = git, revision, revision.folder, top
+        self.commit = revision.commit
         self.root = (top / self.folder).resolve()
         self.root.mkdir(parents=True, exist_ok=True)
         self._written: set[str] = set()

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from rbot.vcs.git import Git, GitError
 from rbot_retrieval.system.errors import RbotError
 
+_OPTIONS = ("--no-tags", "--no-recurse-submodules")
+
 
 @dataclass(frozen=True, slots=True)
 class Checkout:
@@ -33,6 +35,22 @@ class Checkout:
             self._fetch("--depth=1", commit)
         return self.git.commit(commit) is not None
 
+    def fetch_files(self, commit: str) -> None:
+        """Fetch the files of a commit that a partial clone or Git LFS would fetch on demand."""
+        # A clone without trees learns of its missing files only once it has those.
+        for _ in ("trees", "files"):
+            listed = self.git.text("rev-list", "--objects", "--no-walk", "--missing=print", commit)
+            missing = "".join(re.findall(r"^\?(\w+\n)", f"{listed}\n", re.MULTILINE))
+            if not missing:
+                break
+            # Negotiation would tell the server of commits, and so deny the need for their files.
+            fetch = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", *_OPTIONS)
+            options = ("--no-write-fetch-head", "--filter=blob:none", "--stdin", "origin")
+            self.git.run(*fetch, *options, stdin=missing.encode(), env=self._variables)
+        # Git has this setting only where Git LFS is installed.
+        if self.git.attempt("config", "filter.lfs.smudge") and not self.git.has_only_lfs_pointers:
+            self.git.run("lfs", "fetch", "origin", commit, env=self._variables)
+
     def require(self, commit: str) -> str:
         if not commit or not self.fetch(commit):
             raise _not_fetched(f"The base commit {commit[:7]}")
@@ -51,14 +69,17 @@ class Checkout:
             raise _not_fetched("The history that this branch shares with its base")
         return base
 
+    @property
+    def _variables(self) -> dict[str, str]:
+        return {**self.environ, "GIT_TERMINAL_PROMPT": "0"}
+
     def _is_shallow(self) -> bool:
         return self.git.text("rev-parse", "--is-shallow-repository") == "true"
 
     def _fetch(self, if_shallow: str, *refspecs: str) -> bool:
-        options = ["--no-tags", "--no-recurse-submodules", *[if_shallow] * self._is_shallow()]
-        variables = {**self.environ, "GIT_TERMINAL_PROMPT": "0"}
+        options = [*_OPTIONS, *[if_shallow] * self._is_shallow()]
         with suppress(GitError):
-            self.git.run("fetch", *options, "origin", *refspecs, env=variables)
+            self.git.run("fetch", *options, "origin", *refspecs, env=self._variables)
             return True
         return False
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -65,10 +65,10 @@ class StoredConfig(NamedTuple):
 def stored_config(git: Git, commit: str, paths: Sequence[str]) -> StoredConfig | None:
     """The first of these files that is a config at the commit."""
     for path in paths:
-        try:
-            found = StoredConfig(path, _stored_text(git, commit, path))
-        except GitError:
+        if (content := _stored_bytes(git, commit, path)) is None:
             continue
+        try:
+            found = StoredConfig(path, text_of(content, path))
         except RbotError:
             # Bytes that are no text make a broken config, as an empty file does.
             found = StoredConfig(path, "")
@@ -83,14 +83,21 @@ def stored_config(git: Git, commit: str, paths: Sequence[str]) -> StoredConfig |
     return None
 
 
-def _stored_text(git: Git, commit: str, path: str) -> str:
+def _stored_bytes(git: Git, commit: str, path: str) -> bytes | None:
+    """None if the commit has no such file. One that git cannot fetch must not pass for that."""
     request = os.fsencode(f"{commit}:{path}\n")
-    header, _, rest = git.run("cat-file", "--batch", "--follow-symlinks", stdin=request).partition(
-        b"\n"
+    with suppress(GitError):
+        reply = git.run("cat-file", "--batch", "--follow-symlinks", stdin=request)
+        header, _, rest = reply.partition(b"\n")
+        if header.split()[1:2] == [b"blob"]:
+            return rest[:-1]
+        if not header.endswith(b" missing") or not git.text("ls-tree", commit, "--", path):
+            return None
+    raise GitError(
+        f"This clone lacks `{path}` as of {commit[:7]}, and could not fetch it.",
+        fix="A partial clone needs credentials for that. Use rbot's Action, which fetches the "
+        "base's files, or check out without `filter` and `sparse-checkout`.",
     )
-    if header.split()[1:2] != [b"blob"]:
-        raise GitError(f"{path} is not a file of {commit}.")
-    return text_of(rest[:-1], path)
 
 
 @dataclass(frozen=True)

@@ -39,11 +39,12 @@ class Git:
     @classmethod
     def find(cls, folder: Path) -> Self | None:
         """The repository that holds `folder`, or None outside git."""
-        if not any((parent / ".git").exists() for parent in (folder, *folder.parents)):
+        top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+        if top is None:
             return None
         # A repository that git refuses to read is an error. Taking it for no repository would
         # make the lock on disk the baseline, and let a change grade itself.
-        return cls(Path(cls(folder).text("rev-parse", "--show-toplevel")).resolve())
+        return cls(Path(cls(top).text("rev-parse", "--show-toplevel")).resolve())
 
     def run(
         self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
@@ -55,7 +56,7 @@ class Git:
                 cwd=self.root,
                 input=stdin,
                 capture_output=True,
-                env={**os.environ, "GIT_OPTIONAL_LOCKS": "0", **(env or {})},
+                env={**self._trust(), **os.environ, "GIT_OPTIONAL_LOCKS": "0", **(env or {})},
                 check=False,
             )
         except FileNotFoundError:
@@ -63,6 +64,20 @@ class Git:
         if done.returncode != 0:
             raise GitError(f"git {arguments[0]} failed: {os.fsdecode(done.stderr).strip()}")
         return done.stdout
+
+    def _trust(self) -> dict[str, str]:
+        """Variables that name a job's checkout outright, so that git does not ask who owns it.
+
+        In a container job that is another user. Older git takes `safe.directory` only from a file.
+        """
+        workspace, root = os.environ.get("GITHUB_WORKSPACE"), self.root.resolve()
+        if (
+            workspace
+            and root.is_relative_to(Path(workspace).resolve())
+            and (root / ".git").exists()
+        ):
+            return {"GIT_DIR": str(root / ".git"), "GIT_WORK_TREE": str(root)}
+        return {}
 
     def text(self, *arguments: str) -> str:
         return os.fsdecode(self.run(*arguments)).strip()
@@ -95,6 +110,7 @@ class Git:
             "GIT_WORK_TREE": str(top),
             "GIT_INDEX_FILE": str(index),
             **({} if objects is None else {"GIT_OBJECT_DIRECTORY": str(objects)}),
+            **({"GIT_LFS_SKIP_SMUDGE": "1"} if self.has_only_lfs_pointers else {}),
         }
         options = [part for key in _OFF_ELSEWHERE for part in ("-c", f"{key}=false")]
         names = b"".join(os.fsencode(path) + b"\0" for path in paths)
@@ -176,6 +192,19 @@ class Git:
     def skipped_files(self) -> list[str]:
         """The files that a sparse checkout leaves out."""
         return [entry[2:] for entry in self.paths("ls-files", "-z", "-t") if entry[0] == "S"]
+
+    def lfs_files(self) -> list[str]:
+        """The tracked files that Git LFS keeps."""
+        return self.paths("ls-files", "-z", "--", ":(attr:filter=lfs)")
+
+    @cached_property
+    def has_only_lfs_pointers(self) -> bool:
+        """Whether the checkout went without its LFS files, as its other versions then must."""
+        if not self.lfs_files():
+            return False
+        shared = self.root / self.text("rev-parse", "--git-common-dir")
+        store = shared / (self.attempt("config", "lfs.storage") or "lfs")
+        return not any(store.glob("objects/*/*/*"))
 
     def mentions(self, word: str) -> bool:
         """Whether any text file that git tracks or would add holds the word."""

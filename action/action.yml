@@ -8,7 +8,8 @@ inputs:
   mode:
     description: >-
       `check` runs the pipeline, `publish` writes the result to GitHub, and `all` does both in one
-      job. `scheduled` runs Forge and the Advisor. `site` builds the site from the history.
+      job. `scheduled` runs Forge and the Advisor. `site` builds the site from the history,
+      and `deploy` puts that on Pages.
     default: all
   config:
     description: The config's path. By default rbot.toml, or pyproject.toml with [tool.rbot].
@@ -54,6 +55,9 @@ inputs:
   replace-site:
     description: Deploy although the Pages site cannot be told to be rbot's.
     default: "false"
+  deployment:
+    description: With `mode` set to `deploy`, the output of that name from `site`.
+    default: ""
   extras:
     description: Extras of rbot to install, such as `onnx,qdrant`.
     default: ""
@@ -78,13 +82,16 @@ outputs:
     value: ${{ steps.check.outputs.report }}
   url:
     description: The report's page on the site, or else the run's summary.
-    value: ${{ steps.publish.outputs.url || steps.check.outputs.url }}
+    value: ${{ steps.publish.outputs.url || steps.check.outputs.url || steps.deploy.outputs.url }}
   lock-commit:
     description: The commit that refreshed the lock, if one was pushed.
     value: ${{ steps.publish.outputs.lock-commit }}
   deploy:
     description: "`true` if a site was uploaded for actions/deploy-pages."
     value: ${{ steps.site.outputs.deploy }}
+  deployment:
+    description: What `deploy` needs to know of the site that was uploaded. Empty if none was.
+    value: ${{ steps.uploaded.outputs.deployment }}
 
 runs:
   using: composite
@@ -98,7 +105,7 @@ runs:
     - id: environment
       name: Locate rbot's environment
       shell: bash
-      run: '"${PYTHON:-python3}" -I "$GITHUB_ACTION_PATH/install.py" locate'
+      run: bash "$GITHUB_ACTION_PATH/install.sh" locate
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         RBOT_EXTRAS: ${{ inputs.extras }}
@@ -106,7 +113,7 @@ runs:
 
     # A job that runs the pipeline can write to the cache, so one that only publishes reads none.
     - id: environment-cache
-      if: inputs.cache == 'true' && inputs.mode != 'publish' && inputs.mode != 'site'
+      if: inputs.cache == 'true' && inputs.mode != 'publish' && inputs.mode != 'site' && inputs.mode != 'deploy'
       uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
         path: ${{ steps.environment.outputs.folder }}
@@ -114,7 +121,7 @@ runs:
 
     - name: Install rbot
       shell: bash
-      run: '"${PYTHON:-python3}" -I "$GITHUB_ACTION_PATH/install.py" install'
+      run: bash "$GITHUB_ACTION_PATH/install.sh" install
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
         RBOT_EXTRAS: ${{ inputs.extras }}
@@ -180,7 +187,8 @@ runs:
         key: ${{ steps.check.outputs.cache-key }}
 
     # Enterprise Server has no such artifacts, and a job that also publishes can do without.
-    - if: steps.prepare.outputs.check == 'true'
+    - id: upload
+      if: steps.prepare.outputs.check == 'true'
       continue-on-error: true
       uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
       with:
@@ -188,6 +196,18 @@ runs:
         path: ${{ steps.prepare.outputs.folder }}
         if-no-files-found: ignore
         overwrite: true
+
+    # Otherwise the published failure would lead to a run in which every job is green.
+    - name: Fail if the report cannot reach the job that publishes
+      if: steps.upload.outcome == 'failure' && inputs.mode == 'check'
+      shell: bash
+      run: |
+        [[ $GITHUB_API_URL == */api/v3 ]] && exit
+        echo "::error title=rbot::The report could not be uploaded, so it cannot be published." \
+          "If the account's artifact storage is full, free some. Then run the failed jobs again."
+        [[ $INFORMATIONAL == true ]]
+      env:
+        INFORMATIONAL: ${{ inputs.informational }}
 
     # With no artifact, the next step publishes that the review did not finish.
     - if: steps.prepare.outputs.download == 'true'
@@ -231,10 +251,29 @@ runs:
         RBOT_INPUT_PUBLIC_SITE: ${{ inputs.public-site }}
         RBOT_INPUT_REPLACE_SITE: ${{ inputs.replace-site }}
 
-    - if: steps.site.outputs.deploy == 'true'
+    - id: pages
+      if: steps.site.outputs.deploy == 'true'
       uses: actions/upload-pages-artifact@fc324d3547104276b827a68afc52ff2a11cc49c9 # v5.0.0
       with:
         path: ${{ steps.site.outputs.folder }}
+
+    - id: uploaded
+      name: Name the deployment
+      if: steps.site.outputs.deploy == 'true'
+      shell: bash
+      run: echo "deployment=$DEPLOYMENT" >> "$GITHUB_OUTPUT"
+      env:
+        DEPLOYMENT: ${{ steps.site.outputs.commit }}:${{ steps.pages.outputs.artifact_id }}
+
+    - id: deploy
+      name: Deploy the site
+      if: inputs.mode == 'deploy'
+      shell: bash
+      run: '"$RBOT_ACTION_PYTHON" -I -m rbot action deploy'
+      env:
+        RBOT_ACTION_PYTHON: ${{ steps.environment.outputs.python }}
+        GITHUB_TOKEN: ${{ inputs.token }}
+        RBOT_INPUT_DEPLOYMENT: ${{ inputs.deployment }}
 
     # Last, so that all is published first. Only an explicit `false` lets the job pass.
     - name: Fail if the review blocks

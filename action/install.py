@@ -11,6 +11,7 @@ import hashlib
 import os
 import platform
 import re
+import shlex
 import subprocess
 import sys
 import venv
@@ -43,7 +44,7 @@ def pip_calls(mode: str, names: list[str]) -> list[list[str]]:
 
     rbot is a path, never a name: the package called `rbot` in the public index is somebody else's.
     """
-    if mode != "publish":
+    if mode not in ("publish", "deploy"):
         return [[f".[{','.join(names)}]" if names else "."]]
     # Such a job restores no cache, and every verdict waits for it.
     needed = [name for name in project()["dependencies"] if not name.startswith(FOR_PIPELINES)]
@@ -57,6 +58,24 @@ def environment(temporary: str, calls: list[list[str]]) -> Path:
 
 def interpreter(folder: Path) -> Path:
     return folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def launcher(folder: Path) -> Path:
+    """What starts the environment's Python. On Linux, a script that shows it to its library.
+
+    The job's own library path is kept aside for the user's code, which has another Python.
+    """
+    if sys.platform != "linux":
+        return interpreter(folder)
+    script, library = folder.with_suffix(".sh"), shlex.quote(f"{sys.base_prefix}/lib")
+    script.write_text(
+        '#!/bin/sh\nexport RBOT_JOB_LIBRARY_PATH="$LD_LIBRARY_PATH"\n'
+        f'export LD_LIBRARY_PATH={library}"${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"\n'
+        f'exec {shlex.quote(str(interpreter(folder)))} "$@"\n',
+        encoding="utf-8",
+    )
+    script.chmod(0o755)
+    return script
 
 
 def cache_key(folder: Path) -> str:
@@ -99,7 +118,7 @@ def main(command: str) -> None:
         install(folder, calls)
         return
     with Path(os.environ["GITHUB_OUTPUT"]).open("a", encoding="utf-8") as outputs:
-        outputs.write(f"folder={folder}\npython={interpreter(folder)}\n")
+        outputs.write(f"folder={folder}\npython={launcher(folder)}\n")
         outputs.write(f"key={cache_key(folder)}\n")
 
 

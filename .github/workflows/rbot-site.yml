@@ -24,7 +24,7 @@ jobs:
       pages: read # whether the site is public
       deployments: read # whether another site is there
     outputs:
-      deploy: ${{ steps.site.outputs.deploy }}
+      deployment: ${{ steps.site.outputs.deployment }}
     steps:
       # The default branch's copy of the Action: a pull request's copy must not get this token.
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -40,16 +40,26 @@ jobs:
 
   deploy:
     needs: build
-    if: needs.build.outputs.deploy == 'true'
+    if: needs.build.outputs.deployment != ''
     runs-on: ubuntu-latest
     timeout-minutes: 20
     concurrency: rbot-site-deploy
     permissions:
+      contents: read
       pages: write
       id-token: write
     environment:
       name: github-pages
-      url: ${{ steps.pages.outputs.page_url }}
+      url: ${{ steps.pages.outputs.url }}
     steps:
+      # The default branch's copy of the Action: a pull request's copy must not get this token.
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          ref: ${{ github.event.repository.default_branch }}
+      # actions/deploy-pages would keep the old site until the default branch moves.
       - id: pages
-        uses: actions/deploy-pages@cd2ce8fcbc39b97be8ca5fce6e763baed58fa128 # v5.0.0
+        uses: ./action # zizmor: ignore[self-repository]
+        with:
+          mode: deploy
+          deployment: ${{ needs.build.outputs.deployment }}

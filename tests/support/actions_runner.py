@@ -19,6 +19,7 @@ from pathlib import Path
 import yaml
 from uv import find_uv_bin
 
+from support import github_pages
 from support.actions_expressions import holds, substitute
 from support.github_server import FULL_NAME, READ_ALL, git
 from support.github_tools import REPOSITORY
@@ -180,6 +181,9 @@ class Job:
             **(_how_installers_reach_their_index() if self.installs else {}),
             **declared,
         }
+        if self.spec["permissions"].get("id-token") == "write":
+            environment["ACTIONS_ID_TOKEN_REQUEST_URL"] = f"{self.github.url}/identity"
+            environment["ACTIONS_ID_TOKEN_REQUEST_TOKEN"] = "to-ask-with"
         done = subprocess.run(
             ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
             cwd=self.workspace / step.get("working-directory", "."),
@@ -290,13 +294,13 @@ class Job:
 
     def upload_pages_artifact(self, given, outputs):
         self.run.artifacts["github-pages"] = self.keep(given["path"])
+        outputs["artifact_id"] = self.github.next_id()
+        self.github.sites[outputs["artifact_id"]] = self.run.artifacts["github-pages"]
 
     def deploy_pages(self, given, outputs):
         assert self.spec["permissions"] == {"pages": "write", "id-token": "write"}
         assert self.spec["environment"]["name"] == "github-pages"
-        site = self.run.artifacts["github-pages"]
-        files = [path for path in site.rglob("*") if path.is_file()]
-        self.github.deploy({p.relative_to(site).as_posix(): p.read_bytes() for p in files})
+        github_pages.deploy(self.github, self.run.trigger.sha, self.run.artifacts["github-pages"])
 
     def keep(self, path):
         copy = self.actions.folder / "stored" / str(self.github.next_id())

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from support import github_schema
+from support import github_pages, github_schema
 from support.github_api import ROUTES, Refusal, Request
 from support.github_tools import DESCRIPTION
 
@@ -84,7 +84,7 @@ class StandInGitHub:
             config.write("[http]\nreceivepack = true\n")
         self.tokens, self.pulls, self.issues = {}, {}, {}
         self.comments, self.check_runs, self.deployments = [], [], []
-        self.pages, self.site = None, {}
+        self.pages, self.site, self.sites, self.pages_statuses = None, {}, {}, []
         self.faults, self.requests, self.pushed_bytes, self.violations = [], [], [], []
         self.before_request = lambda method, path: None
         self.lock = threading.RLock()
@@ -189,6 +189,7 @@ class StandInGitHub:
             return refusal.status, {}, {"message": refusal.message}
         headers, reply = self._page(path, query, reply)
         status = {"POST": 201, "DELETE": 204}.get(method, 200)
+        status = 200 if path.endswith("/pages/deployments") else status
         if DESCRIPTION.is_file():
             self.violations += github_schema.exchange_faults(
                 method, route.template, query, body, status, reply
@@ -257,6 +258,9 @@ class _Handler(BaseHTTPRequestHandler):
             content = b"" if reply is None else json.dumps(reply).encode()
         elif ".git/" in url.path:
             status, headers, content = github.answer_git(self.command, url, self.headers, body)
+        elif url.path == "/identity":
+            assert self.headers["Authorization"] == "Bearer to-ask-with"
+            status, headers, content = 200, {}, b'{"value": "%s"}' % github_pages.IDENTITY.encode()
         elif url.path == "/login":
             status, headers, content = 200, {}, b"<h1>Sign in</h1>"
         else:

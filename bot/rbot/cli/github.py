@@ -65,6 +65,17 @@ def site() -> None:
         steps.build_site(options, os.environ)
 
 
+@action.command("deploy")
+def deploy_step() -> None:
+    """Deploy the site that `site` uploaded."""
+    from rbot.github import deployment, retries, steps
+
+    with _inputs() as options:
+        event = steps.required_event(os.environ)
+        url = deployment.deploy(options.deployment, event, os.environ, retries.Retries())
+        ActionsRunner(os.environ).set_outputs({"url": url})
+
+
 @contextmanager
 def _inputs(*, may_pass: bool = False) -> Iterator[ActionInputs]:
     """The inputs; and an error in the block is shown on the run's page, not only in its log."""

@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 from rbot_retrieval.system.digests import digest
 from rbot_retrieval.system.errors import RbotError
 
-Mode = Literal["all", "check", "publish", "scheduled", "site"]
+Mode = Literal["all", "check", "publish", "scheduled", "site", "deploy"]
 CommentMode = Literal["changes", "always", "never"]
 LockMode = Literal["off", "commit", "verify", "on-merge"]
 
@@ -42,6 +42,7 @@ class ActionInputs:
     site_folder: str | None = None
     public_site: bool = False
     replace_site: bool = False
+    deployment: str | None = None
 
     def for_publishing(self) -> ActionInputs:
         """In the Action the project is always known, and the check has written the summary."""

@@ -241,6 +241,26 @@ class GitHubClient:
             built_by_workflow=data.get("build_type") == "workflow",
         )
 
+    def deploy_pages(self, commit: str, artifact: int, identity: str) -> str:
+        """Start a deployment under a commit's name, and return the site's address."""
+        body = {"artifact_id": artifact, "pages_build_version": commit, "oidc_token": identity}
+
+        def start() -> str:
+            url, send = f"{self._repo.url}/pages/deployments", self._github.requester
+            return str(send.requestJsonAndCheck("POST", url, input=body)[1]["page_url"])
+
+        return self._call("deploy the site", "pages: write", start)
+
+    def pages_status(self, commit: str) -> str:
+        def read() -> str:
+            url = f"{self._repo.url}/pages/deployments/{commit}"
+            return str(self._github.requester.requestJsonAndCheck("GET", url)[1]["status"])
+
+        try:
+            return self._call("follow the deployment", "pages: read", read)
+        except Absent:
+            return "not_found"
+
     def has_deployed_pages(self) -> bool:
         def read() -> bool:
             deployments = self._repo.get_deployments(environment="github-pages")

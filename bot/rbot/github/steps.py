@@ -26,7 +26,7 @@ def prepare(options: ActionInputs, environ: Mapping[str, str]) -> None:
     publishes = (options.mode == "all" and checks) or (
         options.mode == "publish" and event.is_published
     )
-    if not (checks or publishes or options.mode == "site"):
+    if not (checks or publishes or options.mode in ("site", "deploy")):
         runner.say("notice", f"rbot has nothing to do on this `{event.name}` event.")
     runner.set_outputs(
         {
@@ -61,14 +61,14 @@ def build_site(options: ActionInputs, environ: Mapping[str, str]) -> None:
         runner.say("notice", obstacle)
         return
     history = history_folder(environ)
-    if not download_branch(_remote(event, environ), options.history_branch, history):
+    if not (commit := download_branch(_remote(event, environ), options.history_branch, history)):
         runner.say("notice", "There is no history to build a site from yet.")
         return
     site = options.site_folder or str(_scratch(environ) / "site")
     finished = run_rbot(["site", "build", "--history", str(history), "--output", site], environ)
     if finished.code:
         raise RbotError(finished.error)
-    runner.set_outputs({"folder": site, "deploy": not options.site_folder})
+    runner.set_outputs({"folder": site, "deploy": not options.site_folder, "commit": commit})
 
 
 def required_event(environ: Mapping[str, str]) -> Event:
@@ -120,9 +120,11 @@ def _fetch(event: Event, options: ActionInputs, environ: Mapping[str, str]) -> N
         download_branch(remote, options.history_branch, history_folder(environ))
         return
     git, with_token = repository_of(options), {**environ, **remote.environment()}
-    event_base(with_token, git.root)
-    if event.pull and options.lock == "commit":
-        Checkout(git, with_token).fetch(event.head)
+    checkout, base = Checkout(git, with_token), event_base(with_token, git.root)
+    for commit in filter(None, ("HEAD", base)):
+        checkout.fetch_files(commit)
+    if event.pull and options.lock == "commit" and checkout.fetch(event.head):
+        checkout.fetch_files(event.head)
     if git.attempt("config", "--get-regexp", r"^http\..*\.extraheader$"):
         ActionsRunner(environ).say(
             "warning",

@@ -49,15 +49,16 @@ def update_branch(remote: Remote, branch: str, change: Callable[[HistoryFolder],
     )
 
 
-def download_branch(remote: Remote, branch: str, folder: Path) -> bool:
-    """Copy the stored history into a folder. False if there is none yet."""
+def download_branch(remote: Remote, branch: str, folder: Path) -> str | None:
+    """Copy the stored history into a folder, and return its commit. None if there is none yet."""
     with remote.scratch() as scratch:
         tip = scratch.tip(branch)
         if tip is not None:
-            _check_out(scratch, branch, scratch.fetch(f"refs/heads/{branch}"))
+            tip = scratch.fetch(f"refs/heads/{branch}")
+            _check_out(scratch, branch, tip)
             skipped = shutil.ignore_patterns(".git")
             shutil.copytree(scratch.root, folder, ignore=skipped, dirs_exist_ok=True)
-        return tip is not None
+        return tip
 
 
 def _check_out(scratch: Scratch, branch: str, commit: str | None) -> None:

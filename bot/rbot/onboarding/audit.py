@@ -22,10 +22,11 @@ def audit_workflows(
         fix = "Run `rbot init`, unless another CI system runs `rbot check`."
         return [_finding("warning", "No workflow uses rbot's Action.", fix)]
     identity, reviews = Identity.of(config), reviews_of(uses, config)
-    own = [use for use in uses if use.mode == "site" or use.serves(config)]
+    own = [use for use in uses if use.mode in ("site", "deploy") or use.serves(config)]
     findings = [*_coverage(reviews, config), *_pins(own, has_remote=has_remote)]
     for use in own:
         findings += [*_permissions(use), *_pipeline(use, extras), *_followed(use, uses)]
+        findings += _deployer(use, own)
     for use in reviews:
         findings += [*_triggers(use), *_publishers(use, own), *_agreement(use, own)]
     message = f"Pull requests get the check {code(identity.name)}, with the permissions it needs."
@@ -85,7 +86,10 @@ def _permissions(use: Use) -> Iterator[DoctorFinding]:
 
 def _needs(use: Use) -> Iterator[tuple[str, str, str]]:
     inputs, events = use.step.inputs, use.triggers.keys()
-    if use.mode != "publish":
+    if use.mode == "deploy":
+        yield "pages", "write", "deploy the site"
+        yield "id-token", "write", "prove its identity to Pages"
+    elif use.mode != "publish":
         yield "contents", "read", "read the repository"
     if use.mode == "site":
         yield "pages", "read", "read the Pages settings"
@@ -132,6 +136,16 @@ def _publishers(review: Use, uses: Sequence[Use]) -> Iterator[DoctorFinding]:
         yield _finding("warning", message, _REWRITE)
     elif not any("workflow_run" in use.triggers for use in publishers):
         message = "Pull requests of forks and Dependabot get no comment and no check run."
+        yield _finding("warning", message, _REWRITE)
+
+
+def _deployer(use: Use, uses: Sequence[Use]) -> Iterator[DoctorFinding]:
+    uploads = use.mode == "site" and not use.step.inputs.get("site-folder")
+    if uploads and not any(other.mode == "deploy" for other in uses):
+        message = (
+            f"{code(use.path)} has no step with `mode: deploy`, so a pull request's report may "
+            "not reach the site until the default branch moves."
+        )
         yield _finding("warning", message, _REWRITE)
 
 

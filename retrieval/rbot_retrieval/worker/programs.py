@@ -45,7 +45,11 @@ _WINDOWS_GUARD = (
 
 def shared_variables() -> dict[str, str]:
     """rbot's environment variables, less those that other people's code must not see."""
-    return {name: value for name, value in os.environ.items() if name not in _WITHHELD}
+    variables = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
+    # The Action adds the library of rbot's own Python, which another Python must not load.
+    if (own := variables.pop("RBOT_JOB_LIBRARY_PATH", None)) is not None:
+        variables["LD_LIBRARY_PATH"] = own
+    return variables
 
 
 @dataclass(frozen=True, slots=True)

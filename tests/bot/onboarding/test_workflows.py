@@ -35,7 +35,7 @@ def test_no_job_that_can_write_checks_out_or_runs_anything():
         for job in workflow["jobs"].values():
             uses = [step.get("uses", "run") for step in job["steps"]]
             if "write" in job["permissions"].values():
-                assert len(uses) == 1 and uses[0].startswith((PINNED, "actions/deploy-pages"))
+                assert len(uses) == 1 and uses[0].startswith(PINNED)
             assert all(re.search(r"^run$|@[0-9a-f]{40}$", name) for name in uses)
 
 

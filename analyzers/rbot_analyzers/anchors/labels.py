@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from rbot_analyzers.anchors.live import LiveChunks
 from rbot_analyzers.anchors.locked import LockedAnchors
-from rbot_analyzers.anchors.renames import Rename, Renames
+from rbot_analyzers.anchors.renames import Rename, Renames, is_wiped, namesake
 from rbot_analyzers.anchors.texts import Spans, Texts
 from rbot_analyzers.report.labels import LabelStatus, OrphanReason
 from rbot_retrieval.formats.snapshot import text_hash
 from rbot_retrieval.model.chunks import Chunks
-from rbot_retrieval.model.documents import Corpus, Place
-from rbot_retrieval.model.suite import Label, Suite
+from rbot_retrieval.model.documents import Corpus, Place, Span
+from rbot_retrieval.model.suite import Label, Query, Suite
 from rbot_retrieval.text.quotes import squeeze
+
+if TYPE_CHECKING:
+    from rbot_analyzers.anchors.alignment import Alignment
+    from rbot_analyzers.anchors.passages import Lookalikes, Passage
 
 # A short text may turn up in another document by chance. It needs this many characters to be
 # followed to where the change has just put it, and this many to be followed on no other evidence.
 _MIN_MOVED = 16
 _MIN_FOUND_ELSEWHERE = 40
+_CONTEXT = 32
 
 
 class Anchor(NamedTuple):
@@ -41,6 +47,27 @@ class Anchor(NamedTuple):
     """The chunk that holds all of a chunk label's text, where the chunking is known."""
     certain: bool = True
     """False where the label was followed to the likeliest of several places."""
+    judged: str | None = None
+    """The text that was first judged, if `text` is an edit of what the label quotes."""
+
+
+class Sighting(NamedTuple):
+    """A label, rewritten for where an earlier version of the corpus last had its text."""
+
+    label: Label
+    certain: bool = True
+
+
+class History(Protocol):
+    """The changes that led to a version of the corpus."""
+
+    @property
+    def is_kept(self) -> bool: ...
+
+    @property
+    def is_cut(self) -> bool: ...
+
+    def last_seen(self, label: Label) -> Sighting | None: ...
 
 
 class _Found(NamedTuple):
@@ -51,11 +78,11 @@ class _Found(NamedTuple):
 
 
 class Anchors:
-    """Finds labels in a corpus. With the base's anchors as `earlier`, it follows what moved.
+    """Finds labels in a corpus. With the base's anchors as `earlier`, it follows moves and edits.
 
     `suite` holds this version's labels. A later version reads a bare chunk id by this version's
     chunks only if the label was already here. `recorded` stands in for the base's documents
-    where those are not at hand.
+    where those are not at hand. Without `earlier`, `history` tells what became of older labels.
     """
 
     def __init__(
@@ -66,10 +93,12 @@ class Anchors:
         *,
         suite: Suite | None = None,
         recorded: LockedAnchors | None = None,
+        history: History | None = None,
     ) -> None:
         self.corpus = corpus
         self.earlier = earlier
         self.suite = suite
+        self.history = history
         self.recorded: LockedAnchors | None = recorded or (earlier.recorded if earlier else None)
         self.texts = Texts(corpus or Corpus(()))
         self._chunks = chunks
@@ -82,6 +111,9 @@ class Anchors:
         if corpus is None:
             return Anchor(None, label.doc, label.quote, (), label.kind == "chunk")
         if label.kind == "document" and label.doc in corpus:
+            old = None if self.earlier is None else self.earlier.texts.corpus.get(label.doc)
+            if old is not None and is_wiped(old, corpus[old.id]):
+                return Anchor("orphaned", label.doc, reason="deleted")
             return Anchor("valid", label.doc)
         if (anchor := self._known.get(label)) is None:
             anchor = self._known[label] = self._resolve(label)
@@ -97,6 +129,59 @@ class Anchors:
         if anchor.status == "orphaned" or (bare_id and not earlier._has(label)):
             return None
         return anchor
+
+    def is_removed(self, query: Query, label: Label) -> bool:
+        """Whether the label pointed at something in the base, and at nothing here."""
+        if self.of(label).status != "orphaned":
+            return False
+        recorded = self.recorded
+        return bool(self.before(label) or (recorded and recorded.was_anchored(query, label)))
+
+    def is_edited(self, label: Label) -> bool:
+        """Whether the label follows an edit that the base did not have."""
+        anchor, before = self.of(label), self.before(label)
+        if anchor.judged is None or before is None:
+            return anchor.judged is not None and self.recorded is not None
+        return self.recorded is not None or squeeze(before.text or "") != squeeze(anchor.text or "")
+
+    def stands(self, label: Label) -> bool:
+        """Whether the label's document is here, with any quote as the label has it."""
+        if label.quote is None:
+            return label.doc in self.texts.corpus
+        if label.doc is None:
+            return bool(self.texts.holding(label.quote, label.prefix, label.suffix))
+        return bool(self.texts.find(label.doc, label.quote, label.prefix, label.suffix))
+
+    def label_at(self, label: Label, anchor: Anchor) -> Label:
+        """The label with its anchor's document and text, and the context that stands there."""
+        if anchor.text is None or anchor.doc is None:
+            return replace(label, doc=anchor.doc)
+        new = replace(label, doc=anchor.doc, quote=anchor.text)
+        if label.kind == "document":
+            new = replace(new, chunk_id=label.doc)
+        if anchor.judged is not None:
+            restored = squeeze(anchor.judged) == squeeze(anchor.text)
+            new = replace(
+                new,
+                followed_from=None if restored else anchor.judged,
+                text_hash=label.text_hash and text_hash(anchor.text),
+            )
+        if not anchor.spans or not (label.prefix or label.suffix) or self.stands(new):
+            return new
+        text, (start, end) = self.texts.corpus[anchor.doc].text, anchor.spans[0]
+        prefix, suffix = text[max(start - _CONTEXT, 0) : start], text[end : end + _CONTEXT]
+        return replace(
+            new,
+            prefix=prefix if label.prefix and prefix.strip() else None,
+            suffix=suffix if label.suffix and suffix.strip() else None,
+        )
+
+    def closest(self, label: Label) -> Passage | None:
+        """The passage that an orphan's text may have been edited into, for a person to judge."""
+        anchor = self.of(label)
+        if (span := self._span_before(label)) is not None:
+            return self._alignment.closest(span, self._home(span.doc))
+        return next(iter(self._lookalikes.of(anchor.text or "", self._home(anchor.doc))), None)
 
     def place(self, anchor: Anchor) -> Place | None:
         """The file and line at which an anchor's text stands."""
@@ -132,7 +217,104 @@ class Anchors:
         labels = (label for query in self.suite or () for label in query.labels)
         return {(label.doc, label.chunk_id) for label in labels if label.quote is None}
 
+    def _home(self, doc: str | None) -> str | None:
+        return doc if (rename := self.renamed(doc)) is None else rename.doc
+
     def _resolve(self, label: Label) -> Anchor:
+        """Look for the label as it is written, then as it last stood, and then for an edit."""
+        own = self._verbatim(label)
+        in_its_document = label.doc in (None, own.doc) or (own.chunk and label.quote is None)
+        if own.status != "orphaned" and in_its_document:
+            return own
+        if (sighting := self._last_seen(label)) is None:
+            return self._unseen(label, own) if own.status == "orphaned" else own
+        last = sighting.label
+        is_whole = last.kind == "document" and self.stands(last)
+        anchor = own if last == label else self.of(last) if is_whole else self._verbatim(last)
+        if anchor.status == "orphaned" and own.status != "orphaned":
+            return own
+        if anchor.status == "orphaned":
+            anchor = self._edited(last, anchor)
+        if last.followed_from != label.followed_from:
+            anchor = _followed(anchor, last.followed_from or label.followed_from)
+        elif anchor.status == "valid":
+            anchor = anchor._replace(status="re_anchorable")
+        return anchor._replace(certain=anchor.certain and sighting.certain)
+
+    def _last_seen(self, label: Label) -> Sighting | None:
+        earlier = self.earlier
+        if earlier is None or earlier.corpus is None:
+            return None if self.history is None else self.history.last_seen(label)
+        if earlier.corpus is self.corpus and self.recorded is not None:
+            return None
+        anchor = earlier.of(label)
+        if anchor.chunk and label.quote is None and self.before(label) is None:
+            return None
+        return Sighting(earlier.label_at(label, anchor), anchor.certain)
+
+    def _span_before(self, label: Label) -> Span | None:
+        before = self.before(label)
+        if before is None or before.doc is None or not before.spans:
+            return None
+        return Span(before.doc, *before.spans[0])
+
+    def _edited(self, label: Label, orphan: Anchor) -> Anchor:
+        """The passage that the change put in the text's place, while most of what was judged is."""
+        from rbot_analyzers.anchors.alignment import REMAINS
+        from rbot_analyzers.anchors.edits import remaining
+
+        span = self._span_before(label)
+        passage = span and self._alignment.successor(span, self._home(span.doc))
+        judged = label.followed_from or orphan.text or ""
+        if not passage or remaining(judged, passage.text) < REMAINS:
+            return orphan
+        return self._at(label, passage, judged)
+
+    def _unseen(self, label: Label, orphan: Anchor) -> Anchor:
+        """What the label alone can tell, where the version that it stood in is not at hand."""
+        corpus, recorded = self.texts.corpus, self.recorded
+        # A synthetic label stays in the suite when its answer goes, and may well have a twin.
+        guesses = self.history is not None and self.history.is_cut
+        guesses = guesses and not (label.labeled_by or "").startswith("synthetic")
+        if orphan.doc is None or not (guesses or recorded):
+            return orphan
+        doc = self._home(orphan.doc)
+        doc = doc if doc in corpus or not guesses else namesake(orphan.doc, corpus)
+        if label.kind == "document" and guesses and doc is not None:
+            return Anchor("re_anchorable", doc, certain=False)
+        if label.quote is None:
+            return orphan
+        from rbot_analyzers.anchors.alignment import near_copy
+
+        passage = near_copy(label.quote, self._lookalikes.of(label.quote, doc), proof=recorded)
+        if passage is None:
+            return orphan
+        anchor = self._at(label, passage, label.followed_from or label.quote)
+        return anchor._replace(certain=recorded is not None)
+
+    def _at(self, label: Label, passage: Passage, judged: str) -> Anchor:
+        spans: Spans = ((passage.start, passage.end),)
+        if not (label.prefix or label.suffix):
+            found = self.texts.find(passage.doc, passage.text)
+            spans = tuple(sorted(found, key=lambda span: abs(span[0] - passage.start))) or spans
+        anchor = Anchor("valid", passage.doc, passage.text, spans, label.kind != "quote")
+        if anchor.chunk:
+            anchor = self._among_chunks(label, anchor, passage.doc)
+        return _followed(anchor, judged)
+
+    @cached_property
+    def _alignment(self) -> Alignment:
+        from rbot_analyzers.anchors.alignment import Alignment
+
+        return Alignment((self.earlier or self).texts, self.texts)
+
+    @cached_property
+    def _lookalikes(self) -> Lookalikes:
+        from rbot_analyzers.anchors.passages import Lookalikes
+
+        return Lookalikes(self.texts.corpus)
+
+    def _verbatim(self, label: Label) -> Anchor:
         if label.quote is not None:
             return self._with_text(label, label.doc, label.quote, label.start)
         if (own := self._by_hash(label, label.doc)) is not None:
@@ -286,6 +468,12 @@ class Anchors:
         if named is None or self.live is None or not self.live.knows_ids_like(named):
             return "valid"
         return "valid" if self.live.chunks.id(index) == named else "re_anchorable"
+
+
+def _followed(anchor: Anchor, judged: str | None) -> Anchor:
+    """A split chunk stays split, since its scores have bounds."""
+    keeps_status = anchor.status in ("orphaned", "split")
+    return anchor._replace(status=anchor.status if keeps_status else "followed", judged=judged)
 
 
 def place_in(corpus: Corpus | None, doc: str | None, start: int | None) -> Place | None:

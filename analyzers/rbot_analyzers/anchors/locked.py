@@ -9,7 +9,7 @@ from functools import cached_property
 
 from rbot_analyzers.anchors.renames import Rename, among_copies
 from rbot_retrieval.lock import Lock
-from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.documents import Corpus, Span
 from rbot_retrieval.model.runs import Hit
 from rbot_retrieval.model.suite import Label, Query
 from rbot_retrieval.text.quotes import normalize
@@ -28,6 +28,12 @@ class LockedAnchors:
         locked = None if entry is None else entry.labels.get(label.key)
         return locked is not None and not locked.evidence.orphaned
 
+    def had(self, text: str, span: Span) -> bool:
+        """Whether the base's document was today's, but with this text in place of the span."""
+        now = self._corpus[span.doc]
+        then = replace(now, text=now.text[: span.start] + text.strip() + now.text[span.end :])
+        return then.fingerprint() == self._documents.get(span.doc)
+
     def repaired_key(self, query: Query, key: str, doc_now: Callable[[Label], str | None]) -> str:
         """What a locked label is called now, if `labels fix` has repaired it.
 
@@ -38,6 +44,7 @@ class LockedAnchors:
         for label in labels:
             # A label that followed its text to another document is the old one but for `doc`.
             old = replace(label, doc=doc)
+            old = old if old.key == key else replace(old, quote=label.followed_from or label.quote)
             if old.key == key and doc_now(old) == label.doc:
                 return label.key
         # Of an old id or context the lock keeps no trace, but it has the length of the text.

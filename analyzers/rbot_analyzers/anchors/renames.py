@@ -16,6 +16,9 @@ _ALIKE = 0.5
 _CERTAIN = 0.8
 _BOILERPLATE = 50
 """A phrase that more new documents than this have tells nothing."""
+_STUB = 0.1
+_HEADING = re.compile(r"^#+ .*", re.MULTILINE)
+_IN_ANY_FOLDER = ("index", "readme", "overview", "intro", "introduction", "page")
 _WORD = re.compile(r"[\u2e80-\u9fff]|\w+")
 
 
@@ -48,7 +51,7 @@ class Renames:
         return self._known[doc]
 
     def _alike(self, old: Document) -> Rename | None:
-        phrases = _phrases(old)
+        phrases = phrases_of(old.text)
         holders, sizes = self._by_phrase
         lists = (holders.get(phrase, ()) for phrase in phrases)
         shared = Counter(doc for docs in lists if len(docs) <= _BOILERPLATE for doc in docs)
@@ -71,14 +74,31 @@ class Renames:
     def _by_phrase(self) -> tuple[dict[int, list[str]], dict[str, int]]:
         holders, sizes = defaultdict(list), {}
         for document in self._added:
-            phrases = _phrases(document)
+            phrases = phrases_of(document.text)
             sizes[document.id] = len(phrases)
             for phrase in phrases:
                 holders[phrase].append(document.id)
         return holders, sizes
 
 
-def _phrases(document: Document) -> set[int]:
+def phrases_of(text: str) -> set[int]:
     """Each run of three words."""
-    words = _WORD.findall(normalize(document.text).lower())
+    words = _WORD.findall(normalize(text).lower())
     return set(map(hash, zip(words, words[1:], words[2:], strict=False)))
+
+
+def is_wiped(old: Document, new: Document) -> bool:
+    """Whether a change left next to nothing of a document: its headings, or a stub."""
+    if len(new.text) >= len(old.text):
+        return False
+    before, after = (len(squeeze(_HEADING.sub("", each.text))) for each in (old, new))
+    return after < _STUB * before
+
+
+def namesake(doc: str, corpus: Corpus) -> str | None:
+    """The one document with the same file name, for when nothing tells where this one went."""
+    name = posixpath.basename(doc)
+    if posixpath.splitext(name)[0].lower().strip("_") in _IN_ANY_FOLDER:
+        return None
+    found = [other for other in corpus.positions if f"/{other}".endswith(f"/{name}")]
+    return found[0] if len(found) == 1 else None

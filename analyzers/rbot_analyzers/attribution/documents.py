@@ -1,4 +1,4 @@
-"""Within the corpus axis: the document that lost the answer, or the one that displaced it."""
+"""Within the corpus axis: the edited document whose answer fell, or the one that displaced it."""
 
 from __future__ import annotations
 
@@ -36,6 +36,14 @@ def with_documents(section: AttributionSection, comparison: Comparison) -> Attri
 
     queries = tuple(map(named, section.queries))
     blamed = [document for cause in queries for document in cause.documents]
+    # A removed answer lowers no metric, so it is named only where nothing else is to blame.
+    blamed = blamed or [
+        BlamedDocument(
+            doc=each.doc, role="lost_answer", location=Location.of(base.anchors.place(each), "base")
+        )
+        for each in comparison.removed_answers
+        if each.doc is not None
+    ]
     if not blamed:
         return section
     counts = Counter((each.doc, each.role) for each in blamed)
@@ -65,11 +73,7 @@ class _Blame:
         for at, (old, new) in enumerate(zip(pair.base.evidence, pair.head.evidence, strict=True)):
             if old.grade < self._base.min_grade or not _fell(old, new):
                 continue
-            before, after = pair.base.anchors[at], pair.head.anchors[at]
-            if new.orphaned and before.doc is not None:
-                place = Location.of(self._base.anchors.place(before), "base")
-                yield BlamedDocument(doc=before.doc, role="lost_answer", location=place)
-                continue
+            after = pair.head.anchors[at]
             above = len(pair.head.result.hits) if new.found is None else new.found.rank - 1
             newcomers = list(self._newcomers(pair, above))
             yield from newcomers

@@ -17,8 +17,9 @@ from rbot_retrieval.model.suite import Suite
 
 def suite_gate(edits: SuiteEdits, head: Suite, policy: Policy) -> Gate:
     restratified = edits.restratified if any(rule.each_stratum for rule in policy.rules) else ()
+    removed = tuple(query for query in edits.removed if query not in edits.retired)
     kinds: Mapping[str, tuple[str, ...]] = {
-        "removes": edits.removed,
+        "removes": removed,
         "rewrites": edits.rewritten,
         "removes or rewrites labels or pins of": edits.labels_changed,
         "changes the stratum of": restratified,
@@ -39,7 +40,7 @@ def suite_gate(edits: SuiteEdits, head: Suite, policy: Policy) -> Gate:
         title=f"This change edits {count(len(touched), 'query')} that it is graded on",
         fix="Restore them, or accept the edits.",
         ids=(
-            *(f"removed:{query}" for query in edits.removed),
+            *(f"removed:{query}" for query in removed),
             *(f"rewritten:{query}" for query in edits.rewritten),
             *(f"label:{label}" for label in edits.changed_labels),
             *(f"stratum:{query}" for query in restratified),
@@ -57,6 +58,7 @@ def policy_gate(base: Policy, head: Policy, location: Location | None) -> Gate:
     old, new = base.settings, head.settings
     for key, before, after, looser in (
         ("strict", old.strict, new.strict, new.strict < old.strict),
+        ("block_edits", old.block_edits, new.block_edits, new.block_edits < old.block_edits),
         ("max_error_rate", old.max_error_rate, new.max_error_rate, None),
         ("max_pin_drop", old.max_pin_drop, new.max_pin_drop, None),
         ("min_grade", base.min_grade, head.min_grade, base.min_grade != head.min_grade),

@@ -30,6 +30,8 @@ class GateSettings(Settings):
     """The share of queries that may raise or time out. They score 0."""
     max_pin_drop: int = Field(default=2, ge=0)
     """How many ranks a pinned label may fall."""
+    block_edits: bool = False
+    """Whether editing a labelled answer fails until a person confirms or accepts it."""
 
 
 @dataclass(frozen=True, slots=True)

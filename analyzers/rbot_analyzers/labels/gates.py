@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from rbot_analyzers.anchors.live import kind_of_id
 from rbot_analyzers.gates.ceilings import ceiling_gate
 from rbot_analyzers.gates.policy import Policy
+from rbot_analyzers.labels.retirement import LARGE_SHARE
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.report.labels import LabelFinding, LabelsSection
@@ -15,6 +16,7 @@ from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import count, some
 from rbot_retrieval.model.suite import Label, Query
+from rbot_retrieval.system.digests import digest
 
 
 def stale_ids(base: Side, head: Side) -> list[tuple[Query, Label]]:
@@ -65,10 +67,13 @@ def label_gates(section: LabelsSection, policy: Policy) -> list[Gate]:
     blocking = [label for label in section.findings if label.blocks]
     unknown = [label for label in blocking if label.reason == "unknown_chunk"]
     orphans = [o for o in blocking if o.status == "orphaned" and o.reason != "unknown_chunk"]
+    live = [label for label in blocking if label.status != "orphaned"]
+    bare = [label for label in live if label.fleeting and not label.suggestion]
     return [
         _orphan_gate(orphans),
+        *_edit_gates([label for label in live if label.suggestion] * policy.settings.block_edits),
         *_text_gates(unknown, _STORE_FIRST),
-        *_text_gates([label for label in blocking if label.status != "orphaned"], _STORE),
+        *_text_gates(bare if policy.settings.block_edits else live, _STORE),
         *_decay_gates(section, policy),
     ]
 
@@ -79,21 +84,49 @@ def _ids(labels: Sequence[LabelFinding]) -> tuple[str, ...]:
 
 def _orphan_gate(orphans: Sequence[LabelFinding]) -> Gate:
     if not orphans:
-        return Gate(rule="labels", verdict="pass", reason="This change orphans no label.")
+        return Gate(
+            rule="labels", verdict="pass", reason="This change removes no answer that blocks."
+        )
     places = list(dict.fromkeys(label.removed_at for label in orphans if label.removed_at))
     names = dict.fromkeys(label.doc or label.chunk_id for label in orphans)
     where: list[object] = [*(places or names)]
-    edited = all(label.reason == "edited" for label in orphans)
-    labels, happened = count(len(orphans), "label"), "was edited at" if edited else "is gone from"
+    questions = count(len({label.query for label in orphans}), "question")
+    reason = f"The text that answered {questions} is gone from {some(where)}."
+    if any(label.synthetic for label in orphans):
+        reason += f" That is more than {LARGE_SHARE:.0%} of the synthetic labels at once."
+    fix = "Put it back. If it is meant to go, `rbot accept` settles that."
+    if any(label.suggestion for label in orphans):
+        fix += " If the new wording still answers, confirm that with `rbot labels review`."
     return Gate(
         rule="labels",
         verdict="fail",
-        reason=f"The text of {labels} {happened} {some(where)}.",
-        title=f"This change {'rewords' if edited else 'removes'} the answer of {labels}",
-        fix="Put the text back, or update the labels with `rbot labels review`.",
+        reason=reason,
+        title=f"This change removes the answer to {questions}",
+        fix=fix,
         ids=_ids(orphans),
         locations=tuple(places),
     )
+
+
+def _edit_gates(labels: Sequence[LabelFinding]) -> list[Gate]:
+    if not labels:
+        return []
+    edits = [(label, label.suggestion) for label in labels if label.suggestion]
+    places = list(dict.fromkeys(edit.location for _, edit in edits if edit.location))
+    questions = count(len({label.query for label in labels}), "question")
+    return [
+        Gate(
+            rule="label-edits",
+            verdict="fail",
+            reason=f"The answer to {questions} was edited at {some(places)}, and "
+            "`gates.block_edits` is set.",
+            title=f"This change edits the answer to {questions}",
+            fix="If it still answers, confirm that with `rbot labels review`, or accept it.",
+            # An acceptance covers this wording, and no further edit.
+            ids=tuple(f"{o.query}:{o.key}:{digest(edit.quote or '', 8)}" for o, edit in edits),
+            locations=tuple(places),
+        )
+    ]
 
 
 def _text_gates(labels: Sequence[LabelFinding], fix: str) -> list[Gate]:

@@ -1,4 +1,4 @@
-"""The repairs that are certain: each leaves a label pointing at the very text that was judged."""
+"""The repairs that are certain: each keeps in the label the very text that was judged."""
 
 from __future__ import annotations
 
@@ -9,8 +9,6 @@ from typing import NamedTuple
 from rbot_analyzers.anchors.labels import Anchor, Anchors
 from rbot_retrieval.formats.snapshot import text_hash
 from rbot_retrieval.model.suite import Label, Query, Suite
-
-_CONTEXT = 32
 
 
 class LabelEdit(NamedTuple):
@@ -69,16 +67,10 @@ def repaired(label: Label, anchor: Anchor, anchors: Anchors) -> Label:
     """The label as it is written for where its anchor stands, with its text."""
     if anchor.status in (None, "orphaned") or (anchor.status == "valid" and label.quote):
         return label
-    if anchor.text is None:
-        return replace(label, doc=anchor.doc)
-    new = replace(label, doc=anchor.doc, quote=anchor.text)
-    if label.kind == "document":
-        new = replace(new, chunk_id=label.doc)
-    if anchor.spans and (label.start is not None or len(anchor.spans) > 1) and new != label:
+    new = anchors.label_at(label, anchor)
+    repeated = len(anchor.spans) > 1
+    if anchor.spans and (label.start is not None or repeated) and new != label:
         new = replace(new, start=anchor.spans[0][0])
-    context = label.prefix, label.suffix
-    if any(context) and not anchors.texts.find(anchor.doc, anchor.text, *context):
-        new = _in_context(new, anchor, anchors)
     if not anchor.chunk or anchor.status in ("valid", "split") or anchors.live is None:
         return new
     live = anchors.live
@@ -90,13 +82,3 @@ def repaired(label: Label, anchor: Anchor, anchors: Anchors) -> Label:
         new = replace(new, chunk_id=live.chunks.id(index))
     exact = holder is None or holder.exact
     return replace(new, merged_into=None if exact else text_hash(live.chunks.text(index)))
-
-
-def _in_context(label: Label, anchor: Anchor, anchors: Anchors) -> Label:
-    text, (start, end) = anchors.texts.corpus[anchor.doc or ""].text, anchor.spans[0]
-    prefix, suffix = text[max(start - _CONTEXT, 0) : start], text[end : end + _CONTEXT]
-    return replace(
-        label,
-        prefix=prefix if label.prefix and prefix.strip() else None,
-        suffix=suffix if label.suffix and suffix.strip() else None,
-    )

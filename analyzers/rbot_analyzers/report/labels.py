@@ -4,24 +4,28 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
-from rbot_analyzers.report.base import Location, Model, PassageText, Private, Verdict
+from rbot_analyzers.report.base import Location, Model, PassageText, Private, QueryText, Verdict
 from rbot_analyzers.report.gates import Gate
 
-LabelStatus = Literal["valid", "re_anchorable", "merged", "split", "orphaned"]
+LabelStatus = Literal["valid", "re_anchorable", "followed", "merged", "split", "orphaned"]
 OrphanReason = Literal["edited", "deleted", "document_gone", "unknown_chunk"]
-RepairKind = Literal["stored_text", "moved", "merged", "re_anchored", "removed_duplicate"]
+Alteration = Literal["figure", "negation"]
+RepairKind = Literal[
+    "stored_text", "followed", "moved", "merged", "re_anchored", "removed_duplicate"
+]
 
 
 class LabelCounts(Model):
     valid: int = 0
     re_anchorable: int = 0
+    followed: int = 0
     merged: int = 0
     split: int = 0
     orphaned: int = 0
 
     @property
     def total(self) -> int:
-        return self.valid + self.re_anchorable + self.merged + self.split + self.orphaned
+        return sum(number for _, number in self)
 
     @property
     def decayed(self) -> float:
@@ -35,7 +39,7 @@ class WordChange(Model):
 
 
 class Suggestion(Model):
-    """The passage that an orphan's text seems to have been edited into."""
+    """The passage that a label followed its text to, or that an orphan's seems to have become."""
 
     doc: str
     quote: PassageText = None
@@ -43,6 +47,9 @@ class Suggestion(Model):
     """From 0 to 1."""
     location: Location | None = None
     diff: Annotated[tuple[WordChange, ...], Private.PASSAGE] = ()
+    """From the text that was first judged."""
+    alters: tuple[Alteration, ...] = ()
+    """What the edit changes that may change the answer."""
 
 
 class LabelFinding(Model):
@@ -51,6 +58,7 @@ class LabelFinding(Model):
     query: str
     key: str
     status: LabelStatus
+    question: QueryText = None
     doc: str | None = None
     chunk_id: str | None = None
     quote: PassageText = None
@@ -59,6 +67,8 @@ class LabelFinding(Model):
     """Whether this change brought it about."""
     blocks: bool = False
     """Whether it fails the check: an answer is removed, or a chunk's text is about to be lost."""
+    synthetic: bool = False
+    """Whether a program made the label, so that losing its answer blocks only among many."""
     location: Location | None = None
     """Where the label is written."""
     removed_at: Location | None = None
@@ -79,6 +89,8 @@ class LabelsSection(Model):
     base_counts: LabelCounts | None = None
     findings: tuple[LabelFinding, ...] = ()
     """Those that block first, then the worst."""
+    unscored: int = 0
+    """How many queries have lost every positive label."""
     omitted: int = 0
     """How many more findings there are than are listed."""
 

@@ -31,7 +31,7 @@ class MetricChange(Model):
     tolerance: float | None = None
     """The drop that the gates allow."""
     from_labels: float | None = None
-    """The part of `delta` that comes from labels whose text this change removed."""
+    """What the answers that this change removes would cost as misses. It is no part of `delta`."""
     bounds: Bounds | None = None
     suite: float | None = None
     """The mean over the head's whole suite, new queries included."""

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from rbot_analyzers.anchors.labels import Anchor
 from rbot_analyzers.report.queries import DiffSummary, Movement
 from rbot_analyzers.scoring.diff import Differ, summarize
 from rbot_analyzers.scoring.faults import Faults
@@ -41,11 +42,25 @@ class Comparison:
 
     @cached_property
     def pairs(self) -> Mapping[str, Pair]:
-        """Each of the base's queries.
+        """Each of the base's queries, with the labels that both sides have.
 
-        Labels that the base had already lost are left out. One that the change orphans stays, as
-        a miss: the answer can no longer be retrieved.
+        An answer that the change removes is reported apart, and is no loss of retrieval.
         """
+        return {query: _held_by(pair.head, pair) for query, pair in self._base_pairs.items()}
+
+    @cached_property
+    def removed_answers(self) -> list[Anchor]:
+        """Where the base had each positive label whose text the change removes."""
+        return [
+            anchor
+            for base, head in self._base_pairs.values()
+            for anchor, label in zip(base.anchors, head.evidence, strict=True)
+            if label.orphaned and label.grade >= self.min_grade
+        ]
+
+    @cached_property
+    def _base_pairs(self) -> Mapping[str, Pair]:
+        """Each of the base's queries, with the labels that the change orphans too."""
         if self.base is None:
             return {}
         return {query: self._pair(old) for query, old in self.base.assessments.items()}
@@ -64,8 +79,7 @@ class Comparison:
                 for label in old.labels
             )
             new = self.head.assess(query, result, labels)
-        kept = [not label.orphaned for label in old.evidence]
-        return Pair(old.only(kept), new.only(kept))
+        return _held_by(old, Pair(old, new))
 
     @cached_property
     def results(self) -> list[tuple[str, Result]]:
@@ -84,13 +98,12 @@ class Comparison:
         return self._paired[metric]
 
     def from_labels(self, metric: Metric) -> float:
-        """How much of a metric's change is due to labels that the change orphaned."""
-        paired = self.paired(metric)
-        orphaning = [p for p in self.pairs.values() if any(e.orphaned for e in p.head.evidence)]
-        if paired is None or not orphaning:
+        """What the removed answers would cost a metric, if they were counted as misses."""
+        if not self.removed_answers:
             return 0.0
-        lost = PairScorer(map(_base_without_the_orphaned, orphaning), self.min_grade).paired(metric)
-        return 0.0 if lost is None else float(lost.deltas.sum()) / len(paired.ids)
+        pairs = self._base_pairs.values()
+        lost = PairScorer(map(_base_without_the_orphaned, pairs), self.min_grade).paired(metric)
+        return 0.0 if lost is None else lost.delta
 
     @cached_property
     def context(self) -> tuple[Scores | None, Scores | None]:
@@ -136,6 +149,11 @@ class Comparison:
     @cached_property
     def _pair_scorer(self) -> PairScorer:
         return PairScorer(self.pairs.values(), self.min_grade)
+
+
+def _held_by(side: Assessment, pair: Pair) -> Pair:
+    kept = [not label.orphaned for label in side.evidence]
+    return pair if all(kept) else Pair(pair.base.only(kept), pair.head.only(kept))
 
 
 def _base_without_the_orphaned(pair: Pair) -> Pair:

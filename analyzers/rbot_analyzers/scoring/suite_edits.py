@@ -31,6 +31,13 @@ class SuiteEdits:
     """For each query, the head's labels that stand in for base labels whose text is gone."""
     changed_labels: tuple[str, ...] = ()
     """Each changed label as `query:key`, so that an acceptance covers those and no others."""
+    retired: tuple[str, ...] = ()
+    """The removed queries that the documents no longer answer, which could not be scored anyway."""
+    successors: Mapping[tuple[str, Label], Label | None] = field(default_factory=dict)
+    """For each base label of an edited query, the head's form of it, or None if it is deleted.
+
+    A label that has a stand-in is not among these.
+    """
 
     @property
     def any(self) -> bool:
@@ -47,10 +54,11 @@ def suite_edits(base: Suite, head: Suite, anchors: Anchors) -> SuiteEdits:
     edits = {
         old.id: _LabelEdits(old, new, anchors) for old, new in kept if old.labels != new.labels
     }
+    removed = [query for query in base if query.id not in successors]
     taken = {query.id for query in successors.values()}
     return SuiteEdits(
         added=tuple(query.id for query in head if query.id not in taken),
-        removed=tuple(query.id for query in base if query.id not in successors),
+        removed=tuple(query.id for query in removed),
         rewritten=tuple(old.id for old, new in kept if _asked(old) != _asked(new)),
         labels_added=tuple(query for query, edit in edits.items() if edit.added),
         labels_changed=tuple(query for query, edit in edits.items() if edit.changed),
@@ -59,7 +67,20 @@ def suite_edits(base: Suite, head: Suite, anchors: Anchors) -> SuiteEdits:
         changed_labels=tuple(
             f"{query}:{label.key}" for query, edit in edits.items() for label in edit.changed
         ),
+        retired=tuple(query.id for query in removed if _is_unanswered(query, anchors)),
+        successors={(query.id, label): None for query in removed for label in query.labels}
+        | {
+            (query, label): successor
+            for query, edit in edits.items()
+            for label, successor in edit.successors.items()
+            if label not in edit.replaced
+        },
     )
+
+
+def _is_unanswered(query: Query, anchors: Anchors) -> bool:
+    statuses = {anchors.of(label).status for label in query.labels if label.grade > 0}
+    return statuses == {"orphaned"}
 
 
 def _asked(query: Query) -> tuple[str, Mapping[str, object]]:
@@ -95,7 +116,7 @@ class _LabelEdits:
         self.replaced: dict[Label, Label] = {}
         present = {self._target(label): label for label in new.labels}
         by_key = {label.key: label for label in new.labels}
-        successors = {
+        self.successors = successors = {
             label: by_key.get(label.key) or present.get(self._target(label)) for label in old.labels
         }
         self.added = [label for label in new.labels if label not in successors.values()]
@@ -105,6 +126,9 @@ class _LabelEdits:
             if successor is None and (successor := self._replacement(label)) is not None:
                 self.replaced[label] = successor
                 self.added.remove(successor)
+            if successor is None and anchors.of(label).status == "orphaned":
+                # The gate on labels reports the removed answer, and one failure is enough.
+                continue
             if successor is None or successor.grade != label.grade or successor.pin < label.pin:
                 self.changed.append(label)
 
@@ -118,9 +142,9 @@ class _LabelEdits:
         return anchor.doc, anchor.chunk, frozenset(anchor.spans) or anchor.text
 
     def _replacement(self, label: Label) -> Label | None:
-        """The new label that takes the place of one whose text the change removed."""
+        """The new label that takes the place of one whose text the change removed or edited."""
         gone = self._anchors.of(label)
-        if gone.status != "orphaned":
+        if gone.status != "orphaned" and not self._anchors.is_edited(label):
             return None
         from rapidfuzz.fuzz import partial_ratio
 

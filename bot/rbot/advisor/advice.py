@@ -44,6 +44,7 @@ class AdviceSources:
     traffic: TrafficReport | None = None
     broken: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    replacements: Recommendation | None = None
 
 
 def fresh_report(project: Project, *, page: bool = False) -> Report:
@@ -116,6 +117,7 @@ def _recommendations(
     return [
         *try_fixes(project, report, proposals, wanted=trials),
         *upkeep.from_labels(report),
+        *filter(None, [evidence.replacements]),
         *upkeep.from_exposure(report),
         *(upkeep.from_forge(evidence.forge) if evidence.forge else ()),
         *(upkeep.from_traffic(evidence.traffic) if evidence.traffic else ()),

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from rbot.advisor.advice import AdviceSources, advice_of, fresh_report, project_trends, this_run
+from rbot.advisor.replacements import offer_replacements
 from rbot.config.action import ADVICE_FILE
 from rbot.diagnosis.bench import run_bench
 from rbot.forge.scores import run_forge
@@ -52,8 +53,9 @@ def run_scheduled(project: Project, folder: Path, history: str | None = None) ->
     if "bench" in project.file.values:
         job.write("bench.json", job.attempt("bench", lambda: run_bench(project)))
     trends = job.attempt("trends", lambda: project_trends(project, past, this_run(report, forge)))
+    offer = job.attempt("replacements", lambda: offer_replacements(project, folder))
     evidence = AdviceSources(
-        report, trends or Trends(), forge, traffic, job.broken, tuple(job.notes)
+        report, trends or Trends(), forge, traffic, job.broken, tuple(job.notes), offer
     )
     advice = job.attempt("trials", lambda: advice_of(project, evidence))
     advice = advice or advice_of(project, evidence, trials=False)

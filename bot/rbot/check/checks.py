@@ -10,7 +10,15 @@ from typing import NamedTuple
 
 from rbot.check.report import build_report
 from rbot.config.file import CONFIG, DEFAULT_LOCK, PYPROJECT, NoConfigError, folders_to_search
-from rbot.project.snapshot import lock_of, lock_on_disk, lock_path, unfit_for_lock, write_lock
+from rbot.labels.retirement import retire_labels
+from rbot.project.snapshot import (
+    lock_of,
+    lock_on_disk,
+    lock_path,
+    take_snapshot,
+    unfit_for_lock,
+    write_lock,
+)
 from rbot.project.versions import open_project
 from rbot.review.acceptances import base_mark, new_acceptances, write_acceptance
 from rbot.review.base import base_commit, stored_config
@@ -61,30 +69,46 @@ def run_check(
         return build_report(review)
 
 
+class Accepted(NamedTuple):
+    report: Report
+    """The review as it stood."""
+    path: Path | None = None
+    """The file that accepts its failures, if it had any that can be accepted."""
+    rewritten: tuple[str, ...] = ()
+    """The files that lost the labels of removed answers."""
+
+
 def accept_failures(
     config: Path | None, ref: str | None, reason: str, progress: Progress = no_progress
-) -> tuple[Report, Path | None]:
-    """The review as it stood, and the file that accepts its failures, if it had any."""
-    if not reason.strip():
+) -> Accepted:
+    """Accept what fails, and retire the labels of the answers that the change removes."""
+    if not (reason := reason.strip()):
         raise RbotError("The reason is empty.", fix="Say why the change is intended.")
     try:
         project = open_project(config, progress=progress)
     except NoConfigError:
         if (removal := review_removal(config, ref)) is None:
             raise
-        report, root, suite = removal.report, removal.root, removal.suite
-        base: str | None = removal.commit
-    else:
-        with project, open_review(project, ReviewOptions(ref, details=1, explain=False)) as review:
-            report = build_report(review)
-        root, suite = project.root, project.file.lock_name
+        return _accept(removal.report, removal.root, removal.suite, removal.commit, reason)
+    with project, open_review(project, ReviewOptions(ref, details=1, explain=False)) as review:
+        report, lock = build_report(review), project.file.lock_name
         base = base_mark(review.commit, project.git, lock_path(project))
+        accepted = _accept(report, project.root, lock, base, reason)
+        rewritten = retire_labels(review) if accepted.path else ()
+    if rewritten and report.lock is not None and report.lock.state == "current":
+        # The lock names the labels, and one that was current must stay so.
+        with open_project(config, progress=progress) as project:
+            rewritten += (lock,) * take_snapshot(project).changed
+    return accepted._replace(rewritten=rewritten)
+
+
+def _accept(report: Report, root: Path, suite: str, base: str | None, reason: str) -> Accepted:
     failures = to_accept(report.gates)
     # What a broken run measured is not the change's effect, and accepting it would cover anything.
     broken = any(gate.verdict == "fail" and not gate.acceptable for gate in report.gates)
     if broken or not failures:
-        return report, None
-    return report, write_acceptance(root, suite, base, reason.strip(), failures)
+        return Accepted(report)
+    return Accepted(report, write_acceptance(root, suite, base, reason, failures))
 
 
 class Removal(NamedTuple):

@@ -93,9 +93,12 @@ def print_report(report: Report, form: str, output: Path | None, *, verbose: boo
 @config_option
 @base_option
 def accept(reason: str, config: Path | None, base: str | None) -> None:
-    """Accept the current failures, at their current size, for this one change."""
+    """Accept the current failures, at their current size, for this one change.
+
+    The labels of answers that the change removes are taken out of the suite.
+    """
     with progress_bars() as progress:
-        report, path = accept_failures(config, base, reason, progress)
+        report, path, rewritten = accept_failures(config, base, reason, progress)
     gates = [gate for gate in report.gates if gate.verdict != "pass"]
     if broken := [gate for gate in gates if not gate.acceptable]:
         for gate in broken:
@@ -107,4 +110,6 @@ def accept(reason: str, config: Path | None, base: str | None) -> None:
     for gate in gates:
         say(f"Accepted: {gate.reason}")
     click.echo(os.path.relpath(path))
-    say("Commit that file with the change.")
+    if rewritten:
+        say(f"Retired the labels of the removed answers in {', '.join(rewritten)}.")
+    say(f"Commit {'these files' if rewritten else 'that file'} with the change.")

@@ -40,7 +40,7 @@ def labels() -> None:
 def check(shared: SharedOptions, full: bool, base: str | None) -> None:
     """Tell where each label's text now stands, without running the pipeline.
 
-    Exits 1 if the change orphans a label or would lose a chunk's text.
+    Exits 1 if the change removes an answer or would lose a chunk's text.
     """
     with shared.project() as project:
         found = check_labels(project, base, published=shared.published)
@@ -55,8 +55,8 @@ def check(shared: SharedOptions, full: bool, base: str | None) -> None:
 def fix(shared: SharedOptions, dry_run: bool, base: str | None) -> None:
     """Make the repairs that are certain, in place.
 
-    It follows renamed documents and moved text, updates chunk ids, and stores the text of labels
-    that have only an id or a hash. It never guesses.
+    It follows renamed documents and moved or edited text, updates chunk ids, and stores the text
+    of labels that have only an id or a hash. It keeps the text that was judged, and never guesses.
     """
     with shared.project() as project:
         done = fix_labels(project, base, dry_run=dry_run)
@@ -90,7 +90,7 @@ def review(
     base: str | None,
     config: Path | None,
 ) -> None:
-    """Decide on orphaned labels, split chunks and unjudged hits, one by one.
+    """Decide on orphaned and followed labels, split chunks and unjudged hits, one by one.
 
     Each answer is saved at once, so you can stop at any point and go on later.
     """

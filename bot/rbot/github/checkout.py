@@ -11,6 +11,7 @@ from rbot.vcs.git import Git, GitError
 from rbot_retrieval.system.errors import RbotError
 
 _OPTIONS = ("--no-tags", "--no-recurse-submodules")
+_PAST = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,11 @@ class Checkout:
         # Git has this setting only where Git LFS is installed.
         if self.git.attempt("config", "filter.lfs.smudge") and not self.git.has_only_lfs_pointers:
             self.git.run("lfs", "fetch", "origin", commit, env=self._variables)
+
+    def deepen(self, commit: str) -> None:
+        """Fetch a commit's recent past, through which labels follow their documents."""
+        if self._is_shallow():
+            self._fetch(f"--depth={_PAST}", commit)
 
     def require(self, commit: str) -> str:
         if not commit or not self.fetch(commit):

@@ -113,18 +113,21 @@ def _remote(event: Event, environ: Mapping[str, str]) -> Remote:
 
 def _fetch(event: Event, options: ActionInputs, environ: Mapping[str, str]) -> None:
     remote = _remote(event, environ)
+    git, with_token = repository_of(options), {**environ, **remote.environment()}
     if event.is_scheduled:
         from rbot.history.branch import download_branch
 
         history_folder(environ).mkdir(exist_ok=True)
         download_branch(remote, options.history_branch, history_folder(environ))
+        Checkout(git, with_token).deepen(event.sha)
         return
-    git, with_token = repository_of(options), {**environ, **remote.environment()}
     checkout, base = Checkout(git, with_token), event_base(with_token, git.root)
     for commit in filter(None, ("HEAD", base)):
         checkout.fetch_files(commit)
     if event.pull and options.lock == "commit" and checkout.fetch(event.head):
         checkout.fetch_files(event.head)
+    if base is not None:
+        checkout.deepen(base)
     if git.attempt("config", "--get-regexp", r"^http\..*\.extraheader$"):
         ActionsRunner(environ).say(
             "warning",

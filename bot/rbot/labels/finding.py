@@ -9,8 +9,9 @@ from rbot_analyzers.report.labels import LabelsSection
 
 
 def labels_finding(review: Review) -> Finding[LabelsSection]:
-    section = survey(review.comparison)
+    section = survey(review.comparison, block_edits=review.policy.settings.block_edits)
     if section is None:
         why = "There is no `corpus` to look for the labels in."
         return Finding(gates=tuple(stale_id_gates(review.comparison)), not_measured=why)
-    return Finding(section, tuple(label_gates(section, review.policy)))
+    is_news = any(o.new and o.status in ("orphaned", "followed") for o in section.findings)
+    return Finding(section, tuple(label_gates(section, review.policy)), is_news=is_news)

@@ -73,6 +73,7 @@ def _described(edit: LabelEdit) -> Repair:
     renamed = old.doc not in (None, new.doc) and (old.kind != "document" or new.quote is None)
     kinds: dict[RepairKind, bool] = {
         "removed_duplicate": edit.new is None,
+        "followed": new.followed_from != old.followed_from or old.quote not in (None, new.quote),
         "stored_text": old.quote is None and new.quote is not None,
         "moved": renamed,
         "merged": new.merged_into not in (None, old.merged_into),

@@ -54,7 +54,13 @@ def with_base(project: Project, ref: str | None) -> Iterator[tuple[Anchors, Poli
 def check_labels(project: Project, ref: str | None, *, published: bool) -> LabelsCheck:
     with with_base(project, ref) as (anchors, policy):
         base = None if anchors.earlier is None else anchors.earlier.suite
-        section = survey_labels(project.suite, anchors, base=base, min_grade=policy.min_grade)
+        section = survey_labels(
+            project.suite,
+            anchors,
+            base=base,
+            min_grade=policy.min_grade,
+            block_edits=policy.settings.block_edits,
+        )
     gates = tuple(label_gates(section, policy))
     found = LabelsCheck(**dict(section), verdict=worst(g.verdict for g in gates), gates=gates)
     return shown_only(found, text_policy(project, published=published))

@@ -7,7 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from rbot.project.corpus_history import corpus_changes
 from rbot.project.versions import Project
+from rbot_analyzers.anchors.history import CorpusHistory
 from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.anchors.locked import LockedAnchors
 from rbot_analyzers.scoring.sides import Side
@@ -86,7 +88,8 @@ def anchors_of(
     if corpus is None:
         return Anchors(None, None, earlier, suite=suite)
     recorded = None if lock is None else LockedAnchors(lock, corpus)
-    return Anchors(corpus, project.chunks, earlier, suite=suite, recorded=recorded)
+    history = CorpusHistory(partial(corpus_changes, project))
+    return Anchors(corpus, project.chunks, earlier, suite=suite, recorded=recorded, history=history)
 
 
 def side_of(

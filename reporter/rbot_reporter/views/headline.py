@@ -8,6 +8,7 @@ from rbot_analyzers.report import Report
 from rbot_analyzers.report.metrics import MetricChange
 from rbot_analyzers.wording import clip, count, figure
 from rbot_reporter.views.gates import deciding_gates
+from rbot_reporter.views.labels import news
 
 
 def lead_change(report: Report) -> MetricChange:
@@ -62,16 +63,15 @@ def facts(report: Report) -> Iterator[str]:
         yield f"{diff.changed:,} of {count(diff.queries, 'query')} got other results."
     if report.noise and report.noise.explains_change:
         yield "That is within the retriever's own noise."
-    if lead.from_labels:
-        yield f"Answers that were removed account for {figure(lead.from_labels)} of the change."
     if suite.added:
         now = "" if lead.suite is None else f" With them, {report.metric} is {figure(lead.suite)}."
         yield f"{count(len(suite.added), 'new query')} will gate from the next change on.{now}"
     if report.base and report.head and report.base.k != report.head.k:
         yield f"The base returns {count(report.base.k, 'hit')} and this change {report.head.k}."
-    if suite.unlabelled and suite.compared:
-        yield f"{count(suite.unlabelled, 'query')} without a positive label went unscored."
-    elif suite.unlabelled:
+    unlabelled = suite.unlabelled - (report.labels.unscored if report.labels else 0)
+    if unlabelled > 0 and suite.compared:
+        yield f"{count(unlabelled, 'query')} without a positive label went unscored."
+    elif unlabelled > 0:
         yield "No query has labels, so rbot sees what moved and not whether it is better."
     yield from _label_facts(report)
     if lead.detectable is not None:
@@ -81,7 +81,5 @@ def facts(report: Report) -> Iterator[str]:
 def _label_facts(report: Report) -> Iterator[str]:
     if report.labels is None or not (total := report.labels.counts.total):
         return
-    if lost := report.labels.counts.orphaned:
-        yield f"{lost:,} of {count(total, 'label')} no longer match the corpus."
-    else:
-        yield "The label holds." if total == 1 else f"All {total:,} labels hold."
+    holds = "The label holds." if total == 1 else f"All {total:,} labels hold."
+    yield from list(news(report.labels)) or [holds]

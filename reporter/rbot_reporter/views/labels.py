@@ -18,7 +18,7 @@ from rbot_analyzers.report.labels import (
     RepairKind,
     WordChange,
 )
-from rbot_analyzers.wording import clip, code, count, signed, some
+from rbot_analyzers.wording import clip, code, count, some
 from rbot_reporter.render.blocks import (
     Block,
     Bullets,
@@ -42,22 +42,28 @@ if TYPE_CHECKING:
 
 Locate = Callable[[Location], Line]
 REASONS: dict[OrphanReason, str] = {
-    "edited": "the text was edited",
+    "edited": "the text was rewritten too far to be followed",
     "deleted": "the text was deleted",
     "document_gone": "the corpus has no such document",
     "unknown_chunk": "its id or hash leads to no chunk, or to other text",
 }
 _REPAIRS: dict[RepairKind, str] = {
     "stored_text": "given their chunk's text",
+    "followed": "followed through an edit, with the judged text kept in followed_from",
     "moved": "followed to another document",
     "merged": "tied to the larger chunk that holds the text",
     "re_anchored": "given the new chunk id or context",
     "removed_duplicate": "removed, as another label now says the same",
 }
+_QUESTION = 160
 _QUOTE = 240
 _KEPT_WORDS = 8
-
 _ROWS = 10
+_REMOVED = "Answers that this change removes"
+_EDITED = "Answers that this change edits"
+_RETIRED = "Synthetic labels that this change retires"
+_LOST = "Orphaned earlier, and left out of the metrics"
+_OTHERS = "Labels that need a repair"
 
 
 def labels_summary(section: LabelsSection) -> str:
@@ -84,17 +90,51 @@ def diff_line(changes: Sequence[WordChange], *, short: bool = False) -> Line:
     return joined([shown(change) for change in changes[: 24 if short else None]])
 
 
+def news(section: LabelsSection) -> Iterator[str]:
+    """What became of the answers, in sentences for the first screen."""
+    groups = _by_news(section)
+    if edited := groups[_EDITED]:
+        one = len(edited) == 1
+        yield (
+            f"{count(len(edited), 'labelled answer')} {'was' if one else 'were'} edited, and "
+            f"{'its label follows' if one else 'their labels follow'}."
+        )
+        if risky := sum(bool(label.suggestion and label.suggestion.alters) for label in edited):
+            yield f"{count(risky, 'edit changes', 'edits change')} a figure or a negation."
+    if retired := groups[_RETIRED]:
+        yield f"{count(len(retired), 'synthetic label is', 'synthetic labels are')} retired."
+    if section.unscored:
+        questions = count(section.unscored, "question is", "questions are")
+        yield f"{questions} no longer scored, because the documents have lost the answer."
+    elif lost := section.counts.orphaned:
+        yield f"{lost:,} of {count(section.counts.total, 'label')} no longer match the documents."
+
+
+def _by_news(section: LabelsSection) -> dict[str, list[LabelFinding]]:
+    """The findings under their headings. Among edits, those that may change the answer lead."""
+    groups: dict[str, list[LabelFinding]] = {
+        title: [] for title in (_REMOVED, _EDITED, _RETIRED, _LOST, _OTHERS)
+    }
+    for label in section.findings:
+        if label.status != "orphaned":
+            title = _EDITED if label.new and label.suggestion else _OTHERS
+        elif label.new:
+            title = _RETIRED if label.synthetic and not label.blocks else _REMOVED
+        else:
+            title = _LOST
+        groups[title].append(label)
+    groups[_EDITED].sort(key=lambda label: not (label.suggestion and label.suggestion.alters))
+    return groups
+
+
 def finding_blocks(section: LabelsSection, locate: Locate, most: int | None) -> Iterator[Block]:
     """The findings by what has to be done about them, at most `most` of each kind."""
-    orphans = [label for label in section.findings if label.status == "orphaned"]
-    live = [label for label in section.findings if label.status != "orphaned"]
-    for title, own in (
-        ("Orphaned by this change", [label for label in orphans if label.new]),
-        ("Orphaned, and left out of the metrics", [label for label in orphans if not label.new]),
-    ):
+    groups = _by_news(section)
+    live = groups.pop(_OTHERS)
+    for title, own in groups.items():
         if own:
             yield Paragraph(Strong(f"{title} ({len(own):,})"))
-            yield Bullets([*(_orphan(label, locate) for label in own[:most]), *_rest(own, most)])
+            yield Bullets([*(_answer(label, locate) for label in own[:most]), *_rest(own, most)])
     if live:
         rows = [(Code(o.query), target(o), state(o), _remedy(o)) for o in live[:most]]
         yield Table(("query", "label", "now", "next step"), rows, "llll")
@@ -112,16 +152,28 @@ def target(label: LabelFinding) -> Line:
     return Code(clip((label.doc if hashed else None) or label.chunk_id or label.doc or "?", 80))
 
 
-def _orphan(label: LabelFinding, locate: Locate) -> Item:
-    suggestion, reason = label.suggestion, REASONS[label.reason or "deleted"]
-    place = (suggestion and suggestion.location) or label.removed_at
-    if label.new and label.reason == "document_gone":
-        reason = "the document was removed"
+def what_happened(label: LabelFinding) -> Line:
+    """What became of a label's text."""
+    if label.status == "orphaned":
+        gone = label.new and label.reason == "document_gone"
+        return "the document was removed" if gone else REASONS[label.reason or "deleted"]
+    if label.suggestion is None:
+        return state(label)
+    alters = " and ".join(f"a {kind}" for kind in label.suggestion.alters)
+    return ["the text was edited", *([", and ", Strong(f"{alters} changed")] if alters else [])]
+
+
+def _answer(label: LabelFinding, locate: Locate) -> Item:
+    suggestion, edited_at = label.suggestion, label.suggestion and label.suggestion.location
+    place = (label.removed_at or edited_at) if label.status == "orphaned" else edited_at
     line: Line = [
-        Code(label.query),
+        Code(clip(label.query, 60)),
+        [" ", Strong(clip(label.question, _QUESTION))] if label.question else "",
         " ",
         locate(place) if place else target(label),
-        f": {reason}.",
+        ": ",
+        what_happened(label),
+        ".",
     ]
     if suggestion is not None and suggestion.diff:
         return Item(line, [diff_line(suggestion.diff, short=True)])
@@ -131,6 +183,8 @@ def _orphan(label: LabelFinding, locate: Locate) -> Item:
 def state(label: LabelFinding) -> Line:
     if label.status == "split":
         return f"split over {count(len(label.chunks), 'chunk')}"
+    if label.status == "followed":
+        return ["edited", *([", in ", Code(label.moved_to)] if label.moved_to else [])]
     if label.moved_to is not None:
         return ["in " if label.certain else "probably in ", Code(label.moved_to)]
     if label.status == "merged":
@@ -156,13 +210,13 @@ def _steps(section: LabelsSection) -> Iterator[str]:
             "Run `rbot labels fix` before this is merged, or that is lost."
         )
     elif any(label.certain for label in live):
-        yield "`rbot labels fix` makes the repairs that are certain."
+        yield "These are scored where they now stand. `rbot labels fix` writes that into them."
     if section.counts.split:
         yield (
             "Nobody knows which part of a split chunk held the answer, so metrics have bounds. "
             "`rbot labels review` narrows each to its sentence."
         )
-    elif section.counts.orphaned or any(not label.certain for label in live):
+    elif section.counts.orphaned or any(not o.certain or o.suggestion for o in live):
         yield "`rbot labels review` walks through those that need a person."
 
 
@@ -214,20 +268,7 @@ def labels_section(report: Report, links: Links) -> Section | None:
     section = report.labels
     if section is None or not section.findings:
         return None
-    blocks = [*_effect(report), *finding_blocks(section, partial(links.to, report), _ROWS)]
+    blocks = list(finding_blocks(section, partial(links.to, report), _ROWS))
     urgent = any(label.blocks or label.fleeting for label in section.findings)
     summary = labels_summary(section)
     return Section("Labels", summary[0].lower() + summary[1:], blocks, urgent)
-
-
-def _effect(report: Report) -> list[Block]:
-    """How much of the leading metric's change comes from labels, and how much from retrieval."""
-    change = report.metrics.get(report.metric or "")
-    if change is None or change.delta is None or not change.from_labels:
-        return []
-    sentence = (
-        f"Of the change of {signed(change.delta)} in {report.metric}, "
-        f"{signed(change.from_labels)} comes from answers that are gone and "
-        f"{signed(change.delta - change.from_labels)} from retrieval."
-    )
-    return [Paragraph(sentence)]

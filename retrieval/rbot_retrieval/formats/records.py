@@ -42,6 +42,7 @@ _LABEL_SPELLINGS = {
     "text_hash": "text_hash text_sha",
     "merged_into": "merged_into",
     "labeled_by": "labeled_by labelled_by",
+    "followed_from": "followed_from",
 }
 _QUERY_SPELLINGS = {
     "id": "query_id qid question_id id topic_id",
@@ -137,7 +138,15 @@ def _label(value: object, source: Place | None) -> Label:
         raise ValueError(f"`{blank}` is empty; give a grade, or remove the label")
     texts = {
         field: unix_lines(as_text(known[field], f"`{field}`"))
-        for field in ("quote", "prefix", "suffix", "text_hash", "merged_into", "labeled_by")
+        for field in (
+            "quote",
+            "prefix",
+            "suffix",
+            "text_hash",
+            "merged_into",
+            "labeled_by",
+            "followed_from",
+        )
         if field in known
     }
     if "quote" in texts and not texts["quote"].strip():
@@ -154,6 +163,7 @@ def _label(value: object, source: Place | None) -> Label:
         text_hash=texts.get("text_hash"),
         merged_into=texts.get("merged_into"),
         labeled_by=texts.get("labeled_by"),
+        followed_from=texts.get("followed_from"),
         extra=extra,
         source=source,
     )

@@ -34,6 +34,8 @@ class Label:
     """The `t1:` hash of a larger chunk that is known to hold this one's text."""
     labeled_by: str | None = None
     """Who made the label: `human`, `human:NAME`, `model:NAME` or `synthetic:NAME`."""
+    followed_from: str | None = None
+    """The text that was judged, if `quote` has since followed edits that nobody has confirmed."""
     extra: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """Fields that rbot does not use, kept for conversions."""
     source: Place | None = field(default=None, compare=False)

@@ -135,7 +135,7 @@ def test_an_edit_comes_with_the_new_passage_its_lines_and_a_word_diff():
     text = f"# Billing\n\n{BILLING}".replace("first working", "second working")
     finding = after(billing(text), Label("billing.md", INVOICE))
     suggestion = finding.suggestion
-    assert (finding.reason, suggestion.quote) == ("edited", INVOICE.replace("first", "second"))
+    assert (finding.status, suggestion.quote) == ("followed", INVOICE.replace("first", "second"))
     assert (str(finding.removed_at), finding.removed_at.side) == ("docs/billing.md:3", "base")
     assert str(suggestion.location) == "docs/billing.md:5"
     changed = [(word.kind, word.text) for word in suggestion.diff if word.kind != "kept"]

@@ -157,7 +157,10 @@ def test_drift_fixtures_give_their_statuses_and_targets(case):
     section = survey_labels(suite, anchors)
     statuses = {query.id: anchors.of(query.labels[0]).status.upper() for query in suite}
     assert statuses == answers["statuses"]
-    assert {**dict(section.counts), "invalid_ratio": section.counts.decayed} == answers["summary"]
+    assert {**dict(section.counts), "invalid_ratio": section.counts.decayed} == {
+        **answers["summary"],
+        "followed": 0,
+    }
     split = {f.query: list(f.chunks) for f in section.findings if f.status == "split"}
     assert split == answers.get("split_into", {})
     moved = [edit for edit in repairs(suite, anchors) if edit.new.chunk_id != edit.old.chunk_id]

@@ -27,13 +27,16 @@ def test_removing_an_answer_fails_and_names_the_line_until_it_is_accepted(tmp_pa
     assert gate(report, "labels")["locations"] == [
         {"path": "docs/billing.md", "line": 1, "side": "base"}
     ]
-    assert report["metrics"]["recall@10"]["from_labels"] == -0.5
-    assert report["suite"]["unlabelled"] == 0
+    recall = report["metrics"]["recall@10"]
+    assert (failed(report), recall["delta"], recall["from_labels"]) == ({"labels"}, 0, -0.5)
     comment = repository.rbot("check", "--format", "md").out
-    assert "−0.500 comes from answers that are gone and 0.000 from retrieval" in comment
+    assert "Are annual plans refundable?" in comment
+    assert "1 question is no longer scored" in comment
     assert repository.rbot("labels", "check").code == 1
+    repository.rbot("snapshot")
     assert repository.rbot("accept", "--reason", "No more refunds").code == 0
-    assert repository.check()["verdict"] == "pass"
+    assert repository.records("queries.jsonl")[0]["labels"] == []
+    assert repository.check("--locked")["verdict"] == "pass"
 
 
 def test_a_label_that_the_base_had_lost_is_listed_and_does_not_block(tmp_path):
@@ -196,7 +199,7 @@ def test_hidden_text_stays_out_of_labels_check(tmp_path):
     repository.replace("docs/billing.md", "30", "14")
     for form in ("term", "md", "json"):
         done = repository.rbot("labels", "check", "--format", form)
-        assert (done.code, "edited" in done.out, "refundable" in done.out) == (1, True, False)
+        assert (done.code, "edited" in done.out, "refundable" in done.out) == (0, True, False)
 
 
 @pytest.mark.parametrize(("quote", "passes"), [("a", False), ("Annual plans are refundable", True)])
@@ -204,4 +207,4 @@ def test_what_is_left_of_an_answer_replaces_it_unless_it_is_a_scrap(tmp_path, qu
     repository = small_repository(tmp_path, QUOTED)
     repository.replace("docs/billing.md", " for 30 days after each renewal", "")
     repository.replace("queries.jsonl", REFUND, quote)
-    assert ("suite" not in failed(repository.check())) == passes
+    assert (not failed(repository.check())) == passes

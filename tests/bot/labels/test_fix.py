@@ -92,10 +92,10 @@ def test_a_repair_makes_no_duplicate_and_settles_no_conflict(tmp_path, grade, le
     assert records[0]["query"] == "refunds"
 
 
-def test_an_edited_answer_is_left_for_a_person(tmp_path):
+def test_a_rewritten_answer_is_left_for_a_person(tmp_path):
     rows = [{"id": "q1", "text": "refunds", "doc": "billing.md", "quote": REFUND}]
     repository = small_repository(tmp_path, {"q.jsonl": rows})
-    repository.replace("docs/billing.md", "30", "14")
+    repository.replace("docs/billing.md", REFUND, "Ask support about refunds.")
     done = json.loads(repository.rbot("labels", "fix", "--format", "json").out)
     assert (done["repairs"], done["to_review"], repository.records("q.jsonl")) == ([], 1, rows)
 

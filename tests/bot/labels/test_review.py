@@ -67,7 +67,7 @@ def test_deleting_a_label_says_that_it_takes_an_acceptance(tmp_path, review):
     repository.replace("docs/billing.md", REFUND, "")
     assert "rbot accept" in review(repository, ["d"], "--hits", "none").err
     assert labels(repository) == []
-    assert "suite" in failed(repository.check())
+    assert failed(repository.check()) == {"labels"}
 
 
 def test_a_split_chunk_is_narrowed_to_its_sentence(tmp_path, review):

@@ -1,4 +1,4 @@
-"""The labels that `rbot labels fix` leaves: orphans, split chunks and uncertain moves."""
+"""The labels that `rbot labels fix` leaves: orphans, edits, split chunks and uncertain moves."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from functools import partial
 import click
 
 from rbot.labels.review.dialog import PERSON, Dialog
-from rbot_analyzers.anchors.edits import Rewordings, word_diff
+from rbot_analyzers.anchors.edits import word_diff
 from rbot_analyzers.anchors.labels import Anchor, Anchors
 from rbot_analyzers.labels.repairs import LabelEdit, anchors_for, repaired
 from rbot_analyzers.wording import clip
@@ -27,7 +27,6 @@ class DecayedLabels:
     def __init__(self, dialog: Dialog, anchors: Anchors) -> None:
         self._dialog = dialog
         self._anchors = anchors
-        self._rewordings = Rewordings(anchors)
 
     def steps(self, suite: Suite, min_grade: float) -> list[Step]:
         orphans: list[Step] = []
@@ -37,6 +36,8 @@ class DecayedLabels:
                 anchor = anchors_for(query, label, self._anchors).of(label)
                 if anchor.status == "orphaned":
                     orphans.append(partial(self._orphan, query, label, anchor))
+                elif anchor.status != "split" and (anchor.judged or label.followed_from):
+                    others.append(partial(self._followed, query, label, anchor))
                 elif not anchor.certain:
                     others.append(partial(self._moved, query, label, anchor))
                 # No part of a chunk that was judged irrelevant holds an answer.
@@ -45,12 +46,13 @@ class DecayedLabels:
         return orphans + others
 
     def _orphan(self, query: Query, old: Label, anchor: Anchor, position: tuple[int, int]) -> None:
-        dialog, passage = self._dialog, self._rewordings.closest(old)
+        dialog, passage = self._dialog, self._anchors.closest(old)
         reason = REASONS["edited" if passage else anchor.reason or "deleted"]
         dialog.introduce(position, [Code(old.doc or old.chunk_id or "?"), f": {reason}"], query)
         options = {"e": "enter the new " + ("quote" if anchor.text else "document"), "d": "delete"}
         if passage is not None:
-            dialog.show(Paragraph(diff_line(word_diff(anchor.text or "", passage.text))))
+            judged = anchor.judged or old.followed_from or anchor.text or ""
+            dialog.show(Paragraph(diff_line(word_diff(judged, passage.text))))
             options = {"y": "the new text still answers it", **options}
         elif anchor.text is not None:
             dialog.show(Paragraph(clip(anchor.text, _SHOWN)))
@@ -67,6 +69,19 @@ class DecayedLabels:
                 return self._replace(query, old, new)
         return None
 
+    def _followed(
+        self, query: Query, old: Label, anchor: Anchor, position: tuple[int, int]
+    ) -> None:
+        dialog, doc, text = self._dialog, anchor.doc or "", anchor.text or ""
+        dialog.introduce(position, [Code(doc), ": the label followed an edit"], query)
+        dialog.show(Paragraph(diff_line(word_diff(anchor.judged or old.followed_from or "", text))))
+        answer = dialog.choose({"y": "the new text still answers it", "d": "delete"})
+        if answer == "d":
+            dialog.save([LabelEdit(query, old, None)], rewrite=True)
+        elif answer == "y":
+            start = anchor.spans[0][0] if anchor.spans else 0
+            self._replace(query, old, self._reworded(old, doc, text, start))
+
     def _reworded(self, old: Label, doc: str, text: str, start: int) -> Label:
         new = replace(
             old,
@@ -78,6 +93,7 @@ class DecayedLabels:
             chunk_id=old.doc if old.kind == "document" else old.chunk_id,
             text_hash=old.text_hash and text_hash(text),
             merged_into=None,
+            followed_from=None,
         )
         return repaired(new, self._anchors.of(new), self._anchors)
 

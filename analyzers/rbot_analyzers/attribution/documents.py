@@ -36,8 +36,8 @@ def with_documents(section: AttributionSection, comparison: Comparison) -> Attri
 
     queries = tuple(map(named, section.queries))
     blamed = [document for cause in queries for document in cause.documents]
-    # A removed answer lowers no metric, so it is named only where nothing else is to blame.
-    blamed = blamed or [
+    # A removed answer lowers no metric, but a revert has to bring it back.
+    blamed += [
         BlamedDocument(
             doc=each.doc, role="lost_answer", location=Location.of(base.anchors.place(each), "base")
         )

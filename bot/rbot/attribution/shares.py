@@ -104,7 +104,10 @@ class _Game:
             return np.array([each.text_kept - 1 for each in comparison.movements.values()])
         if (paired := comparison.paired(self.metric)) is None:
             raise BrokenMixError(f"Its hits lack what {self.metric} needs.")
-        return paired.deltas
+        # A mix may score a query whose answer the change removes, which is no part of its effect.
+        own = dict(zip(paired.ids, paired.deltas.tolist(), strict=True))
+        real = self.review.comparison.paired(self.metric) or paired
+        return np.array([own.get(query, 0.0) for query in real.ids])
 
     def replay(self, mix: Mix) -> Values:
         undone = frozenset(self.change.axes) - mix

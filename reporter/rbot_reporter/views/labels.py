@@ -160,7 +160,8 @@ def what_happened(label: LabelFinding) -> Line:
     if label.suggestion is None:
         return state(label)
     alters = " and ".join(f"a {kind}" for kind in label.suggestion.alters)
-    return ["the text was edited", *([", and ", Strong(f"{alters} changed")] if alters else [])]
+    warning: Line = [", and ", Strong(f"{alters} changed")] if alters else ""
+    return ["the text was edited", warning]
 
 
 def _answer(label: LabelFinding, locate: Locate) -> Item:
@@ -184,7 +185,7 @@ def state(label: LabelFinding) -> Line:
     if label.status == "split":
         return f"split over {count(len(label.chunks), 'chunk')}"
     if label.status == "followed":
-        return ["edited", *([", in ", Code(label.moved_to)] if label.moved_to else [])]
+        return ["edited, in ", Code(label.moved_to)] if label.moved_to else "edited"
     if label.moved_to is not None:
         return ["in " if label.certain else "probably in ", Code(label.moved_to)]
     if label.status == "merged":

@@ -110,7 +110,8 @@ def test_distractors_are_named_by_document_and_a_revert_restores_a_deleted_answe
     revert = report["attribution"]["revert"]
     assert revert["documents"] == ["page01.md", "spam-a.md", "spam-b.md", "spam-c.md"]
     assert revert["check_passes"]
-    assert "spam-a.md" in cause_of(report)
+    [corpus] = report["attribution"]["axes"]
+    assert {each["doc"]: each["role"] for each in corpus["documents"]}["page01.md"] == "lost_answer"
 
 
 def test_a_revert_that_leaves_another_gate_failing_does_not_promise_a_pass(shop):

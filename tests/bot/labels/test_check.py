@@ -199,7 +199,7 @@ def test_hidden_text_stays_out_of_labels_check(tmp_path):
     repository.replace("docs/billing.md", "30", "14")
     for form in ("term", "md", "json"):
         done = repository.rbot("labels", "check", "--format", form)
-        assert (done.code, "edited" in done.out, "refundable" in done.out) == (0, True, False)
+        assert (done.code, "followed" in done.out, "refundable" in done.out) == (0, True, False)
 
 
 @pytest.mark.parametrize(("quote", "passes"), [("a", False), ("Annual plans are refundable", True)])

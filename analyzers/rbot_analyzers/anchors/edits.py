@@ -9,6 +9,8 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import Indel
 
 from rbot_analyzers.report.labels import Alteration, WordChange
+from rbot_retrieval.text.forms import PLAIN
+from rbot_retrieval.text.markup import PAD, without_markup
 from rbot_retrieval.text.quotes import normalize
 
 WORD = re.compile(r"[\u2e80-\u9fff]|[^\s\u2e80-\u9fff]+")
@@ -63,8 +65,8 @@ def word_diff(old: str, new: str) -> tuple[WordChange, ...]:
 
 
 def terms(text: str) -> list[str]:
-    """A text's words and figures in lower case, without punctuation."""
-    return _TERM.findall(normalize(text).lower().replace("’", "'"))
+    """A text's words and figures in lower case, without markup or punctuation."""
+    return _TERM.findall(normalize(without_markup(text).replace(PAD, "")).translate(PLAIN).lower())
 
 
 def remaining(old: str, new: str) -> float:

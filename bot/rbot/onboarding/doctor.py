@@ -21,7 +21,9 @@ from rbot.onboarding.findings import (
 )
 from rbot.onboarding.missing import (
     file_findings,
+    lfs_findings,
     missing_files,
+    secret_findings,
     variable_findings,
     workflow_variables,
 )
@@ -129,7 +131,9 @@ def _run(project: Project) -> Iterator[DoctorFinding]:
     lacking = [path for path in absent if path not in scripts]
     yield from here if absent and not lacking else findings
     yield from file_findings(project, lacking, "warning" if passes else "problem")
+    yield from lfs_findings(project, reads, reviews)
     yield from variable_findings(project, reads, reviews)
+    yield from secret_findings(project, reviews)
 
 
 def _reviews(project: Project) -> list[Use]:

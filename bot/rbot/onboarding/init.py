@@ -23,6 +23,7 @@ from rbot.project.versions import open_project
 from rbot.vcs.git import Git
 from rbot_analyzers.wording import code
 from rbot_reporter.render.blocks import Block, Bullets, Code, Heading, Line, Paragraph, prose
+from rbot_retrieval.system import globs
 from rbot_retrieval.system.atomic import write_atomically
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.workspace import Progress, no_progress
@@ -157,6 +158,11 @@ def _plan_workflows(
         extras=tuple(sorted({e for config in configs.values() for e in needs.extras_of(config)})),
         steps=install_steps(top, commands),
         secrets=tuple(sorted(secrets)),
+        lfs=any(
+            globs.matches(name, config.corpus)
+            for path, config in configs.items()
+            for name in (Git(path.parent).lfs_files() if git else ())
+        ),
         present=tuple(uses),
         one_job=_chosen(wishes.one_job, "all" in modes),
         site=_chosen(wishes.site, not review or "site" in modes),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +15,9 @@ from rbot.onboarding.survey import project_files
 from rbot.onboarding.uses import Use
 from rbot.project.versions import Project
 from rbot.vcs.copies import is_env_file
-from rbot_analyzers.wording import code
+from rbot.vcs.trees import from_folder
+from rbot_analyzers.wording import code, some
+from rbot_retrieval.system import globs
 from rbot_retrieval.system.reads import Reads
 
 
@@ -73,6 +76,30 @@ def variable_findings(
             "problem" if visible.get(name) and reviews else "warning",
             f"The pipeline reads the variable {code(name)}, and no workflow passes it.",
             f"Add `{name}: ${{{{ secrets.{name} }}}}`, or its value, to `env:` on rbot's step.",
+        )
+
+
+def lfs_findings(project: Project, reads: Reads, reviews: Sequence[Use]) -> Iterator[DoctorFinding]:
+    """A checkout holds only a pointer for each file in Git LFS, unless it is told otherwise."""
+    kept = from_folder(project.git.lfs_files() if project.git else (), project.tree.folder)
+    used = sorted(p for p in kept if p in reads.files or globs.matches(p, project.file.inputs))
+    for use in reviews if used else ():
+        if not any(s.inputs.get("lfs") == "true" or "lfs pull" in s.text for s in use.earlier):
+            message = f"Git LFS keeps {some(used)}, which {code(use.path)} does not fetch."
+            yield finding("workflows", "problem", message, "Give actions/checkout `lfs: true`.")
+
+
+def secret_findings(project: Project, reviews: Sequence[Use]) -> Iterator[DoctorFinding]:
+    """No file shows which secrets Dependabot has. It is a warning where Dependabot is set up."""
+    given = " ".join(str(value) for use in reviews for value in use.env.values())
+    names = sorted(set(re.findall(r"\bsecrets\.(\w+)", given)) - {"GITHUB_TOKEN"})
+    if names and project.git:
+        is_set_up = any(project.git.root.glob(".github/dependabot.y*ml"))
+        yield finding(
+            "workflows",
+            "warning" if is_set_up else "ok",
+            f"The pipeline is given {some(names)}. Dependabot's runs get only its own secrets.",
+            "If you have not, add each in Settings → Secrets and variables → Dependabot too.",
         )
 
 

@@ -29,6 +29,8 @@ class WorkflowSetup:
     steps: tuple[Step, ...] = ()
     """What installs the languages and packages of the user's code."""
     secrets: tuple[str, ...] = ()
+    lfs: bool = False
+    """Whether Git LFS keeps some of the documents."""
     present: tuple[Use, ...] = ()
     """The workflows as they are, whose variables and set-up steps are kept."""
     one_job: bool = False
@@ -57,7 +59,8 @@ def _rendered(name: str, setup: WorkflowSetup) -> str:
     # A workflow that is new needs the set-up of one that works.
     own = next((use for use in runs if use.path == f"{FOLDER}/{name}"), next(iter(runs), None))
     secrets = (each for each in setup.secrets if not own or each not in own.env)
-    steps = _steps(setup.steps, own.earlier if own else ())
+    checkout = Step.of(f"{_CHECKOUT.text}\n    lfs: true") if setup.lfs else _CHECKOUT
+    steps = _steps(checkout, setup.steps, own.earlier if own else ())
     text = render(
         name,
         setup=setup,
@@ -73,12 +76,12 @@ def _rendered(name: str, setup: WorkflowSetup) -> str:
     return text.replace("      - STEPS\n", "".join(indent(f"{s.text}\n", " " * 6) for s in steps))
 
 
-def _steps(wanted: Sequence[Step], present: Sequence[Step]) -> list[Step]:
+def _steps(checkout: Step, wanted: Sequence[Step], present: Sequence[Step]) -> list[Step]:
     """The present steps, with those that install packages renewed unless the user edited them."""
     renewed = [bool(wanted) and is_written_install(step) for step in present]
     place = renewed.index(True) if any(renewed) else len(present)
     kept = [step for step, goes in zip(present, renewed, strict=True) if not goes]
     done = set(map(purpose, kept))
-    checkout = [] if purpose(_CHECKOUT) in done else [_CHECKOUT]
+    first = [] if purpose(checkout) in done else [checkout]
     added = [step for step in wanted if purpose(step) not in done]
-    return [*checkout, *kept[:place], *added, *kept[place:]]
+    return [*first, *kept[:place], *added, *kept[place:]]

@@ -194,7 +194,9 @@ def _attributes(written: Any) -> Record:
 
 def _value(wrapped: Record | None) -> Any:
     """OTLP wraps each value in an object whose one key names its type."""
-    kind, value = next(iter((wrapped or {}).items()), ("", None))
+    if not wrapped:
+        return None
+    kind, value = next(iter(wrapped.items()))
     if kind.startswith("array"):
         return [_value(item) for item in value.get("values", ())]
     return _attributes(value.get("values")) if kind.startswith("kvlist") else value

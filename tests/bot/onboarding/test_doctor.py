@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 
 import pytest
 
@@ -8,6 +9,7 @@ from rbot.onboarding.source import UNNAMED
 from rbot.onboarding.uses import find_uses
 from rbot.onboarding.workflows import WorkflowSetup, render_workflows
 from support import help_desk
+from support.github_server import git
 
 PINNED = f"acme/rbot/action@{'1' * 40}"
 STAGE = '[stages.app]\ntype = "python"\ntarget = "app.py:search"\n'
@@ -33,6 +35,36 @@ def test_a_sound_set_up_is_shown_to_stop_broken_results(project):
     assert "The set-up works " in told and "recall@1 1.000" in told and "is current" in told
     assert "Empty results fail" in told and "shuffled between queries fail" in told
     assert project.contents() == before
+
+
+def test_documents_in_lfs_need_a_checkout_that_fetches_them(project):
+    project.write({".gitattributes": "*.png filter=lfs\n", "logo.png": ""})
+    git(project.root, "add", "--all")
+    assert complaints(project, 0) == []
+    project.write({".gitattributes": "docs/travel.md filter=lfs\n"})
+    (problem,) = complaints(project, 1)
+    assert "Git LFS keeps `docs/travel.md`" in problem
+    shutil.rmtree(project.root / ".github")
+    project.rbot("init", "--action", PINNED)
+    assert "lfs: true" in project.read(".github/workflows/rbot.yml")
+    assert complaints(project, 0) == []
+
+
+def test_dependabot_is_said_to_need_secrets_of_its_own(project):
+    project.write(render_workflows(WorkflowSetup(PINNED, secrets=("DESK_KEY",))))
+    told = project.rbot("doctor")
+    assert "Secrets and variables → Dependabot" in told and "warning" not in told
+    project.write({".github/dependabot.yml": "version: 2\n"})
+    (warning,) = complaints(project, 0)
+    assert "`DESK_KEY`" in warning and "Dependabot" in warning
+
+
+def test_a_site_that_only_deploy_pages_deploys_is_said_to_lag(project):
+    path = ".github/workflows/rbot-site.yml"
+    start = project.read(path).partition("      - id: pages")[0]
+    project.write({path: f"{start}      - uses: actions/deploy-pages@v5\n"})
+    (warning,) = complaints(project, 0)
+    assert "until the default branch moves" in warning
 
 
 def test_gates_that_would_pass_shuffled_results_are_a_problem(project):

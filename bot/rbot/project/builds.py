@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
@@ -23,7 +23,7 @@ from rbot_retrieval.system.digests import digest_of, file_digest
 from rbot_retrieval.system.reads import ReadLog, Reads
 from rbot_retrieval.system.workspace import Workspace
 from rbot_retrieval.worker.builds import run_build
-from rbot_retrieval.worker.programs import interpreter
+from rbot_retrieval.worker.programs import interpreter, shared_variables
 
 MAX_KEPT, MAX_BYTES = 16, 4 << 30
 _RECORD, _FILES = "build-1.json", "files"
@@ -122,10 +122,8 @@ class Builder:
         """A hash of what a build depends on apart from files, such as the installed packages."""
         stages = self.stages.values()
         pythons = sorted({interpreter(stage.python, self.workspace) for stage in stages})
-        packages = [
-            subprocess.run([python, "-c", _LIST_PACKAGES], capture_output=True, check=False).stdout
-            for python in pythons
-        ]
+        run = partial(subprocess.run, env=shared_variables(), capture_output=True, check=False)
+        packages = [run([python, "-c", _LIST_PACKAGES]).stdout for python in pythons]
         # A stand-in may differ only in the packages that it hides.
         stand_ins = dict(self.workspace.interpreters)
         settings = [(stage.build, stage.revision, stage.watch) for stage in stages]

@@ -23,9 +23,16 @@ from rbot.cli import cli
 from rbot_analyzers.forge.sets import starter_queries
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.records import write_queries
+from rbot_retrieval.formats.suite import read_queries
 from rbot_retrieval.system.workspace import Workspace
+from rbot_retrieval.text.quotes import squeeze
 
-CONFIG = 'corpus = "docs"\nqueries = "queries.jsonl"\n[chunker]\ntype = "recursive"\nsize = 800\n'
+CONFIG = """\
+corpus = "docs"
+queries = "queries.jsonl"
+chunker = { type = "recursive", size = 800 }
+attribution = { budget = 0 }  # the search for a cause never changes a verdict
+"""
 Report = dict[str, Any]
 
 
@@ -82,6 +89,9 @@ class Replay:
     def check(self) -> Report:
         return dict(json.loads(self.rbot("check", "--format", "json")))
 
+    def texts(self) -> str:
+        return "".join(squeeze(each.text) for each in read_corpus(["docs"], Workspace(self.root)))
+
     def fails_after(self, harm: Callable[[Path], object]) -> bool:
         harm(self.root / "docs")
         verdict = self.check()["verdict"]
@@ -111,7 +121,7 @@ def point_elsewhere(docs: Path) -> None:
 
 def with_own_questions(replay: Replay, queries: str) -> None:
     replay.start(queries)
-    blocked, cleared, followed, found = {}, 0, 0, {}
+    blocked, cleared, followed = {}, 0, 0
     for commit, found in replay:
         followed += sum(o["new"] and o["status"] == "followed" for o in found["labels"]["findings"])
         if rules := failures(found):
@@ -122,9 +132,12 @@ def with_own_questions(replay: Replay, queries: str) -> None:
     detail = f"{len(blocked)} remove one: {', '.join(blocked)}; {followed} edits were followed"
     report("Commits blocked that remove no answer", len(others), at_most=0, detail=detail)
     report("Blocked commits that one `accept` clears", cleared, at_least=len(blocked))
-    scored = f"{found['suite']['compared']} of {found['suite']['queries']} questions are scored"
+    suite, texts = read_queries(replay.root / "queries.jsonl", "queries.jsonl"), replay.texts()
+    standing = {q.id for q in suite if any(squeeze(o.quote or "") in texts for o in q.labels)}
+    scored = {query["id"] for query in replay.check()["queries"] if query["base"]}
+    detail = f"{len(scored)} of {len(suite)} are scored; {len(standing)} have a quote unedited"
     report(
-        "Orphans left at the end", found["labels"]["counts"]["orphaned"], at_most=0, detail=scored
+        "Questions unscored whose quote stands", len(standing - scored), at_most=0, detail=detail
     )
     planted = (
         lambda docs: shutil.rmtree(docs / "advanced"),

@@ -30,7 +30,7 @@ _POINTER = re.compile(
     r"see|refer|consult|visit|contact|ask|moved|described|documented|explained|covered|listed"
     r"|page|section|article|guide|chapter|siehe|voir|consultez|véase|consulte|见"
 )
-_LINK = re.compile(r"\]\(|\]\[|https?://|:(?:ref|doc):`")
+_LINK = re.compile(r"\]\((?!https?://)|\]\[|https?://|:(?:ref|doc):`")
 _SENTENCE = re.compile(
     r"\S.*?(?:[.!?]+[\"'”’)\]*_]*(?=\s+[^\sa-z]|\s*\Z)|[。！？]"
     r"|(?=\s*\n\s*(?:\n|[-*+|#] |\d+\. )|\s*\Z))",

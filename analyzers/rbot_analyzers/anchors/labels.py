@@ -137,6 +137,10 @@ class Anchors:
         recorded = self.recorded
         return bool(self.before(label) or (recorded and recorded.was_anchored(query, label)))
 
+    def is_retired(self, label: Label) -> bool:
+        """Whether the loss of the label's text was accepted, and that text is still gone."""
+        return label.retired_because is not None and self.of(label).status == "orphaned"
+
     def is_edited(self, label: Label) -> bool:
         """Whether the label follows an edit that the base did not have."""
         anchor, before = self.of(label), self.before(label)
@@ -276,7 +280,7 @@ class Anchors:
         # A synthetic label stays in the suite when its answer goes, and may well have a twin.
         guesses = self.history is not None and self.history.is_cut
         guesses = guesses and not (label.labeled_by or "").startswith("synthetic")
-        if orphan.doc is None or not (guesses or recorded):
+        if orphan.doc is None or label.retired_because or not (guesses or recorded):
             return orphan
         doc = self._home(orphan.doc)
         doc = doc if doc in corpus or not guesses else namesake(orphan.doc, corpus)

@@ -65,7 +65,10 @@ def _of_query(query: Query, anchors: Anchors) -> Iterator[LabelEdit]:
 
 def repaired(label: Label, anchor: Anchor, anchors: Anchors) -> Label:
     """The label as it is written for where its anchor stands, with its text."""
-    if anchor.status in (None, "orphaned") or (anchor.status == "valid" and label.quote):
+    if anchor.status in (None, "orphaned"):
+        return label
+    label = replace(label, retired_because=None) if label.retired_because else label
+    if anchor.status == "valid" and label.quote:
         return label
     new = anchors.label_at(label, anchor)
     repeated = len(anchor.spans) > 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.labels.repairs import LabelEdit, anchors_for
@@ -40,9 +41,13 @@ def unanswered(suite: Suite, anchors: Anchors, min_grade: float) -> list[Query]:
     return [query for query in suite if query.id not in replaced and is_unanswered(query)]
 
 
-def retirements(suite: Suite, anchors: Anchors) -> Iterator[LabelEdit]:
-    """The deletion of each of the team's own labels whose text the change removed."""
+def retirements(suite: Suite, anchors: Anchors, reason: str) -> Iterator[LabelEdit]:
+    """The retirement of each label whose text the change removed.
+
+    One with a quote is marked, so that it counts again if the text comes back. Others are deleted.
+    """
     for query in suite:
         for label in query.labels:
             if anchors.is_removed(query, label) and not is_synthetic(query, label):
-                yield LabelEdit(query, label, None)
+                marked = None if label.quote is None else replace(label, retired_because=reason)
+                yield LabelEdit(query, label, marked)

@@ -95,8 +95,9 @@ def survey_labels(
     for query in suite:
         for label in query.labels:
             own = anchors_for(query, label, anchors)
-            statuses[status := own.of(label).status or "valid"] += 1
-            if status != "valid":
+            status, is_retired = own.of(label).status or "valid", own.is_retired(label)
+            statuses[status] += not is_retired
+            if status != "valid" and (not is_retired or own.is_removed(query, label)):
                 noted.append(_Noted(query, label, own, label))
     if base is not None:
         noted = _on_the_bases_terms(
@@ -113,7 +114,7 @@ def survey_labels(
         counts=LabelCounts(**statuses),
         base_counts=_counts(base, earlier) if comparable and base and earlier else None,
         findings=tuple(_finding(each, blocks=id(each) in blocking) for each in listed),
-        unscored=len(unanswered(suite, anchors, min_grade)) if statuses["orphaned"] else 0,
+        unscored=len(unanswered(suite, anchors, min_grade)) if "orphaned" in statuses else 0,
         omitted=len(noted) - len(listed),
     )
 
@@ -152,7 +153,7 @@ def _loses_its_text(noted: _Noted) -> bool:
 
 
 def _counts(suite: Suite, anchors: Anchors) -> LabelCounts:
-    labels = (label for query in suite for label in query.labels)
+    labels = (label for query in suite for label in query.labels if not anchors.is_retired(label))
     return LabelCounts(**Counter[str](anchors.of(label).status or "valid" for label in labels))
 
 

@@ -75,7 +75,7 @@ class Accepted(NamedTuple):
     path: Path | None = None
     """The file that accepts its failures, if it had any that can be accepted."""
     rewritten: tuple[str, ...] = ()
-    """The files that lost the labels of removed answers."""
+    """The files in which the labels of removed answers were retired."""
 
 
 def accept_failures(
@@ -94,7 +94,7 @@ def accept_failures(
         report, lock = build_report(review), project.file.lock_name
         base = base_mark(review.commit, project.git, lock_path(project))
         accepted = _accept(report, project.root, lock, base, reason)
-        rewritten = retire_labels(review) if accepted.path else ()
+        rewritten = retire_labels(review, reason) if accepted.path else ()
     if rewritten and report.lock is not None and report.lock.state == "current":
         # The lock names the labels, and one that was current must stay so.
         with open_project(config, progress=progress) as project:

@@ -95,7 +95,7 @@ def print_report(report: Report, form: str, output: Path | None, *, verbose: boo
 def accept(reason: str, config: Path | None, base: str | None) -> None:
     """Accept the current failures, at their current size, for this one change.
 
-    The labels of answers that the change removes are taken out of the suite.
+    The labels of answers that the change removes are retired.
     """
     with progress_bars() as progress:
         report, path, rewritten = accept_failures(config, base, reason, progress)

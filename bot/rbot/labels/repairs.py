@@ -20,7 +20,8 @@ def fix_labels(project: Project, ref: str | None, *, dry_run: bool = False) -> L
     files = files_of(project)
     with with_base(project, ref) as (anchors, _):
         edits = list(_worth_making(list(repairs(project.suite, anchors)), files, anchors))
-        found = (anchors_for(q, o, anchors).of(o) for q in project.suite for o in q.labels)
+        labels = ((q, o) for q in project.suite for o in q.labels if not anchors.is_retired(o))
+        found = (anchors_for(q, o, anchors).of(o) for q, o in labels)
         left = sum(a.status in ("orphaned", "split") or not a.certain for a in found)
     drafts = files.drafts(edits)
     for draft in drafts:

@@ -211,14 +211,18 @@ def _steps(section: LabelsSection) -> Iterator[str]:
             "Run `rbot labels fix` before this is merged, or that is lost."
         )
     elif any(label.certain for label in live):
-        yield "These are scored where they now stand. `rbot labels fix` writes that into them."
+        yield "Labels are scored where their text now stands. `rbot labels fix` writes that down."
     if section.counts.split:
         yield (
             "Nobody knows which part of a split chunk held the answer, so metrics have bounds. "
             "`rbot labels review` narrows each to its sentence."
         )
-    elif section.counts.orphaned or any(not o.certain or o.suggestion for o in live):
+    elif section.counts.orphaned or any(
+        not label.certain and not label.suggestion for label in live
+    ):
         yield "`rbot labels review` walks through those that need a person."
+    elif any(label.suggestion for label in live):
+        yield "`rbot labels review` can confirm that an edited text still answers."
 
 
 def check_blocks(check: LabelsCheck, most: int | None) -> Iterator[Block]:

@@ -43,6 +43,7 @@ _LABEL_SPELLINGS = {
     "merged_into": "merged_into",
     "labeled_by": "labeled_by labelled_by",
     "followed_from": "followed_from",
+    "retired_because": "retired_because",
 }
 _QUERY_SPELLINGS = {
     "id": "query_id qid question_id id topic_id",
@@ -146,6 +147,7 @@ def _label(value: object, source: Place | None) -> Label:
             "merged_into",
             "labeled_by",
             "followed_from",
+            "retired_because",
         )
         if field in known
     }
@@ -164,6 +166,7 @@ def _label(value: object, source: Place | None) -> Label:
         merged_into=texts.get("merged_into"),
         labeled_by=texts.get("labeled_by"),
         followed_from=texts.get("followed_from"),
+        retired_because=texts.get("retired_because"),
         extra=extra,
         source=source,
     )

@@ -36,6 +36,8 @@ class Label:
     """Who made the label: `human`, `human:NAME`, `model:NAME` or `synthetic:NAME`."""
     followed_from: str | None = None
     """The text that was judged, if `quote` has since followed edits that nobody has confirmed."""
+    retired_because: str | None = None
+    """Why the removal of its text was accepted. The label counts again if the text comes back."""
     extra: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """Fields that rbot does not use, kept for conversions."""
     source: Place | None = field(default=None, compare=False)

@@ -35,8 +35,14 @@ def test_removing_an_answer_fails_and_names_the_line_until_it_is_accepted(tmp_pa
     assert repository.rbot("labels", "check").code == 1
     repository.rbot("snapshot")
     assert repository.rbot("accept", "--reason", "No more refunds").code == 0
-    assert repository.records("queries.jsonl")[0]["labels"] == []
+    [label] = repository.records("queries.jsonl")[0]["labels"]
+    assert label["retired_because"] == "No more refunds"
     assert repository.check("--locked")["verdict"] == "pass"
+    repository.commit()
+    assert repository.check()["labels"]["counts"]["orphaned"] == 0
+    repository.write("docs/billing.md", BILLING)
+    repository.commit()
+    assert repository.check()["suite"]["compared"] == 2
 
 
 def test_a_label_that_the_base_had_lost_is_listed_and_does_not_block(tmp_path):

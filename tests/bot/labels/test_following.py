@@ -105,6 +105,15 @@ def test_deleting_the_question_with_its_answer_is_one_failure(tmp_path):
     assert failed(repository.check()) == {"labels"}
 
 
+def test_accept_deletes_the_label_of_a_removed_page_and_keeps_the_lock_current(tmp_path):
+    repository = project(tmp_path)
+    (tmp_path / "docs/account.md").unlink()
+    repository.rbot("snapshot")
+    assert repository.rbot("accept", "--reason", "No accounts").code == 0
+    assert repository.records("q.jsonl")[2]["labels"] == []
+    assert failed(repository.check("--locked")) == set()
+
+
 def test_the_scheduled_job_offers_a_replacement_for_a_retired_synthetic_query(tmp_path):
     def offer():
         with open_project(repository.root / "rbot.toml") as opened:

@@ -34,6 +34,8 @@ class DecayedLabels:
         for query in suite:
             for label in query.labels:
                 anchor = anchors_for(query, label, self._anchors).of(label)
+                if self._anchors.is_retired(label):
+                    continue
                 if anchor.status == "orphaned":
                     orphans.append(partial(self._orphan, query, label, anchor))
                 elif anchor.status != "split" and (anchor.judged or label.followed_from):

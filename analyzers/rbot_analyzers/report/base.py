@@ -65,13 +65,15 @@ class Location(Model):
     line: int | None = None
     side: Literal["base", "head"] = "head"
     """The version of the file that the line is counted in."""
+    page: int | None = None
+    """The page or slide, in a file that has no lines."""
 
     @classmethod
     def of(cls, place: Place | None, side: Literal["base", "head"] = "head") -> Self | None:
-        return None if place is None else cls(path=place.path, line=place.line, side=side)
+        return None if place is None else cls(**place._asdict(), side=side)
 
     def __str__(self) -> str:
-        return str(Place(self.path, self.line))
+        return str(Place(self.path, self.line, self.page))
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from rbot_analyzers.wording import count, some
 from rbot_retrieval.formats.corpus import parse_document, read_corpus
+from rbot_retrieval.formats.public_sets import read_public_set
 from rbot_retrieval.formats.records import parse_row
 from rbot_retrieval.formats.suite import build_suite, read_suite
 from rbot_retrieval.model.documents import Corpus, Document
@@ -27,15 +28,21 @@ class Dataset:
     """Queries with their labels and, if it is at hand, the corpus.
 
     Records have the fields of rbot's JSONL files. `labels` maps a query's id to its documents'
-    grades, or to a list of ids or label records.
+    grades, or to a list of ids or label records. A string alone is an ir_datasets id, such as
+    `beir/scifact`, and gives that set's judged queries and its documents.
     """
 
     def __init__(
         self,
-        queries: Records,
+        queries: Records | str,
         labels: Mapping[Any, Mapping[Any, float] | Iterable[Any]] | None = None,
         corpus: Records | None = None,
     ) -> None:
+        self._corpus: Corpus | None
+        is_id = isinstance(queries, str) and not Path(queries).suffix[1:].isalpha()
+        if is_id and labels is None and corpus is None:
+            self._suite, self._corpus = read_public_set(str(queries))
+            return
         rows = [parse_row(record) for record in _records(queries, "queries")]
         self._suite = build_suite([*rows, *_label_rows(labels or {}, rows)])
         self._corpus = None if corpus is None else _corpus(corpus)

@@ -74,8 +74,9 @@ def evaluate(
     chunker: Mapping[str, Any] | None = None,
     min_grade: float = 1,
     max_error_rate: float = 0,
+    drop_self_hits: bool = False,
 ) -> Evaluation:
-    """Run `retriever(query, k)` on a dataset or a BEIR folder.
+    """Run `retriever(query, k)` on a dataset, a BEIR folder or an ir_datasets id.
 
     A list is a retriever and then its rerankers, each `reranker(query, hits)`. Any of them may be
     a framework's object, or a built-in stage's table such as `{"type": "bm25"}`. Queries that
@@ -88,6 +89,7 @@ def evaluate(
         "queries": "data",
         "k": k,
         "min_grade": min_grade,
+        "drop_self_hits": drop_self_hits,
         "stages": tables or DEFAULT_STAGES,
     }
     values["gates"] = {"max_error_rate": max_error_rate, "rules": [], "exposure": False}
@@ -119,7 +121,8 @@ def _from_folder(data: object) -> Dataset:
     if not isinstance(data, str | PathLike):
         problem = f"`data` should be a `Dataset` or a folder, and is a `{type(data).__name__}`."
         raise RbotError(problem, fix="Write `rbot.Dataset(queries, labels, corpus)`.")
-    return Dataset.from_beir(data)
+    is_id = isinstance(data, str) and "/" in data and not Path(data).parent.exists()
+    return Dataset(str(data)) if is_id else Dataset.from_beir(data)
 
 
 def _named(retriever: object) -> dict[str, object]:

@@ -14,7 +14,7 @@ from rbot_retrieval.system.errors import RbotError
 
 Group = tuple[Key, ...]
 
-CORPUS_KEYS: Group = (("corpus",), ("exclude",), ("encoding",))
+CORPUS_KEYS: Group = (("corpus",), ("exclude",), ("documents",), ("encoding",))
 TIMEOUTS = ("timeout", "startup_timeout")
 _MAX_EXHAUSTIVE = 7
 

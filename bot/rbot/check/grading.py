@@ -37,7 +37,7 @@ def lock_finding(review: Review) -> Finding[LockInfo]:
     if state == "current":
         return Finding(info, (Gate(rule="lock", verdict="pass", reason="The lock is current."),))
     if lock is not None and _only_predates(lock, review):
-        reason = "The lock is from an earlier rbot, and this change moves no result."
+        reason = "The lock is from another version of rbot or its readers, and no result moved."
         return Finding(info, (Gate(rule="lock", verdict="pass", reason=reason),))
     words = _WORDS[state]
     return Finding(info, (_failure(head, f"{code(name)} {words}.", f"The lock {words}"),))
@@ -67,7 +67,13 @@ def lock_state(project: Project, side: Side) -> tuple[Lock | None, LockState]:
 def _only_predates(lock: Lock, review: Review) -> bool:
     """Whether the lock is stale only because an earlier release read the same text otherwise."""
     head, old, new = review.head, review.comparison.base, review.comparison.head
-    if lock.edition >= EDITION or lock.inputs != head.fingerprints or not (review.base and old):
+    extractors = () if head.corpus is None else head.corpus.extractors
+    upgraded = bool(lock.extractors and extractors) and lock.extractors != extractors
+    if not (upgraded or lock.edition < EDITION) or not (review.base and old):
+        return False
+    # Another version of a reader may give the same files another text.
+    same_files = upgraded and review.base.project.fingerprints == head.fingerprints
+    if set(lock.inputs.differences(head.fingerprints)) - ({"corpus"} if same_files else set()):
         return False
     if not review.base.changed.isdisjoint((head.file.lock_name, *head.file.suite_files)):
         return False

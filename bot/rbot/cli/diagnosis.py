@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +15,12 @@ from rbot.cli.options import (
     history_option,
     shared_options,
 )
-from rbot.cli.output import say, untrusted_output, write
+from rbot.cli.output import say, untrusted_output, warn, write
 from rbot.diagnosis.ablation import run_ablation
 from rbot.diagnosis.bench import bench_project
 from rbot.diagnosis.explanation import explain_query, find_query
+from rbot.diagnosis.public_sets import has_config, on_other_data, without_config
+from rbot.project.versions import Project
 from rbot.review.privacy import shown_only, text_policy
 from rbot_analyzers.wording import count
 from rbot_reporter.views.bench import bench_view
@@ -43,16 +47,26 @@ def ablate(shared: SharedOptions, metric: str | None) -> None:
 @click.option("--seed", type=int, help="Decides which queries are sampled.")
 @click.option("--metric", help="What to compare by. By default ndcg at the config's k.")
 @click.option("--model", help="The embedding model of the built-in dense and hybrid pipelines.")
+@click.option("--dataset", metavar="ID", help="Run on a public set, such as beir/scifact.")
+@click.option(
+    "--drop-self-hits", is_flag=True, help="Drop a hit that has its query's id, as BEIR does."
+)
 @click.option("--misses", type=OUTPUT, help="Write each missed label to this file, as JSON lines.")
 @shared_options(cache=True)
-def bench(shared: SharedOptions, misses: Path | None, **overrides: Any) -> None:
+def bench(
+    shared: SharedOptions,
+    misses: Path | None,
+    dataset: str | None,
+    drop_self_hits: bool,
+    **overrides: Any,
+) -> None:
     """Run your pipeline beside built-in ones and those of [bench], and name its bottleneck.
 
     It judges nothing, and exits 0.
     """
     given = {name: value for name, value in overrides.items() if value is not None}
     with untrusted_output():
-        with shared.project() as project:
+        with _benched(shared, dataset, drop_self_hits=drop_self_hits) as project:
             report, records = bench_project(project, project.config.bench.model_copy(update=given))
             report = shown_only(report, text_policy(project, published=shared.published))
             in_files = text_policy(project)
@@ -60,6 +74,21 @@ def bench(shared: SharedOptions, misses: Path | None, **overrides: Any) -> None:
     if misses is not None:
         write("".join(f"{shown_only(r, in_files).model_dump_json()}\n" for r in records), misses)
         say(f"Wrote {count(len(records), 'miss', 'misses')} to {misses}.")
+
+
+@contextmanager
+def _benched(
+    shared: SharedOptions, dataset: str | None, *, drop_self_hits: bool
+) -> Iterator[Project]:
+    """The project, perhaps on a public set. Such a set needs no config, and then has BM25."""
+    alone = dataset and shared.config is None and not has_config()
+    with without_config() if alone else shared.project() as project:
+        if not (dataset or drop_self_hits):
+            yield project
+            return
+        with on_other_data(project, dataset, drop_self_hits=drop_self_hits) as other:
+            yield other
+        warn(*other.warnings)
 
 
 @click.command()

@@ -81,6 +81,9 @@ def _own_lock(config: Path | None) -> Path:
     "--metric", "-m", "metrics", multiple=True, metavar="NAME", help="Such as ndcg@10. Repeatable."
 )
 @click.option("--min-grade", type=float, help="The lowest positive grade. By default 1.")
+@click.option(
+    "--drop-self-hits", is_flag=True, help="Drop a hit that has its query's id, as BEIR does."
+)
 @click.option("--per-query", is_flag=True, help="List each query's values, as JSON always does.")
 @config_option
 @format_option()

@@ -50,6 +50,8 @@ class Config(Settings):
     """Folders, globs or JSONL files. Leave it out if the documents live only in a store."""
     exclude: Paths = ()
     """Globs of files to leave out of the corpus."""
+    documents: bool = False
+    """Whether folders and globs also give PDF, Word and PowerPoint files, notebooks and tables."""
     queries: Path
     """The queries: JSONL, CSV, TSV or one a line."""
     labels: Paths = ()
@@ -60,6 +62,8 @@ class Config(Settings):
     """More queries for the exposure audit: a query log, a queries file or a folder of traces."""
     k: int = Field(default=10, ge=1, le=MAX_K, strict=True)
     """How many hits the pipeline returns."""
+    drop_self_hits: bool = False
+    """BEIR's rule for queries that are documents too: a hit with its query's id is dropped."""
     metrics: tuple[MetricName, ...] | None = None
     """By default `recall@K`, `ndcg@K` and `mrr@K`, and with a chunker also `recall@4000c`."""
     min_grade: float = Field(default=1, gt=0)

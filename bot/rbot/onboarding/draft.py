@@ -5,13 +5,21 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 from rbot.onboarding.app import App, read_app
 from rbot.onboarding.jinja import render
-from rbot.onboarding.survey import FoundSuite, find_corpora, find_suites, project_files, with_labels
+from rbot.onboarding.survey import (
+    EXTRACTED,
+    FoundSuite,
+    find_corpora,
+    find_suites,
+    project_files,
+    with_labels,
+)
 from rbot_analyzers.forge.sets import starter_queries
 from rbot_analyzers.wording import code, count, some
 from rbot_retrieval.formats.corpus import read_corpus
@@ -47,6 +55,7 @@ class Named:
 @dataclass(frozen=True, slots=True)
 class ConfigDraft:
     corpus: tuple[str, ...]
+    documents: bool
     queries: str
     labels: tuple[str, ...]
     app: App
@@ -96,13 +105,13 @@ def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> 
     sources, *other_corpora = corpora or [()]
     if not sources and not (runs_target and found):
         raise RbotError(
-            "rbot found no documents here: no Markdown, text, HTML or JSONL that git would add.",
+            "rbot found no documents here: no text, PDF, Office or JSONL file that git would add.",
             path=None if folder == Path.cwd() else os.path.relpath(folder),
             fix="Name them with --corpus. If they live in a store, pass --retriever and --queries.",
         )
-    corpus = read_corpus(sources, Workspace(folder)) if sources else None
+    corpus, documents, lacking = _corpus(folder, sources, files)
     suite = found.suite if found else _starter(folder, corpus)
-    remarks = _remarks(suite, corpus)
+    remarks = [*_remarks(suite, corpus), *lacking]
     remarks += _app_remarks(app, named, runs_target=runs_target, runs_build=runs_build)
     if others := [other.queries for other in other_suites if other]:
         remarks.append(
@@ -115,6 +124,7 @@ def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> 
         )
     return ConfigDraft(
         corpus=sources,
+        documents=documents,
         queries=found.queries if found else _STARTER_FILE,
         labels=found.labels if found else (),
         app=app,
@@ -127,6 +137,27 @@ def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> 
         found=(*_found(sources, corpus, found, suite), *_app_found(app, target, build)),
         remarks=tuple(remarks),
     )
+
+
+def _corpus(
+    folder: Path, sources: tuple[str, ...], files: list[str]
+) -> tuple[Corpus | None, bool, list[str]]:
+    """The corpus, whether it needs `documents = true`, and what stands in the way of that."""
+    if not sources:
+        return None, False, []
+    workspace = Workspace(folder)
+    if not any(name.lower().endswith(EXTRACTED) and globs.matches(name, sources) for name in files):
+        return read_corpus(sources, workspace), False, []
+    try:
+        return read_corpus(sources, workspace, opted_in=True), True, []
+    except RbotError as error:
+        # One PDF among many pages is no reason to write nothing.
+        with suppress(RbotError):
+            remark = (
+                f"{error} Then set `documents = true` in {CONFIG}, and run `rbot init --force`."
+            )
+            return read_corpus(sources, workspace), False, [" ".join(remark.split())]
+        raise
 
 
 def _suites(folder: Path, files: list[str], named: Named) -> list[FoundSuite | None]:

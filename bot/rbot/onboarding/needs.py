@@ -16,8 +16,10 @@ from rbot.onboarding.modules import Modules, bindings, calls
 from rbot.onboarding.survey import project_files
 from rbot.project.inputs import is_runner_variable
 from rbot.vcs.git import Git
+from rbot_retrieval.formats.corpus import NEEDS_EXTRA
 from rbot_retrieval.stages.dense.embedder import HASHING
 from rbot_retrieval.stages.dense.models import ModelSpec
+from rbot_retrieval.system import globs
 from rbot_retrieval.system.web import VARIABLE
 
 _ORDINARY = re.compile(
@@ -104,11 +106,14 @@ def _read(module: ast.Module) -> Iterator[tuple[str, bool]]:
 
 
 def extras_of(config: Config) -> list[str]:
-    """rbot's extras that the stages need."""
+    """rbot's extras that the corpus and the stages need."""
     return sorted(set(_extras(config)))
 
 
 def _extras(config: Config) -> Iterator[str]:
+    alone = (source for source in config.corpus if globs.fixed_prefix(source) == source)
+    if config.documents or any(n.lower().endswith(NEEDS_EXTRA) and n[0] != "!" for n in alone):
+        yield "documents"
     for stage in config.stages.values():
         if stage.traits.extra:
             yield stage.traits.extra

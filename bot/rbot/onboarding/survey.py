@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rbot.vcs.git import Git
-from rbot_retrieval.formats.corpus import DOCUMENT_READERS, parse_document
+from rbot_retrieval.formats.corpus import DOCUMENT_READERS, parse_document, read_corpus
 from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES, read_json
 from rbot_retrieval.formats.suite import read_suite
 from rbot_retrieval.formats.text import suffix_of
@@ -21,6 +21,9 @@ from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.workspace import Workspace
 
 _TABLES = JSON_SUFFIXES | {".csv", ".tsv"}
+_ROWS = JSON_SUFFIXES | {".csv", ".tsv", ".xlsx", ".parquet"}
+EXTRACTED = (".pdf", ".docx", ".pptx", ".ipynb")
+"""A corpus with one of these gets `documents = true`."""
 _QUERIES = frozenset({"queries", "questions"})
 _PERHAPS_QUERIES = _QUERIES | {
     "query",
@@ -126,7 +129,7 @@ def find_corpora(
     """
     own = {found.queries, *found.labels} if found else set()
     named = {label.doc for q in (found.suite if found else ()) for label in q.labels if label.doc}
-    pages = [name for name in files if suffix_of(name) in DOCUMENT_READERS and name not in own]
+    pages = [name for name in files if name not in own and _is_page(name, named)]
     sizes = Counter(_home(name) for name in pages if _is_content(name))
     matches = Counter(top for name in pages for top, below in _splits(name) if below in named)
     matches.update(map(_home, _quoted(folder, pages, found)))
@@ -188,9 +191,19 @@ def _splits(name: str) -> Iterator[tuple[str, str]]:
         yield "/".join(parts[:depth]) or ".", "/".join(parts[depth:])
 
 
+def _is_page(name: str, named: set[str]) -> bool:
+    """A notebook is more often an experiment than a document, so a label has to name it."""
+    if suffix_of(name) == ".ipynb":
+        return any(below in named for _, below in _splits(name))
+    return suffix_of(name) in DOCUMENT_READERS or suffix_of(name) in EXTRACTED
+
+
 def _document_ids(folder: Path, name: str) -> set[str]:
     with suppress(RbotError, ValueError):
-        return {parse_document(record).id for _, record in read_json(folder / name, name)}
+        if suffix_of(name) in JSON_SUFFIXES:
+            return {parse_document(record).id for _, record in read_json(folder / name, name)}
+        rows = read_corpus([name], Workspace(folder))
+        return {row.id for row in rows if row.source and row.source.line}
     return set()
 
 
@@ -202,7 +215,7 @@ def _is_content(name: str) -> bool:
 def _may_be_documents(name: str) -> bool:
     is_named = _words(name) & (_CORPUS | _PERHAPS_CORPUS)
     others = _words(posixpath.basename(name)) & (_PERHAPS_QUERIES | _LABELS | _OUTPUTS)
-    return suffix_of(name) in JSON_SUFFIXES and bool(is_named) and not others
+    return suffix_of(name) in _ROWS and bool(is_named) and not others
 
 
 def _may_be_queries(name: str) -> bool:

@@ -14,7 +14,7 @@ from rbot.config.file import ConfigFile
 from rbot.vcs.git import Git
 from rbot.vcs.trees import Tree, from_top
 from rbot_analyzers.wording import some
-from rbot_retrieval.formats.corpus import DOCUMENT_READERS
+from rbot_retrieval.formats.corpus import DOCUMENT_READERS, OPT_IN_READERS
 from rbot_retrieval.lock.text import is_lock
 from rbot_retrieval.pipeline.parts import Traits
 from rbot_retrieval.system import globs
@@ -153,7 +153,9 @@ def input_at(path: Path, file: ConfigFile, root: Path) -> str | None:
         return None
     corpus = [*config.corpus, *(f"!{pattern.removeprefix('!')}" for pattern in config.exclude)]
     found = _matching(path, root, corpus)
-    if found and (path.suffix.lower() in DOCUMENT_READERS or _by_type(path, found)):
+    readers = OPT_IN_READERS if config.documents else ()
+    suffix = path.suffix.lower()
+    if found and (suffix in DOCUMENT_READERS or suffix in readers or _by_type(path, found)):
         return "part of the corpus"
     # A wide `watch` also matches the reports of earlier runs, which may be replaced.
     found = _matching(path, root, file.pipeline.traits.reads)

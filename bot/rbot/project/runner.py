@@ -18,6 +18,7 @@ from rbot_retrieval.pipeline import Pipeline, PipelineSpec
 from rbot_retrieval.pipeline.built import BUILD_ID, BuiltStage
 from rbot_retrieval.pipeline.node import StandIn
 from rbot_retrieval.pipeline.parts import Part
+from rbot_retrieval.pipeline.self_hits import self_hit_warnings, without_self_hits
 from rbot_retrieval.system.reads import ReadLog, Reads
 from rbot_retrieval.system.workspace import Replay, Workspace
 
@@ -160,7 +161,12 @@ class Runner:
             problem, output = self._failed_build
             results = dict.fromkeys((query.id for query in queries), Result(error=problem))
             return Run(k or self._version.spec.k, results, failed_build=output)
-        run = self._pipelines[reuse].run(queries, k=k, stand_ins=stand_ins)
+        pipeline, k = self._pipelines[reuse], k or self._version.spec.k
+        if self._version.file.config.drop_self_hits:
+            run = without_self_hits(pipeline.run(queries, k=k + 1, stand_ins=stand_ins), k)
+        else:
+            run = pipeline.run(queries, k=k, stand_ins=stand_ins)
+            run = replace(run, warnings=run.warnings + self_hit_warnings(run, queries))
         builder, self._unconfirmed = self._unconfirmed, None
         if builder is not None and self.build is not None:
             reads = self._workspace.log.reads(self._version.tree.folder)

@@ -22,10 +22,12 @@ from rbot_retrieval.system.errors import RbotError
 _FROM_CONFIG = (
     "corpus",
     "exclude",
+    "documents",
     "encoding",
     "queries",
     "labels",
     "k",
+    "drop_self_hits",
     "metrics",
     "min_grade",
     "chunker",
@@ -41,6 +43,7 @@ class Judgements:
     labels: Path | None = None
     corpus: str | None = None
     min_grade: float | None = None
+    drop_self_hits: bool = False
 
 
 def score_saved_run(
@@ -74,6 +77,7 @@ def _project(run: Path, given: Judgements, metrics: Sequence[str]) -> Project:
     values |= {"labels": spelled(given.labels)} if given.labels else {}
     values |= {"corpus": spelled(given.corpus)} if given.corpus else {}
     values |= {} if given.min_grade is None else {"min_grade": given.min_grade}
+    values |= {"drop_self_hits": True} if given.drop_self_hits else {}
     values |= {"metrics": list(metrics)} if metrics else {}
     cutoffs = [m.cutoff for m in map(parse_metric, metrics) if not m.in_characters]
     values |= {"k": max(cutoffs)} if cutoffs else {}

@@ -65,7 +65,8 @@ def lock_of(project: Project, side: Side, old: Lock | None = None) -> Lock:
         if (kept := settled_to_lock(project, side, old)) is not side:
             entries = kept.locked(scores=scores)
         entries = {q: _scores_kept(entry, old.queries.get(q)) for q, entry in entries.items()}
-    return Lock(project.fingerprints, entries, _reads_to_lock(project))
+    extractors = () if project.corpus is None else project.corpus.extractors
+    return Lock(project.fingerprints, entries, _reads_to_lock(project), extractors=extractors)
 
 
 def _scores_kept(entry: LockedQuery, old: LockedQuery | None) -> LockedQuery:

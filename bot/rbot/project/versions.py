@@ -88,7 +88,10 @@ class Project:
         if self._given.corpus or not self.config.corpus:
             return self._given.corpus() if self._given.corpus else None
         self.tree.provide(self.config.corpus)
-        corpus = read_corpus(self.config.corpus, self.workspace, self.config.exclude)
+        config = self.config
+        corpus = read_corpus(
+            config.corpus, self.workspace, config.exclude, opted_in=config.documents
+        )
         self.warnings.add(*corpus.warnings)
         return corpus
 
@@ -110,9 +113,10 @@ class Project:
 
     @cached_property
     def fingerprints(self) -> Fingerprints:
+        parts = {name: digest_of(part.identity()) for name, part in self.spec.parts.items()}
         return Fingerprints(
             self.config.k,
-            {name: digest_of(part.identity()) for name, part in self.spec.parts.items()},
+            parts | ({"drop_self_hits": digest_of(True)} if self.config.drop_self_hits else {}),
             {name: text_file_digest(self.workspace.path(name)) for name in self.watched.files},
             None if self.corpus is None else CorpusPrint.of(self.corpus),
         )
@@ -148,7 +152,9 @@ class Project:
         old, new, chunker = self.config, file.config, file.pipeline.chunker
         workspace = replace(workspace, encoding=new.encoding)
         same_text = old.encoding == new.encoding
-        same_corpus = same_text and (old.corpus, old.exclude) == (new.corpus, new.exclude)
+        same_corpus = same_text and all(
+            getattr(old, key) == getattr(new, key) for key in ("corpus", "exclude", "documents")
+        )
         if not given.corpus and same_corpus and (tree is self.tree or unchanged(new.corpus)):
             given = replace(given, corpus=lambda: self.corpus)
             if not given.chunks and chunker == old.chunker and cuts_alone(chunker):

@@ -22,7 +22,16 @@ from rbot_retrieval.system.redaction import redact_setting
 
 MAX_LISTED = 200
 _PROSE = re.compile(r"\.(md|rst|png|jpe?g|gif|svg)$|(^|/)(LICEN[SC]E[^/]*|CODEOWNERS|\.gitignore)$")
-_PIPELINE_TABLES = ("k", "corpus", "exclude", "encoding", "chunker", "stages")
+_PIPELINE_TABLES = (
+    "k",
+    "drop_self_hits",
+    "corpus",
+    "exclude",
+    "documents",
+    "encoding",
+    "chunker",
+    "stages",
+)
 
 
 def pipeline_settings(file: ConfigFile) -> dict[Key, Any]:

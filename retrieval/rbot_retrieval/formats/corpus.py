@@ -1,4 +1,4 @@
-"""A corpus from folders, globs, single files and JSONL."""
+"""A corpus from folders, globs, single files, JSONL and tables."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from typing import NamedTuple
 from rbot_retrieval.formats.fields import Fields, as_id, as_mapping, as_text, error_at, listing
 from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES, read_json
 from rbot_retrieval.formats.snapshot import is_snapshot, snapshot_documents
+from rbot_retrieval.formats.tables import find_header
 from rbot_retrieval.formats.text import (
     NotTextError,
     decoding,
@@ -31,7 +32,7 @@ from rbot_retrieval.system.workspace import Workspace
 _MARKDOWN = frozenset({".md", ".markdown", ".mdx"})
 _HTML = frozenset({".html", ".htm", ".xhtml"})
 
-_RECORD = Fields(
+RECORD = Fields(
     id="id doc_id document_id doc_uri docno doc pid",
     text="text content contents page_content body passage",
     title="title",
@@ -45,6 +46,11 @@ class CorpusFile(NamedTuple):
     """The file's path as the config would write it."""
     id: str
     path: Path
+    by_type: bool = False
+    """Whether `corpus` names the file or its suffix, and not just its folder."""
+    cache: Path | None = None
+    """The folder in which a reader may keep what it has extracted."""
+    warn: Callable[[str], None] = lambda message: None
 
     def text(self) -> str:
         """The file's content, decoded, with line ends read as `\\n`."""
@@ -62,13 +68,35 @@ DOCUMENT_READERS: Registry[Callable[[CorpusFile], Iterable[Document]]] = Registr
 )
 """By suffix, for the files that a folder contributes. A glob may name others, which are text."""
 
+OPT_IN_READERS: Registry[Callable[[CorpusFile], Iterable[Document]]] = Registry(
+    "rbot.readers",
+    {
+        ".pdf": "formats.documents.pdf:read_pdf",
+        ".docx": "formats.documents.office:read_docx",
+        ".pptx": "formats.documents.office:read_pptx",
+        ".ipynb": "formats.documents.notebooks:read_notebook",
+        ".csv": "formats.documents.rows:read_csv",
+        ".tsv": "formats.documents.rows:read_csv",
+        ".xlsx": "formats.documents.rows:read_xlsx",
+        ".parquet": "formats.documents.rows:read_parquet",
+    },
+    names=r"\..+",
+)
+"""By suffix, for a file that `corpus` names itself, or under `documents = true`. Plug-ins win."""
+NEEDS_EXTRA = (".pdf", ".docx", ".pptx", ".xlsx", ".parquet")
+_NOT_OPTED_IN = "read only with `documents = true`"
+
 
 def read_corpus(
-    sources: Sequence[str], workspace: Workspace, exclude: Sequence[str] = ()
+    sources: Sequence[str],
+    workspace: Workspace,
+    exclude: Sequence[str] = (),
+    *,
+    opted_in: bool = False,
 ) -> Corpus:
     """The documents of all sources. Files that are left out are named in the warnings."""
     with decoding(workspace.encoding) as decoded:
-        documents, warnings = _read(sources, workspace, exclude)
+        documents, warnings = _read(sources, workspace, exclude, opted_in)
     undated = [
         f"{document.source}: {why}"
         for document in documents
@@ -83,21 +111,24 @@ def read_corpus(
 
 
 def _read(
-    sources: Sequence[str], workspace: Workspace, exclude: Sequence[str]
+    sources: Sequence[str], workspace: Workspace, exclude: Sequence[str], opted_in: bool
 ) -> tuple[list[Document], list[str]]:
     exclude = [*exclude, *(source for source in sources if source.startswith("!"))]
     exclude = [pattern.removeprefix("!") for pattern in exclude]
     skipped: dict[str, list[str]] = defaultdict(list)
     documents: dict[str, Document] = {}
     seen: set[str] = set()
+    warnings: list[str] = []
     for source in sources:
         if source.startswith("!"):
             continue
-        for file in _files(source, workspace, exclude, skipped):
-            if file.name in seen:
+        for found in _files(source, workspace, exclude, skipped):
+            if found.name in seen:
                 continue
-            seen.add(file.name)
-            for document in _documents(file, skipped):
+            seen.add(found.name)
+            file = found._replace(cache=workspace.cache, warn=warnings.append)
+            alone = file.name == globs.tidy(source)
+            for document in _documents(file, skipped, opted_in=opted_in, alone=alone):
                 if (first := documents.setdefault(document.id, document)) is not document:
                     raise error_at(
                         document.source,
@@ -105,13 +136,14 @@ def _read(
                         "Ids must differ. A file's id is its path below the folder that `corpus` "
                         "names, so name a folder that holds both, or exclude one.",
                     )
-    warnings = [
+    warnings += [
         f"Left out of the corpus ({why}): {listing(skipped[why])}." for why in sorted(skipped)
     ]
     if not documents:
         raise RbotError(
             " ".join([f"The corpus ({listing(sources)}) holds no documents.", *warnings]),
-            fix="A folder gives its Markdown, text, reStructuredText and HTML files. "
+            fix="A folder gives its Markdown, text, reStructuredText and HTML files, and with "
+            "`documents = true` its PDFs, Office files, notebooks and tables. "
             "Name a JSONL file itself, and other files with a glob such as `src/**/*.py`.",
         )
     return list(documents.values()), warnings
@@ -125,7 +157,7 @@ def _files(
     top = workspace.path(prefix)
     if top.is_file():
         if not globs.matches(prefix, exclude):
-            yield CorpusFile(prefix, posixpath.basename(prefix), top)
+            yield CorpusFile(prefix, posixpath.basename(prefix), top, by_type=True)
         return
     try:
         found = [pair for pair in globs.walk(top, prefix) if globs.matches(pair[0], [pattern])]
@@ -144,7 +176,7 @@ def _files(
             skipped[why].append(well_formed(name))
         else:
             # macOS may store a name decomposed, and labels must match on every system.
-            yield CorpusFile(name, unicodedata.normalize("NFC", below), path)
+            yield CorpusFile(name, unicodedata.normalize("NFC", below), path, any_type)
 
 
 def _unusable(name: str, path: Path, top: Path, workspace: Workspace, any_type: bool) -> str | None:
@@ -157,7 +189,11 @@ def _unusable(name: str, path: Path, top: Path, workspace: Workspace, any_type: 
         return "a link to a folder" if path.is_dir() else "not a regular file"
     if well_formed(name) != name:
         return "a name that is not UTF-8"
-    if not any_type and suffix_of(name) not in DOCUMENT_READERS:
+    if (
+        not any_type
+        and suffix_of(name) not in OPT_IN_READERS
+        and suffix_of(name) not in DOCUMENT_READERS
+    ):
         return "not Markdown, text, reStructuredText or HTML"
     return None
 
@@ -170,8 +206,29 @@ def _tree(workspace: Workspace) -> Path:
     return next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
 
 
-def _documents(file: CorpusFile, skipped: dict[str, list[str]]) -> Iterator[Document]:
-    if (suffix := suffix_of(file.name)) in JSON_SUFFIXES:
+def _reader(
+    file: CorpusFile, *, opted_in: bool, alone: bool
+) -> Callable[[CorpusFile], Iterable[Document]]:
+    """Without `documents = true`, only a file that `corpus` names alone is extracted."""
+    suffix = suffix_of(file.name)
+    if suffix in DOCUMENT_READERS or suffix not in OPT_IN_READERS:
+        return DOCUMENT_READERS.get(suffix, _page)
+    is_table = suffix in (".csv", ".tsv")
+    if opted_in or (
+        alone and (not is_table or find_header(read_text(file.path, file.name), RECORD, "text"))
+    ):
+        return OPT_IN_READERS[suffix]
+    if suffix in NEEDS_EXTRA or not file.by_type:
+        raise NotTextError(_NOT_OPTED_IN, file.name, "Set `documents = true` in the config.")
+    if is_table and alone:
+        file.warn(f"{file.name} is one document. With `documents = true`, each row is one.")
+    return _page
+
+
+def _documents(
+    file: CorpusFile, skipped: dict[str, list[str]], *, opted_in: bool, alone: bool
+) -> Iterator[Document]:
+    if suffix_of(file.name) in JSON_SUFFIXES:
         for line, record in read_json(file.path, file.name):
             place = Place(file.name, line)
             try:
@@ -182,8 +239,8 @@ def _documents(file: CorpusFile, skipped: dict[str, list[str]]) -> Iterator[Docu
             except ValueError as error:
                 raise error_at(place, f"{error}.") from error
         return
-    read = DOCUMENT_READERS.get(suffix, _page)
     try:
+        read = _reader(file, opted_in=opted_in, alone=alone)
         if (plugin := plugin_of(read)) is None:
             yield from read(file)
             return
@@ -199,11 +256,11 @@ def _documents(file: CorpusFile, skipped: dict[str, list[str]]) -> Iterator[Docu
 def parse_document(value: object, source: Place | None = None) -> Document:
     """A document from a record. Unknown fields join its metadata. Raises `ValueError`."""
     record = as_mapping(value, "a document")
-    known, rest = _RECORD.split(record)
+    known, rest = RECORD.split(record)
     if "id" not in known:
-        raise _RECORD.missing("id", "the document's id", record)
-    if "text" not in known and not any(_RECORD.field_of(key) == "text" for key in record):
-        raise _RECORD.missing("text", "the document's text", record)
+        raise RECORD.missing("id", "the document's id", record)
+    if "text" not in known and not any(RECORD.field_of(key) == "text" for key in record):
+        raise RECORD.missing("text", "the document's text", record)
     if "metadata" in known:
         rest.update(as_mapping(known["metadata"], "`metadata`"))
     return Document(
@@ -229,7 +286,7 @@ def _from_file(file: CorpusFile, text: str) -> Document:
 
     # The front matter stays in the text, so that offsets agree with a retriever's own.
     values = front_matter(text)
-    keys = _RECORD.keys(values)
+    keys = RECORD.keys(values)
     title = str(values.pop(keys["title"])) if "title" in keys else ""
     timestamp = str(values[keys["timestamp"]]) if "timestamp" in keys else None
     return Document(file.id, text, title, timestamp, values, source)

@@ -96,7 +96,7 @@ def located(place: Place | None) -> Iterator[None]:
 
 
 def error_at(place: Place | None, problem: str, fix: str | None = None) -> RbotError:
-    path, line = place or (None, None)
+    path, line = place[:2] if place else (None, None)
     return RbotError(problem, path=path, line=line, fix=fix)
 
 

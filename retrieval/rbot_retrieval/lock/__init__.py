@@ -106,6 +106,8 @@ class Lock:
     """
     edition: int = EDITION
     """That of the text forms by which its hits were placed and BM25 counted its terms."""
+    extractors: tuple[str, ...] = ()
+    """The libraries, with their versions, that gave the text of its PDFs and Office files."""
 
     def run(self) -> Run:
         return Run(self.inputs.k, {query: entry.result for query, entry in self.queries.items()})

@@ -43,7 +43,9 @@ def _lines(lock: Lock) -> Iterator[str]:
     counted = {entry.surplus is not None for entry in lock.queries.values()} == {True}
     marks = {"surplus": counted, "reads": lock.reads is not None}
     edition = {"text": lock.edition} if lock.edition > 1 else {}
-    yield _encode({"k": inputs.k, **{name: True for name in marks if marks[name]}, **edition})
+    readers = {"extractors": lock.extractors} if lock.extractors else {}
+    marked = {name: True for name in marks if marks[name]}
+    yield _encode({"k": inputs.k, **marked, **edition, **readers})
     tables = {"part": inputs.parts, "file": inputs.files, "read": lock.reads or {}}
     if inputs.corpus is not None:
         tables["bucket" if inputs.corpus.bucketed else "doc"] = inputs.corpus.hashes
@@ -113,6 +115,7 @@ def parse_lock(content: bytes, name: str) -> Lock:
     k: int | None = None
     usual_surplus: Surplus | None = None
     observed, edition = False, 1
+    extractors: tuple[str, ...] = ()
     tables: dict[str, dict[str, str]] = {n: {} for n in ("part", "file", "read", "doc", "bucket")}
     queries: dict[str, LockedQuery] = {}
     for number, record in _records(content, name):
@@ -128,6 +131,7 @@ def parse_lock(content: bytes, name: str) -> Lock:
                 usual_surplus = NO_SURPLUS if record.get("surplus") else None
                 observed = bool(record.get("reads"))
                 edition = _typed(record.get("text", 1), int)
+                extractors = tuple(_typed(each, str) for each in record.get("extractors", ()))
             else:
                 (kind,) = record.keys() - {"hash"}
                 tables[kind][_typed(record[kind], str)] = _typed(record["hash"], str)
@@ -138,7 +142,7 @@ def parse_lock(content: bytes, name: str) -> Lock:
     hashes = tables["bucket"] or tables["doc"]
     corpus = CorpusPrint(hashes, bucketed=bool(tables["bucket"])) if hashes else None
     inputs = Fingerprints(k, tables["part"], tables["file"], corpus)
-    return Lock(inputs, queries, tables["read"] if observed else None, edition)
+    return Lock(inputs, queries, tables["read"] if observed else None, edition, extractors)
 
 
 def _records(content: bytes, name: str) -> Iterator[tuple[int, Any]]:

@@ -16,8 +16,12 @@ class Place(NamedTuple):
 
     path: str
     line: int | None = None
+    page: int | None = None
+    """The page or slide, in a file that has no lines."""
 
     def __str__(self) -> str:
+        if self.page is not None:
+            return f"{self.path}, page {self.page}"
         return self.path if self.line is None else f"{self.path}:{self.line}"
 
 
@@ -46,15 +50,19 @@ class Document:
     """The name and version of the plug-in that read the document."""
     pages: tuple[int, ...] = field(default=(), compare=False)
     """The offset at which each page or slide starts, where the file has those."""
+    extractor: str | None = field(default=None, compare=False)
+    """The library and version that gave the text of a file that has no lines, such as a PDF."""
 
     def page_of(self, offset: int) -> int | None:
         """The page or slide, counted from 1, that holds the character at `offset`."""
         return max(bisect_right(self.pages, offset), 1) if self.pages else None
 
     def place_of(self, offset: int) -> Place | None:
-        """The file and line at which the character at `offset` was written."""
+        """The file, and the line or page, at which the character at `offset` was written."""
         if self.source is None or self.source.line is not None:
             return self.source
+        if self.extractor is not None:
+            return self.source._replace(page=self.page_of(offset))
         if self.line_marks:
             mark = bisect_right(self.line_marks, offset, key=lambda pair: pair[0]) - 1
             return Place(self.source.path, self.line_marks[max(mark, 0)][1])
@@ -99,6 +107,11 @@ class Corpus:
     def paths(self) -> frozenset[str]:
         """The files that hold the documents."""
         return frozenset(document.source.path for document in self.documents if document.source)
+
+    @cached_property
+    def extractors(self) -> tuple[str, ...]:
+        """The libraries, with their versions, whose upgrade may change some document's text."""
+        return tuple(sorted({d.extractor for d in self.documents if d.extractor is not None}))
 
     @cached_property
     def fingerprints(self) -> Mapping[str, str]:

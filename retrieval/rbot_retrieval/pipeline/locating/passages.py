@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from rbot_retrieval.model.documents import Corpus, Document, Span
+from rbot_retrieval.pipeline.locating.extracts import reordered
 from rbot_retrieval.text.forms import ALL_LETTERS, LETTERS
 from rbot_retrieval.text.markup import PAD, without_markup
 from rbot_retrieval.text.quotes import Searchable, occurrences
@@ -19,7 +20,7 @@ _MIN_LETTERS = 20
 _MAX_ADDED = 300
 _RAREST = 4
 _WORD = re.compile(r"[^\W_]+")
-_SPECIAL_TOKENS = re.compile(r"\[(?:CLS|SEP|PAD)\]|</s>|<pad>|<\|\w+\|>")
+_SPECIAL_TOKENS = re.compile(r"\[(?:CLS|SEP|PAD|UNK)\]|</s>|<pad>|<\|\w+\|>")
 _HEADING_END = re.compile(r"\n+|[:|\]—–] ")
 
 
@@ -52,7 +53,10 @@ class Passages:
                 found := self.find(part.strip()) or self._by_letters(part)
             ):
                 return found
-        return [Span(doc, *span) for span in self._searchable.find(text)]
+        spans = self._searchable.find(text)
+        if not spans and self.document.extractor is not None:
+            spans = reordered(text, self._searchable)
+        return [Span(doc, *span) for span in spans]
 
     def _by_letters(self, text: str) -> list[Span]:
         for form in (LETTERS, ALL_LETTERS):

@@ -1,0 +1,1 @@
+"""Readers of documents that are not plain text: PDF, Office files, notebooks and tables."""

@@ -9,7 +9,7 @@ inputs:
     description: >-
       `check` runs the pipeline, `publish` writes the result to GitHub, and `all` does both in one
       job. `scheduled` runs Forge and the Advisor. `site` builds the site from the history,
-      and `deploy` puts that on Pages.
+      and `deploy` puts that on Pages. `start` shows the check as running.
     default: all
   config:
     description: The config's path. By default rbot.toml, or pyproject.toml with [tool.rbot].
@@ -20,13 +20,16 @@ inputs:
   comment:
     description: When to comment on a pull request; `changes`, `always` or `never`.
     default: changes
+  commands:
+    description: Offer `/rbot accept` and `/rbot fix`; on a comment's event, carry them out.
+    default: "false"
   check-run:
     description: Write a check run, with annotations.
     default: "true"
   lock:
     description: >-
-      What to do about a stale lock; `off`, `commit`, `verify` or `on-merge`. Give the `check` and
-      the `publish` job the same value.
+      What to do about a stale lock; `auto`, `off`, `commit`, `verify` or `on-merge`. Give the
+      `check` and the `publish` job the same value.
     default: "off"
   shards:
     description: A folder with the files of `rbot snapshot --shard`, to review instead of a run.
@@ -113,7 +116,9 @@ runs:
 
     # A job that runs the pipeline can write to the cache, so one that only publishes reads none.
     - id: environment-cache
-      if: inputs.cache == 'true' && inputs.mode != 'publish' && inputs.mode != 'site' && inputs.mode != 'deploy'
+      if: >-
+        inputs.cache == 'true'
+        && (inputs.mode == 'all' || inputs.mode == 'check' || inputs.mode == 'scheduled')
       uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
       with:
         path: ${{ steps.environment.outputs.folder }}
@@ -142,6 +147,8 @@ runs:
         GITHUB_TOKEN: ${{ inputs.token }}
         RBOT_INPUT_MODE: ${{ inputs.mode }}
         RBOT_INPUT_CONFIG: ${{ inputs.config }}
+        RBOT_INPUT_COMMANDS: ${{ inputs.commands }}
+        RBOT_INPUT_CHECK_RUN: ${{ inputs.check-run }}
         RBOT_INPUT_LOCK: ${{ inputs.lock }}
         RBOT_INPUT_HISTORY_BRANCH: ${{ inputs.history-branch }}
 
@@ -174,6 +181,7 @@ runs:
         GITHUB_TOKEN: ""
         GH_TOKEN: ""
         RBOT_INPUT_SHARDS: ${{ inputs.shards }}
+        RBOT_INPUT_COMMANDS: ${{ inputs.commands }}
         RBOT_INPUT_CONFIG: ${{ inputs.config }}
         RBOT_INPUT_LOCK: ${{ inputs.lock }}
         RBOT_INPUT_INFORMATIONAL: ${{ inputs.informational }}
@@ -230,6 +238,7 @@ runs:
         RBOT_INPUT_MODE: ${{ inputs.mode }}
         RBOT_INPUT_CONFIG: ${{ inputs.config }}
         RBOT_INPUT_COMMENT: ${{ inputs.comment }}
+        RBOT_INPUT_COMMANDS: ${{ inputs.commands }}
         RBOT_INPUT_CHECK_RUN: ${{ inputs.check-run }}
         RBOT_INPUT_LOCK: ${{ inputs.lock }}
         RBOT_INPUT_INFORMATIONAL: ${{ inputs.informational }}

@@ -44,7 +44,7 @@ def pip_calls(mode: str, names: list[str]) -> list[list[str]]:
 
     rbot is a path, never a name: the package called `rbot` in the public index is somebody else's.
     """
-    if mode not in ("publish", "deploy"):
+    if mode not in ("start", "publish", "deploy"):
         return [[f".[{','.join(names)}]" if names else "."]]
     # Such a job restores no cache, and every verdict waits for it.
     needed = [name for name in project()["dependencies"] if not name.startswith(FOR_PIPELINES)]

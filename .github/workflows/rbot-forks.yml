@@ -14,6 +14,7 @@ jobs:
     if: >-
       github.event.workflow_run.event == 'pull_request'
       && github.event.workflow_run.conclusion != 'action_required'
+      && github.event.workflow_run.conclusion != 'skipped'
       && (github.event.workflow_run.head_repository.full_name != github.repository
       || github.event.workflow_run.actor.login == 'dependabot[bot]')
     runs-on: ubuntu-latest

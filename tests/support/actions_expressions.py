@@ -56,8 +56,10 @@ def evaluate(text, context, status=None):
             assert take(")")
             return value
         if take("("):
-            assert take(")")
-            return status[token]
+            arguments = (
+                [] if take(")") else [_text(either()).lower(), take(","), either(), take(")")]
+            )
+            return arguments[0].startswith(arguments[2]) if token == "startsWith" else status[token]
         return _value(token, context)
 
     value = either()

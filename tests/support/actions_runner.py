@@ -74,12 +74,15 @@ class Actions:
         assert trigger.name in workflow[True], f"the workflow does not run on {trigger.name}"
         needs = {}
         for name, spec in workflow["jobs"].items():
-            needed = needs.get(spec.get("needs"), {"result": "success"})
+            awaited = spec.get("needs", [])
+            results = {
+                needs[job]["result"] for job in ([awaited] if type(awaited) is str else awaited)
+            }
             context = {"github": self.context(run), "needs": needs, "vars": {}}
             context["secrets"] = {} if trigger.read_only else self.secrets
             spec["env"] = workflow.get("env", {}) | spec.get("env", {})
             needs[name] = {"result": "skipped"}
-            if not holds(spec.get("if", True), context, needed["result"] != "success"):
+            if not holds(spec.get("if", True), context, results - {"success"}):
                 continue
             if run.jobs:
                 between_jobs(run)
@@ -280,7 +283,8 @@ class Job:
 
     def upload_artifact(self, given, outputs):
         if any(Path(given["path"]).iterdir()):
-            self.run.artifacts[given["name"]] = self.keep(given["path"])
+            folder = self.github.artifact(self.run.id, given["name"])
+            self.run.artifacts[given["name"]] = shutil.copytree(given["path"], folder)
 
     def download_artifact(self, given, outputs):
         run = self.actions.runs[int(given.get("run-id") or self.run.id)]

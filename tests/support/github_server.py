@@ -7,9 +7,11 @@ on Enterprise Server.
 import base64
 import json
 import os
+import re
 import subprocess
 import threading
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
@@ -24,6 +26,7 @@ SCOPES = ("actions", "checks", "contents", "deployments", "issues", "pages", "pu
 WRITE_ALL = dict.fromkeys(SCOPES, "write")
 READ_ALL = dict.fromkeys(SCOPES, "read")
 
+_TIME = "%Y-%m-%dT%H:%M:%SZ"
 _IDENTITY = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
 _PROTECTION = """#!/bin/sh
 while read -r old new ref; do
@@ -70,7 +73,11 @@ class Pull:
     repository: str
     title: str
     head: str = ""
+    base: str = "main"
+    body: str | None = None
+    updated_at: str = field(default_factory=lambda: datetime.now(UTC).strftime(_TIME))
     closed_at: str | None = None
+    merged_at: str | None = None
 
 
 class StandInGitHub:
@@ -84,6 +91,9 @@ class StandInGitHub:
             config.write("[http]\nreceivepack = true\n")
         self.tokens, self.pulls, self.issues = {}, {}, {}
         self.comments, self.check_runs, self.deployments = [], [], []
+        self.review_comments, self.access = [], {"developer": "write"}
+        self.protected, self.signed = set(), set()
+        self.requires_signatures, self.actions_may_open_pulls = False, True
         self.pages, self.site, self.sites, self.pages_statuses = None, {}, {}, []
         self.faults, self.requests, self.pushed_bytes, self.violations = [], [], [], []
         self.before_request = lambda method, path: None
@@ -115,8 +125,30 @@ class StandInGitHub:
     def git(self, *arguments):
         return git(self.bare, *arguments)
 
+    def tick(self):
+        """A time that is later than any given before."""
+        return (datetime(2026, 3, 2, tzinfo=UTC) + timedelta(seconds=self.next_id())).strftime(
+            _TIME
+        )
+
+    def tip(self, branch):
+        """Empty if there is no such branch."""
+        lines = self.git("for-each-ref", "--format=%(refname) %(objectname)").splitlines()
+        return dict(line.split() for line in lines).get(f"refs/heads/{branch}", "")
+
+    def artifact(self, run_id, name):
+        """The folder that a run's artifact is served from."""
+        return self.folder / "artifacts" / str(run_id) / name
+
+    def open_pull(self, branch, repository=FULL_NAME, title=None, **details):
+        number = len(self.pulls) + 1
+        pull = Pull(number, branch, repository, title or f"Work on {branch}", **details)
+        self.pulls[number] = pull
+        return pull
+
     def protect(self, branch):
-        """Refuse every push to a branch that comes over HTTP."""
+        """Refuse every push to a branch that comes over HTTP or through the API."""
+        self.protected.add(f"refs/heads/{branch}")
         hook = self.bare / "http-hooks" / "pre-receive"
         hook.parent.mkdir(exist_ok=True)
         hook.write_text(_PROTECTION)
@@ -140,7 +172,8 @@ class StandInGitHub:
 
     def conclusions(self, commit):
         """The newest check run of each name, which is the one that branch protection reads."""
-        return {r["name"]: r["conclusion"] for r in self.check_runs if r["head_sha"] == commit}
+        runs = (run for run in self.check_runs if run["head_sha"] == commit)
+        return {run["name"]: run.get("conclusion", run["status"]) for run in runs}
 
     def head_of(self, pull):
         if pull.repository == FULL_NAME and not pull.closed_at:
@@ -172,6 +205,10 @@ class StandInGitHub:
         if path == "/api/graphql":
             assert "viewer" in body["query"]
             return 200, {}, {"data": {"viewer": {"login": token.login}}}
+        if found := re.search(r"/actions/artifacts/(\d+)/zip$", path):
+            if not token.allows("actions", "read"):
+                return 403, {}, {"message": "Resource not accessible by integration"}
+            return 302, {"Location": f"{self.url}/downloads/{found[1]}.zip"}, None
         for route in ROUTES:
             match = route.method == method and route.pattern.fullmatch(path)
             if match:
@@ -261,6 +298,8 @@ class _Handler(BaseHTTPRequestHandler):
         elif url.path == "/identity":
             assert self.headers["Authorization"] == "Bearer to-ask-with"
             status, headers, content = 200, {}, b'{"value": "%s"}' % github_pages.IDENTITY.encode()
+        elif re.fullmatch(r"/downloads/\d+\.zip", url.path):
+            status, headers, content = 200, {}, (github.folder / url.path[1:]).read_bytes()
         elif url.path == "/login":
             status, headers, content = 200, {}, b"<h1>Sign in</h1>"
         else:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from support import github_schema
 from support.actions_runner import Trigger
 from support.github_api import pull_json, repository_json
-from support.github_server import FULL_NAME, Pull, git
+from support.github_server import FULL_NAME, git
 from support.github_tools import DESCRIPTION
 
 FORK = "stranger/search"
@@ -63,8 +63,8 @@ class Team:
         pull = next(
             (p for p in pulls.values() if (p.repository, p.branch) == (repository, branch)), None
         )
-        pull = pull or Pull(len(pulls) + 1, branch, repository, f"Work on {branch}")
-        pull.head, pulls[pull.number] = head, pull
+        pull = pull or self.github.open_pull(branch, repository)
+        pull.head = head
         return self.synchronize(pull.number, actor)
 
     def synchronize(self, number, actor="developer"):
@@ -78,6 +78,31 @@ class Team:
         trigger.read_only = pull.repository != FULL_NAME or actor == "dependabot[bot]"
         return trigger
 
+    def edit(self, number, base=None):
+        """Give a pull request another base branch or, without one, another title."""
+        pull = self.github.pulls[number]
+        old = pull_json(self.github, pull)["base"]
+        moved = {"base": {key: {"from": value} for key, value in old.items()}}
+        pull.base = base or pull.base
+        trigger = self.synchronize(number)
+        changes = moved if base else {"title": {"from": "Draft"}}
+        payload = {**trigger.payload, "action": "edited", "changes": changes}
+        return self._trigger(
+            "pull_request", "pull-request-edited", payload, trigger.sha, trigger.ref
+        )
+
+    def comment(self, number, body, login="developer"):
+        written = self.github.add_comment(number, body, login)
+        comment = {"id": written["id"], "body": body, "user": {"login": login}}
+        payload = {
+            "action": "created",
+            "issue": {"number": number, "pull_request": {"merged_at": None}},
+            "comment": {**comment, "created_at": self.github.tick()},
+        }
+        trigger = self.on_main("issue_comment", payload, "issue-comment-created")
+        trigger.actor = login
+        return trigger
+
     def enqueue(self, number):
         ref = f"refs/heads/gh-readonly-queue/main/pr-{number}"
         merge = self._merged(self.github.pulls[number], ref)
@@ -89,6 +114,7 @@ class Team:
         pull = self.github.pulls[number]
         self._merged(pull, f"refs/pull/{number}/merge")
         self.close(number)
+        pull.merged_at = pull.closed_at
         return self.push_head("main")
 
     def close(self, number, when=None):
@@ -142,7 +168,7 @@ class Team:
 
     def _merged(self, pull, ref):
         git(self.clone, "fetch", "origin")
-        git(self.clone, "checkout", "--detach", "origin/main")
+        git(self.clone, "checkout", "--detach", f"origin/{pull.base}")
         git(
             self.clone, "merge", "--no-ff", "-m", f"Merge #{pull.number}", self.github.head_of(pull)
         )

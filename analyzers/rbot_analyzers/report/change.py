@@ -43,6 +43,10 @@ class Version(Model):
 class LockInfo(Model):
     path: str
     state: LockState
+    in_change: bool = False
+    """Whether it belongs in the change, which alters the pipeline or the lock itself."""
+    needed: bool = False
+    """Whether this version cannot be rerun later, so that only its lock can be a baseline."""
 
 
 class SettingChange(Model):

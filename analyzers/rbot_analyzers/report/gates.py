@@ -48,4 +48,6 @@ class Acceptance(Model):
 
     file: str
     reason: str
+    author: str | None = None
+    """The GitHub login of whoever gave `/rbot accept`."""
     failures: tuple[AcceptedFailure, ...]

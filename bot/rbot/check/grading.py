@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from rbot.project.snapshot import lock_of, lock_path
 from rbot.project.versions import Project
+from rbot.review.changes import changed_documents
 from rbot.review.reviews import Finding, Review
 from rbot_analyzers.gates.grading import policy_gate, suite_gate
 from rbot_analyzers.gates.quality import quality_gates
@@ -28,7 +29,9 @@ def lock_finding(review: Review) -> Finding[LockInfo]:
     """With the option `locked`, a lock that is not current fails."""
     head, name = review.head, review.head.file.lock_name
     lock, state = lock_state(head, review.comparison.head)
-    info = LockInfo(path=name, state=state)
+    info = LockInfo(
+        path=name, state=state, in_change=_is_in_change(review), needed=_is_needed(head)
+    )
     if lock is not None and state == "stale" and _understates(lock, review):
         reason = f"{code(name)} matches the inputs, but records worse results than they give."
         return Finding(info, (_failure(head, reason, "The lock would lower the next baseline"),))
@@ -83,6 +86,25 @@ def _only_predates(lock: Lock, review: Review) -> bool:
         and Differ.ranks(old.run[query.id].hits, old) == Differ.ranks(new.run[query.id].hits, new)
         for query in new.suite
     )
+
+
+def _is_in_change(review: Review) -> bool:
+    if (base := review.base) is None:
+        return True
+    head = review.head
+    read = {head.file.lock_name, *((base.lock and base.lock.reads) or ())}
+    read.update(head.runner.reads.files if head.spec.traits.user_code else ())
+    # A built app opens its documents too.
+    files = (read & base.changed).difference(changed_documents(base), head.file.suite_files)
+    return bool(files) or not base.project.fingerprints.is_same_pipeline(head.fingerprints)
+
+
+def _is_needed(project: Project) -> bool:
+    """Whether git cannot bring this version back for a later change to be compared with."""
+    traits, corpus = project.spec.traits, project.corpus
+    inputs = {*project.watched.files, *(corpus.paths if corpus else ())}
+    is_tracked = inputs <= (project.tree.known or frozenset())
+    return not (traits.replayable and is_tracked) or (traits.store and corpus is not None)
 
 
 def _understates(lock: Lock, review: Review) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 import click
 
-from rbot.cli.options import FILE
+from rbot.cli.options import FILE, base_option, config_option
 from rbot.config.action import (
     DATA_BRANCH,
     REPORT_FILE,
@@ -43,6 +43,17 @@ def check() -> None:
 
     with _inputs() as options:
         run_check(options, os.environ)
+
+
+@action.command()
+@click.argument("folder", type=click.Path(path_type=Path))
+@config_option
+@base_option
+def draft(folder: Path, config: Path | None, base: str | None) -> None:
+    """Draft the edits to the label files, beside the report in FOLDER."""
+    from rbot.github.drafts import write_drafts
+
+    write_drafts(config, base, folder)
 
 
 @action.command("publish")
@@ -109,7 +120,7 @@ def _inputs(*, may_pass: bool = False) -> Iterator[ActionInputs]:
     type=click.Choice(get_args(LockMode)),
     default="off",
     show_default=True,
-    help="`commit` and `on-merge` commit the file commit.lock, if it lies beside the report.",
+    help="`auto`, `commit` and `on-merge` commit the file commit.lock from beside the report.",
 )
 @click.option("--informational", is_flag=True, help="Give a failure a neutral check run.")
 @click.option("--history/--no-history", default=False, help="Store the run on the data branch.")

@@ -44,7 +44,7 @@ from rbot_reporter.render.terminal import print_blocks
 @click.option(
     "--lock",
     type=click.Choice(get_args(LockMode)),
-    help="What the Action does about a stale lock. By default `commit`.",
+    help="What the Action does about a stale lock. By default `auto`.",
 )
 @click.option("--site/--no-site", default=None, help="Deploy the site. By default on.")
 @click.option("--schedule/--no-schedule", default=None, help="Run Forge weekly. By default on.")

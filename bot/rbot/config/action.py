@@ -10,9 +10,9 @@ from typing import Any, Literal, get_args, get_origin, get_type_hints
 from rbot_retrieval.system.digests import digest
 from rbot_retrieval.system.errors import RbotError
 
-Mode = Literal["all", "check", "publish", "scheduled", "site", "deploy"]
+Mode = Literal["all", "start", "check", "publish", "scheduled", "site", "deploy"]
 CommentMode = Literal["changes", "always", "never"]
-LockMode = Literal["off", "commit", "verify", "on-merge"]
+LockMode = Literal["off", "auto", "commit", "verify", "on-merge"]
 
 DATA_BRANCH = "rbot-data"
 REPORT_FILE = "report.json"
@@ -20,6 +20,10 @@ FRESH_LOCK = "retrieval.lock"
 """The lock of the tree that was checked."""
 LOCK_TO_COMMIT = "commit.lock"
 """The lock of the branch's own head. It is there only when it should be committed."""
+DRAFTS_FILE = "drafts.json"
+"""What `/rbot fix` and `/rbot accept` would do to the label files."""
+FIXED_REPORT = "fixed.json"
+"""The report with those repairs made, where they bear on a gate."""
 ADVICE_FILE = "advice.md"
 
 
@@ -30,6 +34,7 @@ class ActionInputs:
     mode: Mode = "publish"
     config: str | None = None
     comment: CommentMode = "changes"
+    commands: bool = False
     check_run: bool = True
     summary: bool = True
     lock: LockMode = "off"
@@ -78,6 +83,22 @@ class Identity:
         path = posixpath.normpath((config or "rbot.toml").replace("\\", "/"))
         folder, name = posixpath.split(path)
         return cls(folder if name in ("rbot.toml", "pyproject.toml") else path)
+
+    @classmethod
+    def named(cls, name: str) -> Identity:
+        """The project whose check run has this name."""
+        return cls(name.partition(": ")[2])
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.configs[0])
+
+    @property
+    def configs(self) -> tuple[str, ...]:
+        """The paths that its config may have."""
+        if self.path.endswith(".toml"):
+            return (self.path,)
+        return tuple(posixpath.join(self.path, name) for name in ("rbot.toml", "pyproject.toml"))
 
     @property
     def name(self) -> str:

@@ -7,14 +7,24 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from rbot.config.action import FRESH_LOCK, LOCK_TO_COMMIT, REPORT_FILE, ActionInputs, Identity
+from rbot.config.action import (
+    DRAFTS_FILE,
+    FIXED_REPORT,
+    FRESH_LOCK,
+    LOCK_TO_COMMIT,
+    REPORT_FILE,
+    ActionInputs,
+    Identity,
+)
 from rbot.github.blame import annotate
+from rbot.github.drafts import applied, read_drafts
 from rbot.github.event import Event, foreign_output
-from rbot.github.locks import wants_lock_commit
+from rbot.github.locks import is_upkeep, wants_lock_commit
 from rbot.github.outcome import ReviewResult, read_advice, read_report
 from rbot.github.runner import SUMMARY_LIMIT, ActionsRunner, run_rbot
 from rbot.github.steps import (
     cache_folder,
+    config_folder,
     history_folder,
     output_folder,
     repository_of,
@@ -46,12 +56,12 @@ def run_check(options: ActionInputs, environ: Mapping[str, str]) -> None:
     runner.add_summary(advice or outcome.markdown(links, SUMMARY_LIMIT))
     if report and not event.is_scheduled:
         _announce(event, outcome, report, runner, fails=fails)
-        if (folder / FRESH_LOCK).exists() and wants_lock_commit(options.lock, event, report):
+    if report:
+        for draft in (_draft_labels, _draft_lock):
             try:
-                _lock_of_branch(event, options, folder, environ)
+                draft(event, options, report, environ)
             except RbotError as error:
-                problem = f"The branch's lock was not refreshed: {error.problem}"
-                runner.say("warning", f"{problem}\nRun `rbot snapshot` and commit the lock.")
+                runner.say("warning", str(error))
     runner.set_outputs(
         {
             "verdict": outcome.verdict,
@@ -69,10 +79,7 @@ def _run(event: Event, options: ActionInputs, folder: Path, environ: Mapping[str
         history = str(history_folder(environ))
         arguments = ["scheduled", "--output", str(folder), "--history", history]
     else:
-        arguments = ["check", "--format", "json", "--output", str(path)]
-        arguments += ["--save-lock", str(folder / FRESH_LOCK)]
-        arguments += [f"--shards={options.shards}"] if options.shards else []
-        arguments += ["--locked"] if options.lock == "verify" else []
+        arguments = [*_check_command(options, path), "--save-lock", str(folder / FRESH_LOCK)]
     finished = run_rbot([*arguments, *_config_option(options)], environ)
     if finished.code not in (0, 1) or not path.exists():
         raise RbotError(finished.error)
@@ -81,6 +88,12 @@ def _run(event: Event, options: ActionInputs, folder: Path, environ: Mapping[str
     if finished.code == 1 and not report.blocks:
         raise RbotError(finished.error)
     return report
+
+
+def _check_command(options: ActionInputs, report: Path) -> list[str]:
+    arguments = ["check", "--format", "json", "--output", str(report)]
+    arguments += [f"--shards={options.shards}"] if options.shards else []
+    return arguments + ["--locked"] * (options.lock == "verify")
 
 
 def _announce(
@@ -98,25 +111,84 @@ def _announce(
             runner.say("warning", note.message, title=note.title, file=note.path, line=note.line)
 
 
+def _draft_labels(
+    event: Event, options: ActionInputs, report: Report, environ: Mapping[str, str]
+) -> None:
+    """Leave what a command or the upkeep would do to the labels. Neither can run the code."""
+    answers = options.commands and event.pull is not None and not event.is_outsider
+    # A draft holds the labels' text, and the artifact is published.
+    if not (answers or is_upkeep(options.lock, event, report)) or report.text != "show":
+        return
+    labels, folder = report.labels, output_folder(options, environ)
+    if labels is None or not any(label.certain or label.new for label in labels.findings):
+        return
+    base = report.base.commit if report.base else None
+    arguments = ["action", "draft", str(folder), *[f"--base={base}"] * bool(base)]
+    finished = run_rbot([*arguments, *_config_option(options)], environ)
+    if finished.code:
+        (folder / DRAFTS_FILE).unlink(missing_ok=True)
+        raise RbotError(f"The label repairs were not drafted: {finished.error}")
+    fixes = read_drafts(folder).fix
+    # Repairs change the verdict only where a gate asks for them, or for a current lock.
+    gates = (
+        gate for gate in report.gates if gate.rule == "lock" or "labels fix" in (gate.fix or "")
+    )
+    if answers and fixes and any(gates):
+        with applied(config_folder(options), fixes):
+            command = _check_command(options, folder / FIXED_REPORT)
+            run_rbot([*command, *_config_option(options)], environ)
+
+
+def _draft_lock(
+    event: Event, options: ActionInputs, report: Report, environ: Mapping[str, str]
+) -> None:
+    """Leave the lock that is to be committed, if one is."""
+    folder = output_folder(options, environ)
+    has_lock = (folder / FRESH_LOCK).exists()
+    if report.lock and is_upkeep(options.lock, event, report):
+        fixes, is_stale = read_drafts(folder).fix, report.lock.state != "current"
+        if fixes or (is_stale and event.is_scheduled):
+            with applied(config_folder(options), fixes):
+                _snapshot(options, environ)
+        elif is_stale and has_lock:
+            shutil.copyfile(folder / FRESH_LOCK, folder / LOCK_TO_COMMIT)
+    elif report.lock and has_lock and wants_lock_commit(options.lock, event, report):
+        _lock_of_branch(event, options, report.lock.path, environ)
+
+
 def _lock_of_branch(
-    event: Event, options: ActionInputs, folder: Path, environ: Mapping[str, str]
+    event: Event, options: ActionInputs, lock: str, environ: Mapping[str, str]
 ) -> None:
     """The check saw the merge commit, and the lock that is committed must describe the branch."""
-    git = repository_of(options)
+    git, folder = repository_of(options), output_folder(options, environ)
     checked = git.text("rev-parse", "HEAD")
-    if git.attempt("diff", "--quiet", checked, event.head, "--") is not None:
+
+    def is_same(*paths: str) -> bool:
+        return git.attempt("diff", "--quiet", checked, event.head, "--", *paths) is not None
+
+    if is_same():
         shutil.copyfile(folder / FRESH_LOCK, folder / LOCK_TO_COMMIT)
+        return
+    if options.lock == "auto" and not is_same(str((config_folder(options) / lock).resolve())):
+        # The base's lock has moved since the branch began, so a new one here would conflict.
         return
     # In place, because an editable install leads back to this folder from any other.
     git.run("checkout", "--quiet", "--detach", event.head)
     try:
-        output = ["--output", str(folder / LOCK_TO_COMMIT)]
-        finished = run_rbot(["snapshot", *output, *_config_option(options)], environ)
+        _snapshot(options, environ)
     finally:
         git.run("checkout", "--quiet", "--detach", checked)
+
+
+def _snapshot(options: ActionInputs, environ: Mapping[str, str]) -> None:
+    file = output_folder(options, environ) / LOCK_TO_COMMIT
+    finished = run_rbot(["snapshot", "--output", str(file), *_config_option(options)], environ)
     if finished.code:
-        (folder / LOCK_TO_COMMIT).unlink(missing_ok=True)
-        raise RbotError(finished.error)
+        file.unlink(missing_ok=True)
+        raise RbotError(
+            f"The branch's lock was not refreshed: {finished.error}",
+            fix="Run `rbot snapshot` and commit the lock.",
+        )
 
 
 def _config_option(options: ActionInputs) -> list[str]:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 from typing import Any
+from urllib.parse import quote, urljoin
 
-from github import Auth, Github, UnknownObjectException
-from github.GithubObject import NotSet
+import requests
+from github import Auth, Github, GithubException, UnknownObjectException
 from github.Issue import Issue
 from github.IssueComment import IssueComment
 
@@ -21,6 +22,8 @@ from rbot.github.retries import Absent, Invalid, Retries
 from rbot_retrieval.system.errors import RbotError
 
 ACTIONS_BOT = "github-actions[bot]"
+RUNNING = "in_progress"
+"""Stands for the conclusion of a check run that has none yet."""
 _DEPLOYMENTS_READ = 30
 
 
@@ -33,6 +36,9 @@ class CheckRun:
     details_url: str
     external_id: str
     annotations: tuple[Annotation, ...] = ()
+    id: int = 0
+    completed_at: str = ""
+    """By GitHub's clock, in a form that sorts. Only a run that was read has these two."""
 
     def has_same_result(self, other: CheckRun) -> bool:
         return (self.external_id, self.conclusion) == (other.external_id, other.conclusion)
@@ -42,7 +48,8 @@ class CheckRun:
 class Commit:
     message: str
     parents: tuple[str, ...]
-    files: tuple[str, ...]
+    files: Mapping[str, str]
+    """The diff of each file against the first parent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +74,35 @@ class GitHubClient:
             seconds_between_writes=None,
         )
         self._repo = self._github.get_repo(repository)
-        self._call = retries.call
+        self._token = token
+        self.owner = repository.partition("/")[0]
+        self.call = retries.call
+
+    def rest(self, method: str, path: str, body: object = None, **query: object) -> Any:
+        """One request below the repository's URL. Make it within `call`, which retries."""
+        url = f"{self._repo.url}{path}"
+        return self._github.requester.requestJsonAndCheck(method, url, query, input=body)[1]
+
+    def listed(self, path: str, key: str | None = None, **query: object) -> list[Any]:
+        """Every page of a list, which a reply may hold under `key`. Make it within `call`."""
+        items: list[Any] = []
+        for page in count(1):
+            headers, reply = self._github.requester.requestJsonAndCheck(
+                "GET", f"{self._repo.url}{path}", {**query, "per_page": 100, "page": page}
+            )
+            items += reply[key] if key else reply
+            if 'rel="next"' not in headers.get("link", ""):
+                break
+        return items
+
+    def download(self, path: str) -> bytes:
+        """A file that GitHub redirects to. The token does not follow to another host."""
+        url = urljoin(f"{self._github.requester.base_url}/", f"{self._repo.url}{path}".lstrip("/"))
+        reply = requests.get(url, headers={"Authorization": f"Bearer {self._token}"}, timeout=120)
+        if not reply.ok:
+            headers = {name.lower(): value for name, value in reply.headers.items()}
+            raise GithubException(reply.status_code, {"message": reply.reason}, headers)
+        return reply.content
 
     @cached_property
     def login(self) -> str:
@@ -78,11 +113,11 @@ class GitHubClient:
             return str(reply["data"]["viewer"]["login"])
 
         with suppress(RbotError):
-            return self._call("tell who the token is", "contents: read", ask)
+            return self.call("tell who the token is", "contents: read", ask)
         return ACTIONS_BOT
 
     def is_private(self) -> bool:
-        return self._call("read the repository", "contents: read", lambda: self._repo.private)
+        return self.call("read the repository", "contents: read", lambda: self._repo.private)
 
     def pull_head(self, number: int) -> str:
         return str(self._of_pull(number, lambda pull: pull["head"]["sha"]))
@@ -104,11 +139,12 @@ class GitHubClient:
                     branch=pull.head.ref,
                     repository=pull.head.repo.full_name if pull.head.repo else "",
                     base=pull.base.sha,
+                    target=pull.base.ref,
                 )
                 for pull in pulls
             ]
 
-        return self._call("list pull requests", "pull-requests: read", read)
+        return self.call("list pull requests", "pull-requests: read", read)
 
     def patches(self, number: int) -> dict[str, str]:
         """The diff of each file of a pull request. That of a large or binary file is empty."""
@@ -117,7 +153,7 @@ class GitHubClient:
             files = self._repo.get_pull(number).get_files()
             return {file.filename: file.patch or "" for file in files}
 
-        return self._call("list the changed files", "pull-requests: read", read)
+        return self.call("list the changed files", "pull-requests: read", read)
 
     def commit(self, sha: str) -> Commit:
         def read() -> Commit:
@@ -125,16 +161,56 @@ class GitHubClient:
             return Commit(
                 message=data["commit"]["message"],
                 parents=tuple(parent["sha"] for parent in data["parents"]),
-                files=tuple(file["filename"] for file in data.get("files", ())),
+                files={file["filename"]: file.get("patch", "") for file in data.get("files", ())},
             )
 
-        return self._call("read a commit", "contents: read", read)
+        return self.call("read a commit", "contents: read", read)
 
     def branch_head(self, name: str) -> str:
         def read() -> str:
             return str(self._repo.get_branch(name).raw_data["commit"]["sha"])
 
-        return self._call("read the branch", "contents: read", read)
+        return self.call("read the branch", "contents: read", read)
+
+    def find_branch(self, name: str) -> str | None:
+        with suppress(Absent):
+            return self.branch_head(name)
+        return None
+
+    def commits_since(self, commit: str, branch: str) -> int | None:
+        """How far a branch has moved on from a commit. None if it does not hold the commit."""
+
+        def read() -> int | None:
+            data = self.rest("GET", f"/compare/{commit}...{quote(branch, safe='')}", per_page=1)
+            return None if data["behind_by"] else int(data["ahead_by"])
+
+        with suppress(Absent):
+            return self.call("compare commits", "contents: read", read)
+        return None
+
+    def may_write(self, login: str) -> bool:
+        """Whether the person has write access now. An event's `author_association` cannot tell."""
+
+        def read() -> bool:
+            data = self.rest("GET", f"/collaborators/{quote(login, safe='')}/permission")
+            return data["permission"] in ("admin", "write")
+
+        with suppress(Absent):
+            return self.call("read a person's access", "contents: read", read)
+        return False
+
+    def comment_body(self, comment: int) -> str | None:
+        """None if the comment was deleted."""
+
+        def read() -> str:
+            return str(self.rest("GET", f"/issues/comments/{comment}")["body"])
+
+        with suppress(Absent):
+            return self.call("read the comment", "pull-requests: write", read)
+        return None
+
+    def is_own(self, author: str | None) -> bool:
+        return author in (self.login, f"{self.login}[bot]")
 
     def keep_comment(
         self, number: int, marker: str, revise: Callable[[str | None], str | None]
@@ -165,7 +241,7 @@ class GitHubClient:
                 with suppress(UnknownObjectException):
                     issue.get_comment(spare.id).delete()
 
-        self._call("write the comment", "pull-requests: write", keep)
+        self.call("write the comment", "pull-requests: write", keep)
 
     def keep_issue(self, marker: str, title: str, body: str | None) -> None:
         """Keep one open issue with this body, or close it when there is none."""
@@ -181,13 +257,14 @@ class GitHubClient:
             elif body != issue.body:
                 issue.edit(body=body)
 
-        self._call("write the advice issue", "issues: write", keep)
+        self.call("write the advice issue", "issues: write", keep)
 
     def check_runs(self, sha: str) -> list[CheckRun]:
-        """The newest finished check run of each name on a commit, without its annotations."""
-        return self._call("list check runs", "checks: write", lambda: self._check_runs(sha))
+        """Every check run on a commit, the latest first, without its annotations."""
+        return self.call("list check runs", "checks: write", lambda: self._check_runs(sha))
 
-    def add_check_run(self, sha: str, run: CheckRun) -> None:
+    def write_check_run(self, sha: str, run: CheckRun, over: int | None = None) -> None:
+        """Add a check run, or update the one whose id is `over`."""
         output: dict[str, Any] = {"title": run.title, "summary": run.summary}
         output["annotations"] = [
             {
@@ -200,6 +277,10 @@ class GitHubClient:
             }
             for annotation in run.annotations
         ]
+        body = {"name": run.name, "external_id": run.external_id, "output": output}
+        body |= {"details_url": run.details_url} if run.details_url else {}
+        finished = {"status": "completed", "conclusion": run.conclusion}
+        body |= {"status": RUNNING} if run.conclusion == RUNNING else finished
         tried = False
 
         def add() -> None:
@@ -208,31 +289,26 @@ class GitHubClient:
                 if tried and any(map(run.has_same_result, self._check_runs(sha))):
                     return
             tried = True
-            self._repo.create_check_run(
-                name=run.name,
-                head_sha=sha,
-                details_url=run.details_url or NotSet,
-                external_id=run.external_id,
-                status="completed",
-                conclusion=run.conclusion,
-                output=output,
-            )
+            if over is None:
+                self.rest("POST", "/check-runs", {**body, "head_sha": sha})
+            else:
+                self.rest("PATCH", f"/check-runs/{over}", body)
 
         try:
-            self._call("write the check run", "checks: write", add)
+            self.call("write the check run", "checks: write", add)
         except Invalid:
             if not run.annotations:
                 raise
-            self.add_check_run(sha, replace(run, annotations=()))
+            self.write_check_run(sha, replace(run, annotations=()), over)
 
     def pages(self) -> Pages | None:
         """The repository's Pages settings, or None if Pages is off."""
 
         def read() -> Any:
-            return self._github.requester.requestJsonAndCheck("GET", f"{self._repo.url}/pages")[1]
+            return self.rest("GET", "/pages")
 
         try:
-            data = self._call("read the Pages settings", "pages: read", read)
+            data = self.call("read the Pages settings", "pages: read", read)
         except Absent:
             return None
         return Pages(
@@ -249,7 +325,7 @@ class GitHubClient:
             url, send = f"{self._repo.url}/pages/deployments", self._github.requester
             return str(send.requestJsonAndCheck("POST", url, input=body)[1]["page_url"])
 
-        return self._call("deploy the site", "pages: write", start)
+        return self.call("deploy the site", "pages: write", start)
 
     def pages_status(self, commit: str) -> str:
         def read() -> str:
@@ -257,7 +333,7 @@ class GitHubClient:
             return str(self._github.requester.requestJsonAndCheck("GET", url)[1]["status"])
 
         try:
-            return self._call("follow the deployment", "pages: read", read)
+            return self.call("follow the deployment", "pages: read", read)
         except Absent:
             return "not_found"
 
@@ -271,34 +347,35 @@ class GitHubClient:
                 for status in deployment.get_statuses()
             )
 
-        return self._call("list Pages deployments", "deployments: read", read)
+        return self.call("list Pages deployments", "deployments: read", read)
 
     def _of_pull(self, number: int, field: Callable[[dict[str, Any]], Any]) -> Any:
-        return self._call(
+        return self.call(
             "read the pull request",
             "pull-requests: read",
             lambda: field(self._repo.get_pull(number).raw_data),
         )
 
     def _check_runs(self, sha: str) -> list[CheckRun]:
+        runs = self.listed(f"/commits/{sha}/check-runs", "check_runs", filter="all")
         return [
             CheckRun(
-                name=run.name,
-                conclusion=run.conclusion,
-                title=run.output.title or "",
-                summary=run.output.summary or "",
-                details_url=run.details_url or "",
-                external_id=run.external_id or "",
+                name=run["name"],
+                conclusion=run["conclusion"] or RUNNING,
+                title=run["output"]["title"] or "",
+                summary=run["output"]["summary"] or "",
+                details_url=run["details_url"] or "",
+                external_id=run["external_id"] or "",
+                id=run["id"],
+                completed_at=run.get("completed_at") or "",
             )
-            for run in self._repo.get_commit(sha).get_check_runs()
-            if run.conclusion
+            for run in sorted(runs, key=lambda run: -run["id"])
         ]
 
     def _is_own(self, post: IssueComment | Issue, marker: str) -> bool:
         """Anyone can paste the marker, so the author must match too."""
-        if not (post.body or "").startswith(marker) or post.user is None:
-            return False
-        return post.user.login in (self.login, f"{self.login}[bot]")
+        is_marked = (post.body or "").startswith(marker)
+        return is_marked and post.user is not None and self.is_own(post.user.login)
 
 
 def connect(

@@ -32,6 +32,8 @@ class PullRequest:
     """Where the branch lives, as `owner/name`. Empty once a fork is deleted."""
     base: str
     """The base branch's commit as the event has it, which can lag behind the merge commit's."""
+    target: str = ""
+    """The base branch's name."""
 
     @classmethod
     def from_event(cls, event: Mapping[str, Any], home: str) -> PullRequest:
@@ -46,7 +48,19 @@ class PullRequest:
             branch=_text(data, "head", "ref"),
             repository=_text(source, "full_name") or ("" if is_fork else home),
             base=_commit(data, "base", "sha"),
+            target=_text(data, "base", "ref"),
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Comment:
+    """A new comment on a pull request."""
+
+    id: int
+    number: int
+    author: str
+    body: str
+    time: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +98,7 @@ class Event:
     forced: bool
     pull: PullRequest | None
     earlier: EarlierRun | None
+    comment: Comment | None = None
 
     @property
     def head(self) -> str:
@@ -169,6 +184,7 @@ def read_event(environ: Mapping[str, str]) -> Event | None:
         forced=_at(data, "forced") is True,
         pull=pull,
         earlier=_earlier_run(data["workflow_run"]) if _at(data, "workflow_run") else None,
+        comment=_new_comment(data) if name == "issue_comment" else None,
     )
 
 
@@ -265,6 +281,19 @@ def _earlier_run(data: Mapping[str, Any]) -> EarlierRun:
         branch=_text(data, "head_branch"),
         repository=_text(data, "head_repository", "full_name"),
         actor=_text(data, "actor", "login"),
+    )
+
+
+def _new_comment(data: object) -> Comment | None:
+    """An edit is no command: whoever edited the comment may not be its author."""
+    if _text(data, "action") != "created" or not _at(data, "issue", "pull_request"):
+        return None
+    return Comment(
+        id=_number(_at(data, "comment", "id")),
+        number=_number(_at(data, "issue", "number")),
+        author=_text(data, "comment", "user", "login"),
+        body=_text(data, "comment", "body"),
+        time=_text(data, "comment", "created_at"),
     )
 
 

@@ -1,24 +1,40 @@
-"""Committing a refreshed lock: one file, fast-forward, once."""
+"""When a refreshed lock is committed, and how: fast-forward, and once."""
 
 from __future__ import annotations
 
-import posixpath
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from rbot.config.action import LockMode
+from rbot.github.commits import (
+    BranchMoved,
+    StoredFiles,
+    commit_files,
+    misplaced,
+    path_in,
+    stored_files,
+)
 from rbot.github.event import Event
 from rbot.github.outcome import read_file
-from rbot.github.subject import LOCK_TRAILER, Subject, lock_commits
-from rbot.vcs.git import GitError
-from rbot.vcs.remote import Remote, Scratch, explain_refusal
+from rbot.github.subject import LOCK_TRAILER, REPAIR_TRAILER, Subject
+from rbot.vcs.remote import Remote
 from rbot_analyzers.report import Report
 from rbot_retrieval.lock.text import parse_lock
-from rbot_retrieval.system.errors import RbotError
 
 _LARGEST = 100 * 2**20
 _RACES = 10
-_BYPASS = "Pass the `token` of an App that may bypass the rule"
-_BY_HAND = "run `rbot snapshot` and commit the lock yourself"
+
+
+def is_upkeep(mode: LockMode, event: Event, report: Report) -> bool:
+    """Whether this run looks after the default branch's lock and labels."""
+    is_usable = report.lock is not None and not report.suite.errors
+    return (
+        mode == "auto"
+        and is_usable
+        and event.on_default_branch
+        and not (event.pull or event.earlier)
+    )
 
 
 def wants_lock_commit(mode: LockMode, event: Event, report: Report) -> bool:
@@ -27,80 +43,50 @@ def wants_lock_commit(mode: LockMode, event: Event, report: Report) -> bool:
     if mode == "on-merge":
         return event.name == "push" and event.on_default_branch
     # A commit on top of a failure would take its red mark off the pull request.
-    if mode != "commit" or event.name != "pull_request" or event.is_outsider or report.blocks:
+    if event.name != "pull_request" or event.is_outsider or report.blocks:
         return False
-    # The base's lock is good, so this one is left over from an edit that was taken back.
-    if report.base and report.base.source == "lock":
-        return True
     # A lock that was stale before is left to a pull request that touches the pipeline.
-    return report.changed or report.changes is None or report.changes.any
+    touches = report.changed or report.changes is None or report.changes.any
+    if mode == "auto":
+        return report.lock.in_change or (report.lock.needed and touches)
+    # If the base's lock is good, this one is left over from an edit that was taken back.
+    return mode == "commit" and (touches or bool(report.base and report.base.source == "lock"))
 
 
 def commit_lock(subject: Subject, remote: Remote, report: Report, file: Path) -> str | None:
-    """Push the lock on top of the branch, and return the commit. None if it needs none now."""
-    assert subject.branch and report.lock
-    path = posixpath.normpath(posixpath.join(report.project.folder, report.lock.path))
-    content = read_file(file, _LARGEST)
-    parse_lock(content, path)
-    with remote.scratch() as scratch:
-        for races_left in reversed(range(_RACES)):
-            chain = subject.chain()
-            # A retriever whose results vary would otherwise have rbot commit for ever.
-            if not chain or path in (f for _, f in lock_commits(subject.client, chain[-1])):
-                return None
-            try:
-                commit = _commit(scratch, chain[-1], path, content)
-                if commit:
-                    scratch.git(
-                        "push", "--quiet", "origin", f"{commit}:refs/heads/{subject.branch}"
-                    )
-                return commit
-            except GitError as error:
-                explain_refusal(
-                    error, subject.branch, "The lock was not committed", _BYPASS, _BY_HAND
-                )
-                if not races_left or scratch.tip(subject.branch) == chain[-1]:
-                    raise
-    return None
-
-
-def _commit(scratch: Scratch, parent: str, path: str, content: bytes) -> str | None:
-    scratch.fetch(parent, "--filter=blob:none")
-    listed = scratch.git("--literal-pathspecs", "ls-tree", parent, "--", path)
-    _require_lock(scratch, path, listed)
-    blob = scratch.git("hash-object", "-w", "--stdin", stdin=content)
-    if blob in listed:
+    """Put the lock on top of the branch, and return the commit. None if it needs none now."""
+    if not subject.chain():
         return None
-    tree = _with_file(scratch, f"{parent}^{{tree}}", path.split("/"), blob)
-    message = f"Refresh {path}\n\n{LOCK_TRAILER}{path}\n"
-    return scratch.git("commit-tree", "-p", parent, tree, stdin=message.encode())
+    with stored_files(remote, subject.commit) as stored:
+        files = lock_file(stored, report, file)
+    return commit_on_branch(subject, files)
 
 
-def _require_lock(scratch: Scratch, path: str, listed: str) -> None:
-    """The job that named this path ran the pull request's code, so it may only be rbot's lock."""
-    hidden = any(part.lower() in ("", "..", ".git") for part in path.split("/"))
-    if path.endswith(".lock") and path.isprintable() and not hidden:
-        if not listed:
-            return
-        if listed.startswith("100644 blob "):
-            parse_lock(scratch.run("cat-file", "blob", listed.split()[2]), path)
-            return
-    raise RbotError(
-        "is not a place for rbot's lock, so nothing was committed.",
-        path=path,
-        fix="Run `rbot snapshot` and commit the lock yourself.",
-    )
+def lock_file(stored: StoredFiles, report: Report, file: Path) -> dict[str, bytes]:
+    """The lock by its path, or nothing if the commit has it already.
+
+    The job that named the path ran the pull request's code, so it may only be rbot's lock.
+    """
+    assert report.lock
+    path, content = path_in(report.project.folder, report.lock.path), read_file(file, _LARGEST)
+    parse_lock(content, path)
+    if not path.endswith(".lock"):
+        raise misplaced(path)
+    if (old := stored.read(path)) is not None:
+        parse_lock(old, path)
+    return {} if old == content else {path: content}
 
 
-def _with_file(scratch: Scratch, tree: str, parts: list[str], blob: str) -> str:
-    """The tree with one file replaced. It needs none of the other files, so none is fetched."""
-    rows = filter(None, scratch.run("ls-tree", "-z", tree).split(b"\0"))
-    entries = {name: about for about, name in (row.split(b"\t", 1) for row in rows)}
-    name = parts[0].encode()
-    if len(parts) == 1:
-        entries[name] = f"100644 blob {blob}".encode()
-    else:
-        below = entries[name].split()[2].decode() if name in entries else scratch.git("mktree")
-        entries[name] = f"040000 tree {_with_file(scratch, below, parts[1:], blob)}".encode()
-    listing = b"".join(about + b"\t" + name + b"\0" for name, about in entries.items())
-    return scratch.git("mktree", "-z", "--missing", stdin=listing)
+def commit_on_branch(subject: Subject, files: Mapping[str, bytes]) -> str | None:
+    """Commit after any other project's lock commit. None if anything else was pushed."""
+    assert subject.branch
+    trailers = ((LOCK_TRAILER if f.endswith(".lock") else REPAIR_TRAILER) + f for f in files)
+    message = "\n".join([f"Refresh {', '.join(files)}", "", *trailers, ""])
+    for _ in range(_RACES if files else 0):
+        chain = subject.chain()
+        # A retriever whose results vary would otherwise have rbot commit for ever.
+        if not chain or any(files.keys() & done for _, done in subject.lock_commits(chain[-1])):
+            return None
+        with suppress(BranchMoved):
+            return commit_files(subject.client, subject.branch, chain[-1], files, message)
+    return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from rbot.config.action import ADVICE_FILE, Identity
@@ -14,6 +15,7 @@ from rbot_reporter.render.blocks import Block, Code, Heading, Line, Link, Paragr
 from rbot_reporter.render.escaping import printable
 from rbot_reporter.render.markdown import to_markdown
 from rbot_reporter.views.links import Links
+from rbot_retrieval.system.digests import digest
 from rbot_retrieval.system.errors import RbotError
 
 BODY_LIMIT = 58_000
@@ -22,7 +24,7 @@ BODY_LIMIT = 58_000
 _UNFINISHED = "rbot could not finish"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ReviewResult:
     identity: Identity
     report: Report | None
@@ -40,6 +42,29 @@ class ReviewResult:
     @property
     def is_news(self) -> bool:
         return self.report is None or self.report.changed or self.report.verdict != "pass"
+
+    @property
+    def deserves_comment(self) -> bool:
+        """False for a pass that moves no answer and touches no label."""
+        report = self.report
+        if report is None or report.verdict != "pass" or report.acceptances:
+            return True
+        suite, labels = report.suite, report.labels.findings if report.labels else ()
+        edits = suite.added, suite.removed, suite.rewritten
+        relabelled = suite.labels_added, suite.labels_changed, suite.labels_replaced
+        # With no base or no labels there are no answers to go by, only results.
+        return report.changed and (
+            report.base is None
+            or not suite.compared
+            or any((*edits, *relabelled, suite.errors))
+            or any(label.new for label in labels)
+            or any(query.base not in (None, query.head) for query in report.queries)
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Ties a check run to the report that it shows. Empty without one."""
+        return digest(self.report.model_dump_json(), 32) if self.report else ""
 
     @property
     def conclusion(self) -> str:

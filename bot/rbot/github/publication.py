@@ -12,15 +12,19 @@ from typing import TypeVar
 from rbot.config.action import LOCK_TO_COMMIT, ActionInputs, Identity
 from rbot.github.blame import annotate
 from rbot.github.client import CheckRun, GitHubClient, connect
+from rbot.github.comment_commands import Command
 from rbot.github.event import Event, read_event
-from rbot.github.locks import commit_lock, wants_lock_commit
+from rbot.github.locks import commit_lock, is_upkeep, wants_lock_commit
 from rbot.github.outcome import ReviewResult, read_advice, read_report
 from rbot.github.pages import page_url
-from rbot.github.posts import carry_check_runs, check_run_of, keep_check_runs, keep_comment
+from rbot.github.posts import keep_comment
 from rbot.github.retries import Retries, Unavailable
 from rbot.github.runner import SUMMARY_LIMIT, ActionsRunner
 from rbot.github.storage import store
 from rbot.github.subject import Subject, find_subject
+from rbot.github.suggestion import keep_suggestion
+from rbot.github.upkeep import keep_up
+from rbot.github.verdicts import Stamp, carry_check_runs, check_run_of, keep_check_runs
 from rbot.vcs.remote import Remote
 from rbot_analyzers.report import Report
 from rbot_reporter.views.links import Links
@@ -43,11 +47,18 @@ def publish(
             fix="In another CI system, post the output of `rbot check --format md` yourself.",
         )
     runner = ActionsRunner(environ)
+    token = environ.get("GITHUB_TOKEN") or environ.get("GH_TOKEN", "")
+    remote = Remote(f"{event.repository_url}.git", token)
+    if event.comment and options.commands:
+        client = connect(event.api_url, event.repository, token, retries)
+        Command(event, event.comment, options, client, remote).obey()
+        return True
     if not event.is_published:
         runner.say("notice", f"rbot has nothing to publish on this `{event.name}` event.")
         return True
     outcome = _read_outcome(path, options, runner)
-    links = Links(repository=event.repository_url, summary=event.run_url)
+    answers = options.commands and event.pull is not None and not event.is_outsider
+    links = Links(repository=event.repository_url, summary=event.run_url, commands=answers)
     if options.summary:
         runner.add_summary(outcome.markdown(links, SUMMARY_LIMIT))
     runner.set_outputs({"verdict": outcome.verdict, "url": event.run_url})
@@ -56,7 +67,6 @@ def publish(
     if event.pull and event.is_outsider and not may_write:
         runner.say("notice", "This run cannot write, so its review is in the job summary.")
         return True
-    token = environ.get("GITHUB_TOKEN") or environ.get("GH_TOKEN", "")
     publication = _Publication(
         event=event,
         options=options,
@@ -65,7 +75,7 @@ def publish(
         links=links,
         runner=runner,
         client=connect(event.api_url, event.repository, token, retries),
-        remote=Remote(f"{event.repository_url}.git", token),
+        remote=remote,
     )
     if event.is_scheduled:
         publication.scheduled()
@@ -99,27 +109,38 @@ class _Publication:
     outages: list[Exception] = field(default_factory=list)
 
     def review(self) -> None:
-        subject = find_subject(self.event, self.client)
+        subject = self._subject()
         if subject is None:
             self.runner.say("notice", "Found no open pull request that ends in that run's commit.")
+            return
+        if subject.is_retargeted():
+            self.runner.say("notice", "The pull request has another base now, so this is dropped.")
             return
         if self.event.is_outsider:
             self.links = replace(self.links, head_commit=subject.commit)
         self._attempt(lambda: self._store(subject))
         check_run = self._check_run(subject) if self.options.check_run else None
         if check_run:
-            self._attempt(lambda: keep_check_runs(self.client, subject.commit, [check_run]))
+            self._attempt(lambda: keep_check_runs(subject, subject.commit, [check_run]))
         pushed = self._attempt(lambda: self._commit_lock(subject))
         if check_run and subject.branch:
             self._attempt(lambda: carry_check_runs(subject, check_run, pushed))
         self._attempt(lambda: self._comment(subject, pushed))
+        if self.options.comment != "never":
+            self._attempt(lambda: keep_suggestion(subject, self.outcome))
 
     def scheduled(self) -> None:
         if self.outcome.report is None:
             return
         self._attempt(lambda: self._store(None))
+        if subject := self._subject():
+            self._attempt(lambda: self._commit_lock(subject))
         if self.options.advice_issue:
             self._attempt(self._advise)
+
+    def _subject(self) -> Subject | None:
+        base = self.outcome.report and self.outcome.report.base
+        return find_subject(self.event, self.client, base.commit if base else None)
 
     def _attempt(self, part: Callable[[], T]) -> T | None:
         try:
@@ -152,15 +173,19 @@ class _Publication:
             patches = self._attempt(lambda: self.client.patches(pull.number))
             annotations = annotate(report, patches, trusted=not self.event.is_outsider)
         summary, url = self.outcome.markdown(self.links), self.links.page or self.event.run_url
-        return check_run_of(self.event, self.outcome, summary, url, annotations)
+        stamp = Stamp.of(self.outcome.identity, self.event.order, pull)
+        is_push = self.event.name == "push"
+        return check_run_of(self.outcome, stamp, summary, url, annotations, is_push=is_push)
 
     def _commit_lock(self, subject: Subject) -> str | None:
         report, file = self.outcome.report, self.folder / LOCK_TO_COMMIT
-        if not (
-            report and file.exists() and wants_lock_commit(self.options.lock, self.event, report)
-        ):
+        mode, project = self.options.lock, self.outcome.identity
+        if report and is_upkeep(mode, self.event, report):
+            commit = keep_up(subject, self.remote, project, report, self.folder, self.runner)
+        elif report and file.exists() and wants_lock_commit(mode, self.event, report):
+            commit = commit_lock(subject, self.remote, report, file)
+        else:
             return None
-        commit = commit_lock(subject, self.remote, report, file)
         self.runner.set_outputs({"lock-commit": commit or ""})
         return commit
 
@@ -170,7 +195,7 @@ class _Publication:
             outcome = replace(outcome, report=_with_current_lock(outcome.report))
             footnote = f"\nrbot refreshed the lock in {pushed}. Pull before you push again.\n"
         body = outcome.markdown(self.links) + footnote
-        keep_comment(subject, self.event, outcome, body, self.options.comment)
+        keep_comment(subject, self.event.order, outcome, body, self.options.comment)
 
     def _advise(self) -> None:
         identity, advice = self.outcome.identity, read_advice(self.folder)

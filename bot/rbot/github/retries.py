@@ -93,7 +93,7 @@ def _explained(error: Exception, purpose: str, permission: str) -> RbotError:
     if not isinstance(error, GithubException):
         return Unavailable(f"Could not {purpose}: GitHub did not answer.", fix=later)
     problem = f"Could not {purpose}: GitHub answered {error.status} ({_message(error)})."
-    if error.status == 422:
+    if error.status in (409, 422):
         return Invalid(problem)
     if _is_throttling(error) or error.status not in (401, 403, 410, *_NOT_SERVED):
         return Unavailable(problem, fix=later)

@@ -23,15 +23,19 @@ def prepare(options: ActionInputs, environ: Mapping[str, str]) -> None:
         refuse_privileged(environ)
     checks = event.is_scheduled if options.mode == "scheduled" else event.is_reviewed
     checks &= options.mode in ("all", "check", "scheduled")
+    obeys = options.mode == "publish" and options.commands and event.comment is not None
     publishes = (options.mode == "all" and checks) or (
         options.mode == "publish" and event.is_published
     )
-    if not (checks or publishes or options.mode in ("site", "deploy")):
+    starts = options.mode in ("all", "start") and event.name == "pull_request"
+    if starts and options.check_run and not event.is_outsider:
+        _show_running(event, identity, environ)
+    if not (checks or publishes or obeys or starts or options.mode in ("site", "deploy")):
         runner.say("notice", f"rbot has nothing to do on this `{event.name}` event.")
     runner.set_outputs(
         {
             "check": checks,
-            "publish": publishes,
+            "publish": publishes or obeys,
             "download": publishes and not checks and not (folder / REPORT_FILE).exists(),
             "run-id": event.order[0],
             "folder": folder,
@@ -111,6 +115,17 @@ def _remote(event: Event, environ: Mapping[str, str]) -> Remote:
     return Remote(f"{event.repository_url}.git", environ.get("GITHUB_TOKEN", ""))
 
 
+def _show_running(event: Event, project: Identity, environ: Mapping[str, str]) -> None:
+    from rbot.github.client import connect
+    from rbot.github.verdicts import show_running
+
+    try:
+        client = connect(event.api_url, event.repository, environ.get("GITHUB_TOKEN", ""))
+        show_running(client, event, project)
+    except RbotError as error:
+        ActionsRunner(environ).say("warning", str(error))
+
+
 def _fetch(event: Event, options: ActionInputs, environ: Mapping[str, str]) -> None:
     remote = _remote(event, environ)
     git, with_token = repository_of(options), {**environ, **remote.environment()}
@@ -124,7 +139,7 @@ def _fetch(event: Event, options: ActionInputs, environ: Mapping[str, str]) -> N
     checkout, base = Checkout(git, with_token), event_base(with_token, git.root)
     for commit in filter(None, ("HEAD", base)):
         checkout.fetch_files(commit)
-    if event.pull and options.lock == "commit" and checkout.fetch(event.head):
+    if event.pull and options.lock in ("auto", "commit") and checkout.fetch(event.head):
         checkout.fetch_files(event.head)
     if base is not None:
         checkout.deepen(base)

@@ -29,6 +29,7 @@ def audit_workflows(
         findings += _deployer(use, own)
     for use in reviews:
         findings += [*_triggers(use), *_publishers(use, own), *_agreement(use, own)]
+        findings += _additions(use, own)
     message = f"Pull requests get the check {code(identity.name)}, with the permissions it needs."
     return list(dict.fromkeys(findings)) or [_finding("ok", message)]
 
@@ -85,16 +86,27 @@ def _permissions(use: Use) -> Iterator[DoctorFinding]:
 
 
 def _needs(use: Use) -> Iterator[tuple[str, str, str]]:
-    inputs, events = use.step.inputs, use.triggers.keys()
-    if use.mode == "deploy":
+    if use.mode == "start":
+        yield "checks", "write", "show the check as running"
+    elif use.mode == "deploy":
         yield "pages", "write", "deploy the site"
         yield "id-token", "write", "prove its identity to Pages"
     elif use.mode != "publish":
         yield "contents", "read", "read the repository"
     if use.mode == "site":
         yield "pages", "read", "read the Pages settings"
-    if use.mode not in ("all", "publish"):
-        return
+    if use.mode in ("all", "publish"):
+        yield from _needs_to_publish(use)
+
+
+def _needs_to_publish(use: Use) -> Iterator[tuple[str, str, str]]:
+    inputs, events = use.step.inputs, use.triggers.keys()
+    if use.obeys_commands:
+        yield "actions", "read", "download the review's report"
+        for scope in ("contents", "pull-requests", "checks"):
+            yield scope, "write", "carry out `/rbot` commands"
+    if inputs.get("lock") == "auto" and events & {"push", "schedule"}:
+        yield "pull-requests", "write", "propose the lock where the branch is protected"
     if "workflow_run" in events:
         yield "actions", "read", "download a fork's report"
     if events & {"pull_request", "workflow_run"} and inputs.get("comment") != "never":
@@ -102,7 +114,7 @@ def _needs(use: Use) -> Iterator[tuple[str, str, str]]:
     reviewed = events & {"pull_request", "workflow_run", "merge_group", "push"}
     if reviewed and inputs.get("check-run") != "false":
         yield "checks", "write", "write the check run"
-    if inputs.get("lock") in ("commit", "on-merge"):
+    if inputs.get("lock") in ("auto", "commit", "on-merge"):
         yield "contents", "write", "commit the lock"
     if inputs.get("history") == "true":
         yield "contents", "write", "store the history"
@@ -131,6 +143,11 @@ def _publishers(review: Use, uses: Sequence[Use]) -> Iterator[DoctorFinding]:
     if review.mode != "check" or "pull_request" not in review.triggers:
         return
     publishers = [use for use in uses if use.mode == "publish"]
+    own = [use for use in uses if use.path == review.path]
+    starts = any(u.mode == "start" and u.step.inputs.get("check-run") != "false" for u in own)
+    if starts and any(u.step.inputs.get("check-run") == "false" for u in own if u in publishers):
+        message = f"{code(review.path)} starts a check run that `check-run: false` never ends."
+        yield _finding("problem", message, "Remove the job with `mode: start`.")
     if not any(use.path == review.path for use in publishers):
         message = f"No job publishes what job {code(review.job)} finds: no comment, no check run."
         yield _finding("warning", message, _REWRITE)
@@ -149,10 +166,30 @@ def _deployer(use: Use, uses: Sequence[Use]) -> Iterator[DoctorFinding]:
         yield _finding("warning", message, _REWRITE)
 
 
+def _additions(review: Use, uses: Sequence[Use]) -> Iterator[DoctorFinding]:
+    """What `init` writes now, and workflows from an earlier release lack."""
+    if "pull_request" not in review.triggers:
+        return
+    two_jobs, types = review.mode == "check", review.triggers["pull_request"].get("types", ())
+    lacks = {
+        "a new review when a pull request gets another base": "edited" not in types,
+        "a check that shows as running": two_jobs and all(use.mode != "start" for use in uses),
+        "`/rbot accept` and `/rbot fix`": two_jobs and not any(u.obeys_commands for u in uses),
+    }
+    if missing := [what for what, is_lacking in lacks.items() if is_lacking]:
+        message = f"The workflows work, but lack: {'; '.join(missing)}."
+        yield _finding("warning", message, "`rbot init --force` adds that.")
+    if review.step.inputs.get("lock") == "commit":
+        message = "With `lock: commit`, pull requests that edit different documents can conflict."
+        yield _finding("warning", message, "Run `rbot init --force --lock auto`.")
+
+
 def _agreement(review: Use, uses: Sequence[Use]) -> Iterator[DoctorFinding]:
     """The job that checks and the job that publishes each act on these inputs."""
     for use in uses:
-        shared = {"informational": "false"} | ({"lock": "off"} if use.path == review.path else {})
+        shared = {"informational": "false"} | (
+            {"lock": "off", "commands": "false"} if use.path == review.path else {}
+        )
         if use.mode == "publish" and (use.path == review.path or "workflow_run" in use.triggers):
             for name, default in shared.items():
                 if use.step.inputs.get(name, default) != review.step.inputs.get(name, default):

@@ -148,13 +148,13 @@ def _plan_workflows(
     commands = {name: needs.commands_of(configs[path]) for name, path in paths.items()}
     variables = (needs.variables_of(config, path.parent) for path, config in configs.items())
     secrets = {name for each in variables for name, is_needed in each.items() if is_needed}
-    present = review.step.inputs.get("lock", "off") if review else "commit"
+    present = review.step.inputs.get("lock", "off") if review else "auto"
     locks: tuple[LockMode, ...] = get_args(LockMode)
     return WorkflowSetup(
         action=_action(wishes.action, review),
         configs=tuple(paths),
         branch=_default_branch(git),
-        lock=wishes.lock or next((mode for mode in locks if mode == present), "commit"),
+        lock=wishes.lock or next((mode for mode in locks if mode == present), "auto"),
         extras=tuple(sorted({e for config in configs.values() for e in needs.extras_of(config)})),
         steps=install_steps(top, commands),
         secrets=tuple(sorted(secrets)),
@@ -214,7 +214,12 @@ def _explain_workflows(setup: InitPlan, plan: WorkflowSetup, top: Path, configs:
             "`--force` replaces them."
         )
     for path in sorted((top / FOLDER).glob("rbot-*.yml")):
-        if path.name in ("rbot-forks.yml", "rbot-site.yml", "rbot-schedule.yml"):
+        if path.name in (
+            "rbot-forks.yml",
+            "rbot-commands.yml",
+            "rbot-site.yml",
+            "rbot-schedule.yml",
+        ):
             setup.remarks += [f"Delete {code(_shown(path))}."] * (path.name not in fates)
     if fates["rbot.yml"] == "kept":
         return
@@ -234,7 +239,7 @@ def _explain_workflows(setup: InitPlan, plan: WorkflowSetup, top: Path, configs:
         setup.remarks.append(
             "rbot will commit the refreshed lock to pull requests. The runs that follow such a "
             "commit wait for approval, unless the Action has a GitHub App's token. "
-            "`--lock on-merge` suits a busy repository."
+            "Two pull requests can then conflict in the lock, which `--lock auto` avoids."
         )
     checks = ", ".join(code(Identity.of(config).name) for config in configs)
     setup.next_step += f" Once they are merged, require {checks} in the branch's rules."

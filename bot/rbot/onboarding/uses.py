@@ -69,8 +69,17 @@ class Use:
     def mode(self) -> str:
         return self.step.inputs.get("mode", "all")
 
+    @property
+    def obeys_commands(self) -> bool:
+        """Such a step serves every project that has a check run."""
+        return "issue_comment" in self.triggers and self.step.inputs.get("commands") == "true"
+
     def serves(self, config: str) -> bool:
-        return self.configs is None or Identity.of(config) in map(Identity.of, self.configs)
+        return (
+            self.obeys_commands
+            or self.configs is None
+            or Identity.of(config) in map(Identity.of, self.configs)
+        )
 
     def may(self, scope: str, level: str) -> bool:
         granted = self.permissions or {}

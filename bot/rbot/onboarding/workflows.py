@@ -24,7 +24,7 @@ class WorkflowSetup:
     """What follows `uses:`."""
     configs: tuple[str, ...] = ("rbot.toml",)
     branch: str = "main"
-    lock: LockMode = "commit"
+    lock: LockMode = "auto"
     extras: tuple[str, ...] = ()
     steps: tuple[Step, ...] = ()
     """What installs the languages and packages of the user's code."""
@@ -44,6 +44,7 @@ def render_workflows(setup: WorkflowSetup) -> dict[str, str]:
     wanted = {
         "rbot.yml": True,
         "rbot-forks.yml": not setup.one_job,
+        "rbot-commands.yml": not setup.one_job,
         "rbot-site.yml": setup.site and not setup.one_job,
         "rbot-schedule.yml": setup.schedule,
     }

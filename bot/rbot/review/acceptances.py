@@ -26,6 +26,8 @@ _MAX_SLUG = 40
 class StoredAcceptance(Model):
     schema_version: Literal[1] = Field(default=1, alias="schema")
     reason: str = Field(min_length=1)
+    author: str | None = None
+    """The GitHub login of whoever gave `/rbot accept`."""
     suite: str
     """The name of the config's lock, since several configs may share the folder."""
     base: str | None = None
@@ -41,10 +43,18 @@ def parse_acceptance(content: str, name: str) -> StoredAcceptance:
 
 
 def write_acceptance(
-    root: Path, suite: str, base: str | None, reason: str, failures: Sequence[AcceptedFailure]
+    root: Path,
+    suite: str,
+    base: str | None,
+    reason: str,
+    failures: Sequence[AcceptedFailure],
+    *,
+    author: str | None = None,
 ) -> Path:
     """Write a new file, named by its content so that two branches never conflict."""
-    stored = StoredAcceptance(reason=reason, suite=suite, base=base, failures=tuple(failures))
+    stored = StoredAcceptance(
+        reason=reason, author=author, suite=suite, base=base, failures=tuple(failures)
+    )
     values = stored.model_dump(mode="json", exclude_none=True)
     text = json.dumps(values, indent=2, ensure_ascii=False) + "\n"
     slug = "-".join(re.findall("[a-z0-9]+", reason.lower()))[:_MAX_SLUG].rstrip("-")
@@ -68,7 +78,11 @@ def new_acceptances(root: Path, suite: str, git: Git | None, base: str | None) -
         if stored.suite != suite or (git is None and stored.base != base):
             continue
         if git is None or git.text("hash-object", "--", str(path)) not in old.values():
-            found.append(Acceptance(file=name, reason=stored.reason, failures=stored.failures))
+            found.append(
+                Acceptance(
+                    file=name, reason=stored.reason, author=stored.author, failures=stored.failures
+                )
+            )
     return found
 
 

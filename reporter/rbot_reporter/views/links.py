@@ -26,6 +26,8 @@ class Links:
     """The report's page on the site."""
     summary: str | None = None
     """The job's summary."""
+    commands: bool = False
+    """Whether the reader can reply with `/rbot accept` and `/rbot fix`."""
 
     def query(self, query_id: str) -> str | None:
         return self.page and f"{self.page}#q={quote(query_id, safe='', errors='replace')}"

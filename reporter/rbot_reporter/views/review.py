@@ -88,7 +88,7 @@ def _opening(report: Report, links: Links) -> Iterator[Block]:
             [
                 [
                     Strong("Accepted"),
-                    " in ",
+                    f" by {clip(each.author, 40)} in " if each.author else " in ",
                     Code(clip(each.file, 120)),
                     f": {clip(each.reason, 300)}",
                 ]
@@ -145,7 +145,11 @@ def footer(report: Report, links: Links, *, brief: bool = False) -> list[Block]:
         parts.append("Strict, so this blocks" if report.strict else "This does not block")
     gates = deciding_gates(report)
     if report.blocks and all(gate.acceptable for gate in gates):
-        parts.append(["Intended? ", Code(f'rbot accept{option} --reason "…"')])
+        local, reply = Code(f'rbot accept{option} --reason "…"'), Code("/rbot accept REASON")
+        parts.append(["Intended? Reply ", reply] if links.commands else ["Intended? ", local])
+    labels = report.labels.findings if report.labels and report.text == "show" else ()
+    if links.commands and any(label.certain and label.new for label in labels):
+        parts.append(["To repair the labels here, reply ", Code("/rbot fix")])
     lock = report.lock
     if lock and lock.state != "current" and not (gates or links.repository):
         parts.append(["Update the lock: ", Code(f"rbot snapshot{option}")])

@@ -9,6 +9,7 @@ from rbot.github.retries import Retries
 from support.actions_runner import Actions
 from support.github_reports import CONFIG
 from support.github_server import StandInGitHub
+from support.github_steps import Steps
 from support.github_team import Team
 from support.github_tools import require_description
 
@@ -28,6 +29,11 @@ def team(github, tmp_path):
 def actions(github, tmp_path):
     require_description()
     return Actions(github, tmp_path / "actions")
+
+
+@pytest.fixture
+def steps(team):
+    return Steps(team)
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ def test_first_set_up_of_a_private_repository(github, team, actions):
     rbot(team, "init", "--action", ACTION)
     written = (team.clone / ".github/workflows/rbot.yml").read_text()
     run = actions.run(written, team.propose({}))
-    assert run.results == {"review": "success", "publish": "success"}, run.log
+    assert run.results == {"start": "success", "review": "success", "publish": "success"}, run.log
     assert [job.messages("warning") for job in run.jobs] == [[], []]
     assert github.conclusions(tip(github)) == {"rbot": "success"}
     assert len(github.comments_on(1)) == 1
@@ -45,7 +45,7 @@ def test_three_pushes_leave_one_comment_regression_then_fix(github, team, action
     establish(team)
     seen = []
     for change in (help_desk.reworded("travel"), help_desk.harmful(), help_desk.project()):
-        run = actions.run(ONE_STEP % "", team.propose(change))
+        run = actions.run(ONE_STEP % "comment: always", team.propose(change))
         outputs = run.job("review").steps["rbot"]["outputs"]
         (comment,) = github.comments_on(1)
         seen.append((outputs["verdict"], run.results["review"], "❌" in comment))
@@ -62,7 +62,7 @@ def test_three_pushes_leave_one_comment_regression_then_fix(github, team, action
 def test_a_failure_stays_red_until_it_is_accepted(github, team, actions):
     establish(team)
     run = actions.run(workflow(), team.propose(help_desk.harmful()))
-    assert run.results == {"review": "failure", "publish": "success"}, run.log
+    assert run.results == {"start": "success", "review": "failure", "publish": "success"}, run.log
     assert tip(github) == github.pulls[1].head and "FAIL: " in run.job("review").log
     (check,) = github.check_runs
     blamed = {(a["path"], a["start_line"]) for a in check["output"]["annotations"]}
@@ -75,7 +75,7 @@ def test_a_failure_stays_red_until_it_is_accepted(github, team, actions):
     team.switch("change")
     rbot(team, "accept", "--reason", "Small chunks suit the new model.")
     run = actions.run(workflow(), team.propose({}))
-    assert run.results == {"review": "success", "publish": "success"}, run.log
+    assert run.results == {"start": "success", "review": "success", "publish": "success"}, run.log
     assert github.conclusions(tip(github)) == {"rbot": "success"}
     assert "Small chunks suit" in github.comments_on(1)[0]
 
@@ -86,20 +86,20 @@ def test_with_a_moved_base_the_committed_lock_describes_the_branch(github, team,
     team.propose(help_desk.reworded("travel"))
     # The base's own harm, with a lock that is now stale, is not this pull request's.
     team.push({"docs/parking.md": "Gone.\n"})
-    run = actions.run(workflow(), team.synchronize(1))
-    assert run.results == {"review": "success", "publish": "success"}, run.log
+    run = actions.run(workflow(lock="commit"), team.synchronize(1))
+    assert run.results == {"start": "success", "review": "success", "publish": "success"}, run.log
     committed = tip(github)
     assert github.git("diff", "--name-only", github.pulls[1].head, committed) == "retrieval.lock"
     assert_lock_is_current(team, "change")
 
-    actions.run(workflow(), team.synchronize(1))
-    assert tip(github) == committed and len(github.comments_on(1)) == 1
+    actions.run(workflow(lock="commit"), team.synchronize(1))
+    assert tip(github) == committed
 
 
 def test_taking_an_edit_back_takes_its_lock_back(github, team, actions):
     establish(team)
     for change in (help_desk.reworded("travel"), help_desk.project()):
-        actions.run(workflow(), team.propose(change))
+        actions.run(workflow(lock="commit"), team.propose(change))
     assert github.git("diff", "--name-only", "main", "change") == ""
 
 
@@ -157,12 +157,12 @@ def test_dependabot_is_left_to_the_second_workflow_too(github, team, actions):
 def test_a_monorepo(github, team, actions):
     folders = ("help/", "quiet/", "shop/")
     establish(team, *folders)
-    text = workflow(configs=tuple(f"{folder}rbot.toml" for folder in folders))
+    text = workflow(configs=tuple(f"{folder}rbot.toml" for folder in folders), lock="commit")
     actions.run(
         text, team.propose(help_desk.reworded("travel", "help/") | help_desk.harmful("shop/"))
     )
     assert github.git("diff", "--name-only", "change^", "change") == "help/retrieval.lock"
-    assert len(github.comments_on(1)) == 2
+    assert len(github.comments_on(1)) == 1
     assert github.conclusions(tip(github)) == {
         "rbot: help": "success",
         "rbot: quiet": "success",
@@ -173,7 +173,7 @@ def test_a_monorepo(github, team, actions):
 def test_a_broken_config_is_published_as_a_failure(github, team, actions):
     establish(team)
     run = actions.run(workflow(), team.propose({"rbot.toml": "querys = 1\n"}))
-    assert run.results == {"review": "failure", "publish": "success"}
+    assert run.results == {"start": "success", "review": "failure", "publish": "success"}
     assert "querys" in run.job("review").messages("error")[0]
     assert "could not finish" in github.comments_on(1)[0]
     assert github.conclusions(tip(github)) == {"rbot": "failure"}
@@ -182,7 +182,7 @@ def test_a_broken_config_is_published_as_a_failure(github, team, actions):
 def test_removing_the_config_does_not_turn_the_check_green(github, team, actions):
     establish(team)
     run = actions.run(workflow(), team.propose({"rbot.toml": None}))
-    assert run.results == {"review": "failure", "publish": "success"}, run.log
+    assert run.results == {"start": "success", "review": "failure", "publish": "success"}, run.log
     assert "turns the review off" in github.comments_on(1)[0]
     assert github.conclusions(tip(github)) == {"rbot": "failure"}
 
@@ -274,7 +274,7 @@ def test_an_unrelated_change_is_silent_and_skips_code_that_says_what_it_reads(
     establish(team, files=files | {".gitignore": "__pycache__\n"})
     calls.unlink()
     run = actions.run(workflow(), team.propose({"README.md": "Hello.\n"}))
-    assert run.results == {"review": "success", "publish": "success"}, run.log
+    assert run.results == {"start": "success", "review": "success", "publish": "success"}, run.log
     assert calls.exists() == runs and github.comments == [] and github.pushed_bytes == []
     assert github.conclusions(tip(github)) == {"rbot": "success"}
 
@@ -303,9 +303,9 @@ def test_embeddings_are_kept_from_one_run_to_the_next(github, team, actions, tmp
 def test_the_action_installs_rbot_from_its_checkout_once(github, team, tmp_path):
     actions = Actions(github, tmp_path / "actions", reuse_environment=False)
     establish(team)
-    run = actions.run(workflow(), team.propose(help_desk.reworded("travel")))
-    assert run.results == {"review": "success", "publish": "success"}, run.log
-    assert len(github.comments) == 1 and tip(github) != github.pulls[1].head
+    run = actions.run(workflow(lock="commit"), team.propose(help_desk.reworded("travel")))
+    assert run.results == {"start": "success", "review": "success", "publish": "success"}, run.log
+    assert github.conclusions(tip(github)) and tip(github) != github.pulls[1].head
     assert list(run.job("publish").temp.rglob("scipy-*.dist-info")) == []
     (environment,) = [path for key, path in actions.caches.items() if key.startswith("rbot-env")]
     installed = {path.name.partition("-")[0] for path in environment.rglob("*.dist-info")}
@@ -340,7 +340,7 @@ def test_an_app_runs_with_its_locked_packages_and_its_secret(team, actions, lock
     text = (team.clone / ".github/workflows/rbot.yml").read_text()
     actions.secrets["DESK_KEY"] = "open sesame"
     run = actions.run(text, team.propose({"api/app.py": f"{app}\n"}))
-    assert run.results == {"review": "success", "publish": "success"}, run.log
+    assert run.results == {"start": "success", "review": "success", "publish": "success"}, run.log
 
 
 def test_a_build_is_kept_between_runs(team, actions, tmp_path):

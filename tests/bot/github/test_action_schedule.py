@@ -49,8 +49,8 @@ def test_one_issue_is_open_while_a_finding_stands(github, team, actions):
     stale = {"id": "old", "text": "fax desk", "labels": [{"doc": "billing.md", "quote": "By fax."}]}
     queries = help_desk.project()["queries.jsonl"]
     establish(team, files={"queries.jsonl": f"{queries}{json.dumps(stale)}\n"})
-    weekly = workflow("rbot-schedule").replace("history: true", "advice-issue: true")
-    weekly = weekly.replace("pull-requests: read", "issues: write")
+    weekly = workflow("rbot-schedule", lock="off").replace("history: true", "advice-issue: true")
+    weekly = weekly.replace("contents: write", "issues: write\n      contents: write")
     run = actions.run(weekly, team.on_main("schedule"))
     assert "Repair the labels" in run.job("measure").summary, run.log
     (issue,) = github.issues.values()

@@ -11,6 +11,7 @@ FILES = {"commit.lock": LOCK}
 
 
 def test_one_file_goes_on_the_head_with_the_check_run(github, pull, send):
+    github.requires_signatures = True
     send(PASSING, pull, FILES, lock="commit")
     tip = github.git("rev-parse", "change")
     assert github.git("rev-parse", "change^") == head(pull)
@@ -67,6 +68,7 @@ def test_projects_that_race_all_land(github, pull, send):
         (".github/workflows/ci.yml", LOCK),
         ("../out.lock", LOCK),
         ("uv.lock", LOCK),
+        ("guide.md/retrieval.lock", LOCK),
         ("retrieval.lock", "#!/bin/sh\n"),
     ],
 )

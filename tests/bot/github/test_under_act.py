@@ -21,10 +21,10 @@ def test_a_pass_a_failure_and_its_acceptance_by_comment(github, team, tmp_path, 
     act, workflows = Act(github, team, tmp_path / "act"), team.clone / ".github/workflows"
 
     results = act.run(workflows / "rbot.yml", team.propose(help_desk.reworded("travel"), "edit"))
-    assert results == {"review": "success", "publish": "success"}, act.log
+    assert results == {"start": "success", "review": "success", "publish": "success"}, act.log
     assert github.conclusions(tip(github, "edit")) == {"rbot": "success"}, act.log
 
     results = act.run(workflows / "rbot.yml", team.propose(help_desk.harmful()))
-    assert results == {"review": "failure", "publish": "success"}, act.log
+    assert results == {"start": "success", "review": "failure", "publish": "success"}, act.log
     assert github.conclusions(tip(github)) == {"rbot": "failure"}, act.log
     assert "❌" in github.comments_on(2)[0]

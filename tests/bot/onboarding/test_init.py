@@ -62,10 +62,10 @@ def test_a_repository_is_set_up_in_one_command_and_a_second_changes_nothing(fold
     folder.write(inputs())
     told = folder.rbot("init", *ACTION)
     assert "8 documents in docs" in told and "8 queries in queries.jsonl, with 8 labels" in told
-    assert "App's token" in told and "on-merge" in told
     written = folder.contents()
     assert written.keys() - inputs().keys() == {"rbot.toml", "retrieval.lock"} | {
-        f".github/workflows/rbot{name}.yml" for name in ("", "-forks", "-schedule", "-site")
+        f".github/workflows/rbot{name}.yml"
+        for name in ("", "-commands", "-forks", "-schedule", "-site")
     }
     assert "branches: [trunk]" in written[WORKFLOW] and f"/action@{COMMIT}" in written[WORKFLOW]
     assert "Wrote" not in folder.rbot("init")

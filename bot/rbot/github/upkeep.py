@@ -1,0 +1,85 @@
+"""`lock: auto` on the default branch: its lock and its certain label repairs, kept up to date."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from rbot.config.action import LOCK_TO_COMMIT, Identity
+from rbot.github.commits import Protected, stored_files
+from rbot.github.drafts import fitting_files, read_drafts
+from rbot.github.locks import commit_on_branch, lock_file
+from rbot.github.runner import ActionsRunner
+from rbot.github.standing import Proposal, StandingPull
+from rbot.github.subject import Subject
+from rbot.vcs.remote import Remote
+from rbot_analyzers.report import Report
+from rbot_retrieval.system.digests import digest, digest_of
+
+_ACTIVE = timedelta(days=14)
+_MOST_PULLS = 30
+"""How many pull requests are asked for their files, at one request or more each."""
+
+_BODY = """\
+This brings rbot's lock up to date with the branch, and makes the label repairs that are certain. \
+It does not change retrieval.
+
+rbot keeps this one pull request current, and closes it when it is no longer needed. \
+If its checks wait for approval, approve them.
+"""
+
+
+def keep_up(
+    subject: Subject,
+    remote: Remote,
+    project: Identity,
+    report: Report,
+    folder: Path,
+    runner: ActionsRunner,
+) -> str | None:
+    """Commit what the check left in the folder, and return the commit; or else propose it."""
+    assert subject.branch and report.lock
+    if not subject.chain():
+        return None
+    name = project.key.replace("rbot-report", "rbot").replace("rbot", "rbot/upkeep")
+    standing = StandingPull(subject.client, name, subject.branch)
+    if not (folder / LOCK_TO_COMMIT).exists():
+        if report.lock.state == "current":
+            standing.withdraw("The lock is current, so this is no longer needed.")
+        return None
+    with stored_files(remote, subject.commit) as stored:
+        files = fitting_files(read_drafts(folder).fix, project, stored, stored)
+        files |= lock_file(stored, report, folder / LOCK_TO_COMMIT)
+        versions = {path: [digest(stored.read(path) or ""), digest(files[path])] for path in files}
+    if files and not report.lock.needed and (number := _pull_that_edits(subject, files, name)):
+        runner.say("notice", f"The lock is left as it is, so as not to conflict with #{number}.")
+        return None
+    try:
+        commit = commit_on_branch(subject, files)
+    except Protected:
+        title = f"Refresh the lock of {project.name}"
+        proposal = Proposal(digest_of(versions), title, _BODY, subject.commit, files)
+        if number := standing.propose(proposal):
+            runner.say("notice", f"The branch is protected, so #{number} refreshes the lock.")
+        return None
+    if commit or not files:
+        standing.withdraw("The lock is current, so this is no longer needed.")
+    return commit
+
+
+def _pull_that_edits(subject: Subject, paths: Collection[str], own_branch: str) -> int | None:
+    """An active pull request that a change to these files could give a merge conflict."""
+    client = subject.client
+
+    def active() -> list[int]:
+        pulls = client.listed("/pulls", base=subject.branch, sort="updated", direction="desc")
+        return [
+            pull["number"]
+            for pull in pulls
+            if pull["head"]["ref"] != own_branch
+            and datetime.now(UTC) - datetime.fromisoformat(pull["updated_at"]) < _ACTIVE
+        ]
+
+    numbers = client.call("list pull requests", "pull-requests: read", active)[:_MOST_PULLS]
+    return next((n for n in numbers if not client.patches(n).keys().isdisjoint(paths)), None)

@@ -1,0 +1,93 @@
+"""A verdict holds for one pull request and its base, although a check run is a commit's."""
+
+from itertools import permutations
+
+import pytest
+
+from support.github_reports import FAILING, PASSING, head
+from support.github_team import FORK
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def stacked(github, team, pull):
+    """Pull request 2: the same branch as 1, into another base."""
+    team.push({"other.md": ""}, "stack")
+    github.open_pull("change", base="stack")
+    return team.synchronize(2)
+
+
+def required(github, trigger):
+    return github.conclusions(head(trigger)).get("rbot")
+
+
+def test_the_check_runs_and_then_ends_in_place(github, pull, steps):
+    steps.start(pull, 1)
+    assert required(github, pull) == "in_progress"
+    steps.send(PASSING, pull, run_id=1)
+    steps.start(pull, 1)
+    assert [run["conclusion"] for run in github.check_runs] == ["success"]
+
+
+@pytest.mark.parametrize("failing", [1, 2])
+def test_a_pass_on_one_base_never_covers_a_failure_on_another(
+    github, pull, stacked, steps, failing
+):
+    triggers, seen = {1: pull, 2: stacked}, []
+    github.before_request = lambda *_: seen.append(required(github, pull))
+    for order in permutations([("start", 1), ("end", 1), ("start", 2), ("end", 2)]):
+        if any(order.index(("end", n)) < order.index(("start", n)) for n in triggers):
+            continue
+        github.check_runs.clear()
+        for act, number in order:
+            if act == "start":
+                steps.start(triggers[number], number)
+            else:
+                steps.send(
+                    FAILING if number == failing else PASSING, triggers[number], None, number
+                )
+            # Only main's own pass may show before the other's review has begun.
+            if failing == 2 and order.index((act, number)) <= order.index(("start", 2)):
+                seen.clear()
+        assert required(github, pull) == "failure" and "success" not in seen, order
+
+
+def test_the_check_is_green_once_both_pass_or_the_other_is_closed(
+    github, team, pull, stacked, steps
+):
+    steps.send(PASSING, pull)
+    steps.send(FAILING, stacked)
+    steps.send(PASSING, stacked)
+    assert required(github, pull) == "success"
+    steps.send(FAILING, stacked)
+    steps.start(pull, run := github.next_id())
+    steps.send(PASSING, pull, run_id=run)
+    assert required(github, pull) == "failure"
+    team.close(2)
+    steps.send(PASSING, pull)
+    assert required(github, pull) == "success"
+
+
+def test_a_new_base_takes_the_verdict_back_and_a_slow_run_does_not_restore_it(
+    github, team, pull, steps
+):
+    steps.send(PASSING, pull, run_id=1)
+    team.push({}, "release")
+    moved = team.edit(1, base="release")
+    steps.start(moved, 3)
+    steps.send(PASSING, pull, run_id=4)
+    assert required(github, pull) == "in_progress"
+    steps.send(FAILING, moved, run_id=3)
+    assert required(github, pull) == "failure"
+
+
+def test_a_forks_report_goes_to_the_pull_request_whose_base_it_had(github, team, pull, steps):
+    fork = team.propose({"guide.md": "theirs\n"}, repository=FORK)
+    stack = team.push({"other.md": ""}, "stack").sha
+    github.open_pull("change", FORK, base="stack", head=head(fork))
+    for run, (report, base) in enumerate([(FAILING, github.tip("main")), (PASSING, stack)], 1):
+        based = {**report, "base": {**report["base"], "commit": base}}
+        steps.send(based, team.completed(run, fork), run_id=run)
+    assert required(github, fork) == "failure"
+    assert "❌" in github.comments_on(2)[0] and "❌" not in github.comments_on(3)[0]

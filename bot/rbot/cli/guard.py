@@ -14,7 +14,7 @@ import click
 from rbot.cli.options import LOCK_OUTPUT, OUTPUT, BaseOption
 from rbot_retrieval.system.errors import RbotError
 
-_RUN_NO_PIPELINE = ("action", "publish", "site", "build", "serve", "show", "diff")
+_RUN_NO_PIPELINE = ("action", "publish", "site", "show", "diff")
 _GUARDED: set[click.Command] = set()
 
 
@@ -46,7 +46,8 @@ def _checking_first(command: click.Command, callback: Callable[..., Any]) -> Cal
                 if what := _role(path, others, config, is_for_lock=is_for_lock):
                     fix = f"Name another file for `{parameter.opts[0]}`."
                     raise RbotError(f"is {what}, and would be overwritten.", path=path, fix=fix)
-        if "GITHUB_EVENT_NAME" in os.environ and command.name not in _RUN_NO_PIPELINE:
+        group = click.get_current_context().find_root().invoked_subcommand
+        if "GITHUB_EVENT_NAME" in os.environ and group not in _RUN_NO_PIPELINE:
             from rbot.github.event import default_base, refuse_privileged
 
             refuse_privileged(os.environ)

@@ -39,11 +39,11 @@ class BaseLock:
         # The lock is the only record of inputs that git does not track.
         unknown = {*borrowed_files(base), *["corpus"] * self._differs_only_outside_git(lock)}
         # The same holds for a plug-in's earlier version.
-        unknown.update(name for name, part in project.spec.parts.items() if plugin_of(type(part)))
+        plugins = {name for name, part in project.spec.parts.items() if plugin_of(type(part))}
         stale = [n for n in lock.inputs.differences(project.fingerprints) if n not in unknown]
         self.whole_corpus = lock.inputs.corpus == project.fingerprints.corpus
         lacking = [q.id for q in project.suite if not self._covers(lock.queries.get(q.id), q)]
-        if stale:
+        if not plugins.issuperset(stale):
             self.problem = f"has a stale lock (it does not match {some(stale)})"
         elif lacking:
             self.problem = f"has a stale lock (it lacks {count(len(lacking), 'query')} or labels)"

@@ -153,8 +153,8 @@ def test_a_base_replay_that_loads_the_heads_code_is_caught_by_the_control(tmp_pa
 
 @slow
 def test_noise_is_not_blamed_on_the_change(shop):
-    noisy = "import random\n\ndef rank(asked, pages):\n    return random.sample(sorted(pages), 3)\n"
-    shop.write("app/ranking.py", noisy)
+    shop.replace("app/ranking.py", "    return sorted(", "    return random.randrange(2) * sorted(")
+    shop.write("app/ranking.py", "import random\n" + shop.read("app/ranking.py"))
     share = axes(shop.check())["app/ranking.py"]
     assert share["delta"] is None
     assert "not deterministic" in share["reason"]

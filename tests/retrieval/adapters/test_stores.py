@@ -87,7 +87,7 @@ class TestEveryStore:
 
 @pytest.mark.parametrize("kind", ["qdrant", "chroma"])
 def test_a_missing_folder_is_not_created(store, tmp_path, kind):
-    assert "Build the store" in error_of(store(kind) | {"path": "absent"}, tmp_path)
+    assert "Set the stage's `build`" in error_of(store(kind) | {"path": "absent"}, tmp_path)
     assert not (tmp_path / "absent").exists()
 
 

@@ -16,6 +16,7 @@ from rbot_retrieval.text.quotes import normalize
 _ALIKE = 0.62
 """Unrelated sentences of one language score about 0.4, and seldom above 0.55."""
 _WINDOWS = 4
+_LETTERS = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+")
 _SENTENCE_BONUS = 0.08
 
 
@@ -100,10 +101,10 @@ class Lookalikes:
         """Where the text would start, by the votes of its words. A rare word's counts more."""
         if doc not in self._places:
             self._places[doc] = defaultdict(list)
-            for word in WORD.finditer(self._corpus[doc].text):
+            for word in _LETTERS.finditer(self._corpus[doc].text):
                 self._places[doc][word[0].lower()].append(word.start())
         step, votes = max(len(text) // 2, 20), Counter[int]()
-        for word in WORD.finditer(text):
+        for word in _LETTERS.finditer(text):
             places = self._places[doc].get(word[0].lower(), ())
             for at in places if len(places) <= 200 else ():
                 votes[max(at - word.start(), 0) // step] += 1000 // len(places)

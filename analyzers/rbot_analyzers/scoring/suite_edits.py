@@ -52,7 +52,9 @@ def suite_edits(base: Suite, head: Suite, anchors: Anchors) -> SuiteEdits:
     successors = _successors(base, head)
     kept = [(query, successors[query.id]) for query in base if query.id in successors]
     edits = {
-        old.id: _LabelEdits(old, new, anchors) for old, new in kept if old.labels != new.labels
+        old.id: _LabelEdits(old, new, anchors)
+        for old, new in kept
+        if (old.labels, old.origin) != (new.labels, new.origin)
     }
     removed = [query for query in base if query.id not in successors]
     taken = {query.id for query in successors.values()}

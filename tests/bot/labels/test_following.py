@@ -105,6 +105,13 @@ def test_deleting_the_question_with_its_answer_is_one_failure(tmp_path):
     assert failed(repository.check()) == {"labels"}
 
 
+def test_a_change_cannot_call_a_question_synthetic_to_remove_its_answer(tmp_path):
+    repository = project(tmp_path)
+    repository.replace("docs/billing.md", INVOICE, "")
+    repository.replace("q.jsonl", '"id": "b"', '"id": "b", "origin": "forge"')
+    assert failed(repository.check()) == {"labels"}
+
+
 def test_accept_deletes_the_label_of_a_removed_page_and_keeps_the_lock_current(tmp_path):
     repository = project(tmp_path)
     (tmp_path / "docs/account.md").unlink()

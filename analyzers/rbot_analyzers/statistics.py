@@ -29,23 +29,58 @@ def drop_p_value(deltas: Values) -> float:
 
     Exact when at most 16 queries differ.
     """
-    differing = deltas[np.abs(deltas) > NEGLIGIBLE]
-    observed = float(differing.sum()) + NEGLIGIBLE
-    if len(differing) <= _MAX_EXACT:
-        sums = np.zeros(1)
-        for size in np.abs(differing):
-            sums = np.concatenate([sums - size, sums + size])
-        return float((sums <= observed).mean())
-    sizes, counts = np.unique(np.abs(differing).round(12), return_counts=True)
-    if len(sizes) > _MAX_RESAMPLED:
-        p = NormalDist(0, sqrt(float(differing @ differing))).cdf(observed)
-        return max(p, 1 / (_PERMUTATIONS + 1))
+    return joint_drop_p_values(deltas[:, np.newaxis])[0]
+
+
+def joint_drop_p_values(deltas: Values) -> list[float]:
+    """The p-value of a drop in each column, with one chance of a false alarm among them all.
+
+    A row is a query, whose differences change sign together. Each drop, in standard errors, is
+    held against the worst of all that are no larger: Westfall and Young's step-down method.
+    Columns that move together so cost no more than one.
+    """
+    deltas = np.where(np.abs(deltas) > NEGLIGIBLE, deltas, 0)
+    deltas = deltas[deltas.any(axis=1)]
+    errors = np.sqrt((deltas**2).sum(axis=0))
+    p_values, highest = [1.0] * deltas.shape[1], 0.0
+    if not len(moved := np.flatnonzero(errors)):
+        return p_values
+    deltas, errors = deltas[:, moved], errors[moved]
+    observed, flipped = deltas.sum(axis=0) / errors, _flipped_sums(deltas) / errors
+    # The observed signs are among the exact flips, and are added to a sample of them.
+    own = int(len(deltas) > _MAX_EXACT)
+    order = np.argsort(observed, kind="stable")
+    for place, column in enumerate(order.tolist()):
+        as_low = flipped[:, order[place:]].min(axis=1) <= observed[column] + NEGLIGIBLE
+        highest = max(highest, (int(as_low.sum()) + own) / (len(flipped) + own))
+        p_values[moved[column]] = highest
+    return p_values
+
+
+def _flipped_sums(deltas: Values) -> Values:
+    """The columns' sums under every choice of the rows' signs, or under a sample of choices."""
+    if len(deltas) <= _MAX_EXACT:
+        sums = np.zeros((1, deltas.shape[1]))
+        for row in deltas:
+            sums = np.concatenate([sums - row, sums + row])
+        return sums
+    leading = deltas[np.arange(len(deltas)), (deltas != 0).argmax(axis=1)]
+    sizes, counts = _distinct_rows((deltas * np.sign(leading)[:, np.newaxis]).round(12))
     rng = np.random.default_rng(_SEED)
+    if len(sizes) > _MAX_RESAMPLED:
+        covariance = (sizes.T * counts) @ sizes
+        return rng.multivariate_normal(np.zeros(len(covariance)), covariance, _PERMUTATIONS)
     single = counts == 1
     signs = rng.integers(0, 2, (_PERMUTATIONS, int(single.sum())), dtype=np.int8) * 2 - 1
     rises = rng.binomial(counts[~single], 0.5, (_PERMUTATIONS, int((~single).sum())))
-    sums = signs @ sizes[single] + (2 * rises - counts[~single]) @ sizes[~single]
-    return (int((sums <= observed).sum()) + 1) / (_PERMUTATIONS + 1)
+    return signs @ sizes[single] + (2 * rises - counts[~single]) @ sizes[~single]
+
+
+def _distinct_rows(rows: Values) -> tuple[Values, NDArray[np.int64]]:
+    """In order, with their counts. `np.unique` takes several times as long on rows."""
+    rows = rows[np.lexsort(rows.T)]
+    starts = np.flatnonzero(np.append(True, (rows[1:] != rows[:-1]).any(axis=1)))
+    return rows[starts], np.diff(starts, append=len(rows))
 
 
 def interval(values: Values) -> tuple[float, float]:
@@ -81,13 +116,13 @@ def benjamini_hochberg(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def detectable_drop(base: Values, deltas: Values, tests: int = 1) -> float:
+def detectable_drop(base: Values, deltas: Values, alpha: float = ALPHA) -> float:
     """The smallest true drop that the test finds four times in five, with this much spread.
 
     However alike the two sides are, a few queries must lose their whole score before a
     permutation test can agree, which sets a floor.
     """
-    alpha, queries = ALPHA / max(tests, 1), len(deltas)
+    queries = len(deltas)
     scoring = base[base > 0]
     floor = ceil(log2(1 / alpha)) * (float(scoring.mean()) if len(scoring) else 1.0) / queries
     spread = float(deltas.std(ddof=1)) if queries > 1 else 0.0

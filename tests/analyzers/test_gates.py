@@ -54,10 +54,20 @@ def test_a_rule_gives_its_verdict(rule, total, before, after, verdict):
     assert verdicts(finding(before, total), finding(after, total), rule)[rule] == verdict
 
 
-def test_two_gated_metrics_share_one_chance_of_a_false_alarm():
+def test_two_metrics_that_move_together_cost_no_more_than_one():
     rules = "recall@10:-0.02", "ndcg@10:-0.02"
-    assert verdicts(finding(90, 100), finding(85, 100), *rules)[rules[0]] == "inconclusive"
-    assert verdicts(finding(90, 100), finding(84, 100), *rules)[rules[0]] == "fail"
+    assert verdicts(finding(20, 20), finding(16, 20), *rules)[rules[0]] == "inconclusive"
+    assert verdicts(finding(20, 20), finding(15, 20), *rules)[rules[0]] == "fail"
+
+
+@pytest.mark.parametrize(("lost", "verdict"), [(5, None), (6, "inconclusive"), (10, "fail")])
+def test_a_stratum_that_collapses_while_the_mean_holds_is_no_plain_pass(lost, verdict):
+    base = finding(100, 100)
+    missing = finding(0, 100).run.results
+    first = {query: missing[query] for query in sorted(missing)[:lost]}
+    base = replace(base, run=replace(base.run, results={**base.run.results, **first}))
+    found = verdicts(base, finding(100 - lost, 100), "recall@10:-0.02", "ndcg@10:-0.02")
+    assert (found["recall@10:-0.02"], found.get("strata")) == ("pass", verdict)
 
 
 @pytest.mark.parametrize(("hits", "verdict"), [("bca", "pass"), ("bcda", "fail"), ("bc", "fail")])

@@ -7,6 +7,7 @@ from rbot_analyzers.statistics import (
     drop_p_value,
     holm,
     interval,
+    joint_drop_p_values,
 )
 
 
@@ -38,6 +39,24 @@ def test_the_order_of_the_queries_changes_nothing():
     deltas = np.random.default_rng(3).choice([-1, -0.5, 0, 0.25, 1], 200)
     assert drop_p_value(deltas) == drop_p_value(deltas[::-1])
     assert interval(deltas) == interval(deltas[::-1])
+
+
+def test_joint_p_values_follow_from_counting_signs():
+    together = np.full((5, 2), -1.0) * [1, 0.4]
+    assert joint_drop_p_values(together) == [1 / 32, 1 / 32]
+    apart = np.kron(np.eye(2), np.full((5, 1), -1.0))
+    assert joint_drop_p_values(apart) == pytest.approx([1 - (31 / 32) ** 2] * 2)
+    # Once the worst drop is set aside, the other is tested alone.
+    assert joint_drop_p_values(apart[:8]) == pytest.approx([1 / 32, 1 / 8])
+    assert joint_drop_p_values(np.zeros((3, 2))) == [1, 1]
+
+
+@pytest.mark.parametrize("queries", [200, 2000])
+def test_joint_p_values_of_independent_columns_follow_sidak(queries):
+    deltas = np.random.default_rng(1).normal(0, 1, (queries, 3))
+    deltas -= deltas.mean(axis=0) + np.array([2, 0, 0]) / queries**0.5
+    alone = drop_p_value(deltas[:, 0])
+    assert joint_drop_p_values(deltas)[0] == pytest.approx(1 - (1 - alone) ** 3, abs=0.015)
 
 
 def test_holm_steps_down():

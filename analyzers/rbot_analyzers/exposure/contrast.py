@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -61,11 +62,33 @@ class ExposureShift:
         return least > 0 and least + abs(self.delta) - float(moves.mean()) > size
 
 
+class _Lists(NamedTuple):
+    base: Appearances
+    head: Appearances
+    depths: Ints
+    """How many places each query has."""
+
+    def without_gains(self, right: Appearances) -> _Lists | None:
+        """Without the right answers that the head gains, and what they displace. None if none."""
+        base, head, depths = self
+        gained = head.among(right)
+        gained[gained] = ~head.where(gained).among(base)
+        if not gained.any():
+            return None
+        places, stays = head.where(gained).lengths, base.among(head)
+        dropped = base.where(~stays)
+        stays |= base.among(dropped.first(dropped.lengths - places))
+        return _Lists(base.where(stays), head.where(~gained), depths - places)
+
+
 class Contrast:
     """Both sides' appearances in one numbering: the head's units, then those that it lacks.
 
     `onto` gives each base unit's number in the head, and `deleted` marks those whose document is
     gone. Lists are cut to `depth` hits and, with `level`, to equally many units for each query.
+
+    `right` holds the head's appearances that answer their query. A right answer is no hub, so each
+    figure is also taken without those that the head gains, and the kinder result counts.
     """
 
     def __init__(
@@ -74,6 +97,7 @@ class Contrast:
         head: Appearances,
         onto: Ints,
         deleted: Mask,
+        right: Appearances,
         *,
         depth: int,
         level: bool,
@@ -92,11 +116,14 @@ class Contrast:
         self.level = level
         base = replace(base, units=units, unit=numbers[base.unit]).where(base.rank < depth)
         head = replace(head, units=units).where(head.rank < depth)
-        self._depths = np.full(base.queries, depth)
+        depths = np.full(base.queries, depth)
         if level:
-            self._depths = np.minimum(base.lengths, head.lengths)
-            base, head = base.first(self._depths), head.first(self._depths)
-        self._base, self._head = base, head
+            depths = np.minimum(base.lengths, head.lengths)
+            base, head = base.first(depths), head.first(depths)
+        plain = _Lists(base, head, depths)
+        fair = plain.without_gains(replace(right, units=units))
+        self.gains_answers = fair is not None
+        self._readings = [plain] if fair is None else [plain, fair]
 
     @property
     def shared(self) -> int:
@@ -109,10 +136,13 @@ class Contrast:
         A place that ordinary new text takes is closed on the base too. A place that a new hub
         takes is not: a hub is retrieved more often than anything was on the base.
         """
-        base, head = self._base, self._head
+        return max(map(self._coverage, self._readings), key=lambda shift: shift.delta)
+
+    def _coverage(self, lists: _Lists) -> ExposureShift:
+        base, head, depths = lists
         excused = ~self._shared & (head.counts <= base.counts.max(initial=0))
         closed = [side.where(excused[side.unit]).lengths for side in (base, head)]
-        depths = self._depths - np.maximum(*closed)
+        depths = depths - np.maximum(*closed)
         base, head = (side.where(~excused[side.unit]).first(depths) for side in (base, head))
         sides = base.where(self._shared[base.unit]), head.where(self._shared[head.unit])
         return ExposureShift(lambda levels: levels.coverage, sides, (self.shared, self.shared))
@@ -123,13 +153,17 @@ class Contrast:
         Where the head has more units, the base is given as many dark ones. Where documents are
         deleted, the base without them is used if that is kinder to the change.
         """
-        base, head = self._base, self._head
+        shifts = (self._concentration(statistic, lists) for lists in self._readings)
+        return min(shifts, key=lambda shift: shift.delta)
+
+    def _concentration(self, statistic: Statistic, lists: _Lists) -> ExposureShift:
+        base, head, depths = lists
         before, after = self._totals
         plain = ExposureShift(statistic, (base, head), (max(before, after), after))
         if not self._deleted.any():
             return plain
         left = base.where(~self._deleted[base.unit])
-        sides = left, head.first(self._depths - (base.lengths - left.lengths))
+        sides = left, head.first(depths - (base.lengths - left.lengths))
         without = ExposureShift(
             statistic, sides, (max(before - int(self._deleted.sum()), after), after)
         )
@@ -139,7 +173,7 @@ class Contrast:
 
     def overlap(self) -> float:
         """The mean Jaccard overlap of each query's units. Two empty lists are equal."""
-        base, head = self._base, self._head
-        both = head.where(np.isin(head.pairs, base.pairs, assume_unique=True, kind="sort")).lengths
+        base, head, _ = self._readings[0]
+        both = head.where(head.among(base)).lengths
         either = base.lengths + head.lengths - both
         return float(np.where(either > 0, both / np.maximum(either, 1), 1.0).mean())

@@ -77,10 +77,7 @@ def _tolerance(rule: Rule, sides: AuditSides, contrast: Contrast) -> Gate:
         worsening = -shift.delta if rule.measure == "coverage" else shift.delta
         return worsening - rule.allowance(shift.base)
 
-    shifts = [
-        (each, contrast.coverage() if each is _COVERAGE else contrast.concentration(each.statistic))
-        for each in _MEASURES[rule.measure]
-    ]
+    shifts = [(each, _shift(each, contrast)) for each in _MEASURES[rule.measure]]
     measure, shift = max(shifts, key=lambda pair: excess(pair[1]))
     scope = " of the text that both sides have" if measure is _COVERAGE else ""
     wording = (
@@ -111,6 +108,12 @@ def _tolerance(rule: Rule, sides: AuditSides, contrast: Contrast) -> Gate:
     return _naming_hubs(failure, sides)
 
 
+def _shift(measure: _Measure, contrast: Contrast) -> ExposureShift:
+    if measure is _COVERAGE:
+        return contrast.coverage()
+    return contrast.concentration(measure.statistic)
+
+
 def _bound(rule: Rule, sides: AuditSides) -> Gate:
     """A floor or a ceiling, on the figure as the report shows it."""
     measure = _MEASURES[rule.measure][0]
@@ -121,7 +124,14 @@ def _bound(rule: Rule, sides: AuditSides) -> Gate:
     )
     subject = measure.subject.format(unit="document" if sides.head.whole else "chunk")
     gate = _limit(rule, subject, base, head or 0.0, measure.title, _SEE)
-    return _naming_hubs(gate, sides) if gate.verdict == "fail" else gate
+    if gate.verdict != "fail":
+        return gate
+    if (contrast := sides.contrast) and contrast.gains_answers:
+        delta = _shift(measure, contrast).delta
+        if (-delta if measure is _COVERAGE else delta) <= NEGLIGIBLE:
+            reason = f"{gate.reason} Apart from the right answers that it gains, it is no worse."
+            return Gate(rule=rule.text, verdict="pass", reason=reason)
+    return _naming_hubs(gate, sides)
 
 
 def _limit(rule: Rule, subject: str, base: float | None, head: float, title: str, fix: str) -> Gate:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, repeat
@@ -54,6 +54,12 @@ class Appearances:
         """How many units each query retrieves."""
         return np.bincount(self.query, minlength=self.queries)
 
+    def among(self, other: Appearances) -> Mask:
+        """Which of the pairs the other has too."""
+        if not len(self.unit) or not len(other.unit):
+            return np.zeros(len(self.unit), dtype=np.bool_)
+        return np.isin(self.pairs, other.pairs, assume_unique=True, kind="sort")
+
     def where(self, kept: Mask) -> Appearances:
         if kept.all():
             return self
@@ -93,6 +99,15 @@ class Reach:
 
     def by(self, unit: Unit) -> Appearances:
         return self._by_document if unit == "document" or self.whole else self._by_chunk
+
+    def only(self, ranks: Mapping[int, Iterable[int]]) -> Reach:
+        """The hits at these ranks, from 1, of the queries at these positions."""
+        firsts = self._query.searchsorted(np.arange(self.queries + 1)).tolist()
+        rankings: list[Sequence[Hit]] = [()] * self.queries
+        for at, kept in ranks.items():
+            hits = self._hits[firsts[at] : firsts[at + 1]]
+            rankings[at] = [hits[rank - 1] for rank in kept if rank <= len(hits)]
+        return Reach(self.chunks, rankings, self.k)
 
     def figures(self, gold: Gold | None = None) -> ExposureFigures:
         places = self.queries * self.k

@@ -89,7 +89,17 @@ class AuditSides:
         depth = min(base.longest, head.longest) or self.k
         # How many documents fit into k hits depends on the size of the chunks.
         level = unit == "document" and not all(side.whole and side.fits for side in (base, head))
-        return Contrast(base.by(unit), head.by(unit), onto, deleted, depth=depth, level=level)
+        sides, right = (base.by(unit), head.by(unit)), head.only(self._right_ranks()).by(unit)
+        return Contrast(*sides, onto, deleted, right, depth=depth, level=level)
+
+    def _right_ranks(self) -> dict[int, set[int]]:
+        """For each query whose hits changed, the head's ranks that hold some of an answer."""
+        least = self.comparison.min_grade
+        return {
+            at: {t.rank for each in new.evidence if each.grade >= least for t in each.touches}
+            for at, (old, new) in enumerate(self._pairs)
+            if old.result.hits != new.result.hits
+        }
 
     @cached_property
     def listing(self) -> Listing:

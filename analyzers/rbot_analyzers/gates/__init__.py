@@ -7,15 +7,18 @@ from rbot_analyzers.gates.evidence import evidence_gates
 from rbot_analyzers.gates.pins import pin_gates
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.gates.quality import quality_gates
+from rbot_analyzers.gates.strata import stratum_gates
 from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.scoring.comparison import Comparison
 
 
 def retrieval_gates(comparison: Comparison, policy: Policy) -> list[Gate]:
     """The gates that need nothing but the two runs and their labels."""
+    quality = quality_gates(comparison, policy)
     return [
         *evidence_gates(comparison, policy),
-        *quality_gates(comparison, policy),
+        *quality,
+        *stratum_gates(comparison, policy, quality),
         *pin_gates(comparison, policy),
         *context_gates(comparison, policy),
         *churn_gates(comparison, policy),

@@ -12,6 +12,10 @@ from rbot_retrieval.system.settings import Settings, parsed_by
 
 EXPOSURE_RULES = ("coverage:-0.05", "gini:max:+0.05", "hubs:max:+0.05")
 
+# The default gates share a 5% chance of failing a harmless change. What these two leave is for
+# the gates that need a large effect as well, such as those on exposure.
+QUALITY_ALPHA, STRATA_ALPHA = 0.04, 0.005
+
 
 def default_rules(k: int) -> tuple[str, ...]:
     return f"recall@{k}:-0.02", f"ndcg@{k}:-0.02", "context:max:+50%"
@@ -61,7 +65,7 @@ class Policy:
 
     @property
     def tested(self) -> list[Rule]:
-        """The rules that share one Holm correction."""
+        """The rules that share one chance of a false alarm."""
         return [
             rule
             for rule in self.rules

@@ -5,14 +5,23 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from rbot_analyzers.gates.policy import Policy
+import numpy as np
+
+from rbot_analyzers.gates.policy import QUALITY_ALPHA, Policy
 from rbot_analyzers.gates.rules import Rule
 from rbot_analyzers.report.base import Verdict, worst
 from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.metrics import Metric
 from rbot_analyzers.scoring.scores import Paired, Scores
-from rbot_analyzers.statistics import ALPHA, NEGLIGIBLE, Values, drop_p_value, holm, interval
+from rbot_analyzers.statistics import (
+    NEGLIGIBLE,
+    Values,
+    drop_p_value,
+    holm,
+    interval,
+    joint_drop_p_values,
+)
 from rbot_analyzers.wording import code, figure, p_value
 
 _SEE_QUERIES = "Look at the worst queries, and `rbot explain QUERY` for any one of them."
@@ -49,8 +58,15 @@ def quality_gates(comparison: Comparison, policy: Policy) -> list[Gate]:
 
 
 def corrected(tests: Mapping[K, Paired]) -> dict[K, float]:
-    """Holm's p-value of a drop in each, at the bound that most favours the change."""
-    return dict(zip(tests, holm([drop_p_value(p.highest) for p in tests.values()]), strict=True))
+    """The joint p-value of a drop in each measure, at the bound that most favours the change."""
+    moved = [
+        {paired.ids[at]: paired.highest[at] for at in np.flatnonzero(paired.highest).tolist()}
+        for paired in tests.values()
+    ]
+    queries = list(dict.fromkeys(query for each in moved for query in each))
+    deltas = np.array([[each.get(query, 0.0) for query in queries] for each in moved])
+    p_values = joint_drop_p_values(deltas.reshape(len(moved), len(queries)).T)
+    return dict(zip(tests, p_values, strict=True))
 
 
 def _tolerances(
@@ -63,9 +79,11 @@ def _tolerances(
         return {None: tolerance_ruling(rule, str(metric), paired, p_values.get(metric, 1.0))}
     masks = comparison.strata(paired.ids, comparison.base)
     strata = {name: paired.select(mask) for name, mask in masks.items()}
+    # Strata share no queries, so a joint test would gain nothing over Holm's correction.
+    each = holm([drop_p_value(stratum.highest) for stratum in strata.values()])
     return {
         name: tolerance_ruling(rule, f"{metric} in {code(name)}", strata[name], p)
-        for name, p in corrected(strata).items()
+        for name, p in zip(strata, each, strict=True)
     }
 
 
@@ -88,7 +106,7 @@ def tolerance_ruling(rule: Rule, subject: str, paired: Paired, p: float) -> Ruli
         return Ruling("inconclusive", reason, most, title, _NARROW)
     if rule.option == "exact":
         reason = f"{fell}."
-    elif p <= ALPHA:
+    elif p <= QUALITY_ALPHA:
         reason = f"{fell} ({p_value(p)})."
     elif least > base / 2 + NEGLIGIBLE:
         reason = f"{subject} fell by {figure(drop)}, more than half of its value."

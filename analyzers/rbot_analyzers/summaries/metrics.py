@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from rbot_analyzers.gates.policy import Policy
+from rbot_analyzers.gates.policy import QUALITY_ALPHA, Policy
 from rbot_analyzers.report.base import Interval
 from rbot_analyzers.report.metrics import Bounds, MetricChange, Stratum
 from rbot_analyzers.scoring.comparison import Comparison
@@ -32,9 +32,8 @@ def _change(comparison: Comparison, metric: Metric, policy: Policy | None) -> Me
         for rule in rules
         if rule.form == "tolerance" and not rule.each_stratum
     ]
-    tests = 1 if policy is None else len(policy.tested)
     more = {
-        "detectable": detectable_drop(paired.base.values, paired.deltas, tests),
+        "detectable": detectable_drop(paired.base.values, paired.deltas, QUALITY_ALPHA),
         "tolerance": min(allowed, default=None),
         "from_labels": comparison.from_labels(metric),
         "suite": whole and whole.mean,

@@ -57,6 +57,28 @@ def test_planted_hubs_fail_and_are_named():
     assert "`hub0`, `hub1`, `hub2`. The first is returned for 60 of 60" in gates["hubs"].reason
 
 
+def test_a_right_answer_that_many_queries_gain_is_no_hub():
+    rules = "coverage:-0.05", "gini:max:+0.05", "hubs:max:+0.05", "coverage:0.9"
+    chunks, rows = chunks_of(40), [[f"d{n}"] for n in range(40)]
+
+    def gates(answer, rule):
+        labels = {f"q{n}": [Label(answer)] for n in range(15)}
+        sides = (side_of(chunks, each, 1, labels) for each in (rows, [["d0"]] * 15 + rows[15:]))
+        return gates_of(*sides, rule)[rule.partition(":")[0]].verdict
+
+    assert {gates("d0", rule) for rule in rules} == {"pass"}
+    assert {gates("d39", rule) for rule in rules} == {"fail"}
+
+
+def test_answers_gained_and_lost_in_equal_numbers_leave_exposure_as_it_was():
+    chunks, labels = chunks_of(40), {f"q{n}": [Label(f"d{n}")] for n in range(40)}
+    base, head = (
+        side_of(chunks, [["d39" if n in missed else f"d{n}"] for n in range(40)], 1, labels)
+        for missed in (range(10), range(10, 20))
+    )
+    assert verdicts(gates_of(base, head)) == {"pass"}
+
+
 def test_a_collapse_onto_a_part_of_the_corpus_fails_without_any_hub():
     gates = gates_of(side_of(CHUNKS, rankings(100)), side_of(CHUNKS, rankings(100, among=200)))
     assert [gates[name].verdict for name in ("coverage", "gini", "hubs")] == [

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from rbot_analyzers.scoring.metrics import Tally
     from rbot_retrieval.chunking.sized import SizedChunker
     from rbot_retrieval.formats.corpus import CorpusFile
-    from rbot_retrieval.formats.queries import SuiteReader
+    from rbot_retrieval.formats.readers import SuiteReader
     from rbot_retrieval.model.documents import Document
     from rbot_retrieval.model.runs import Hit
     from rbot_retrieval.model.suite import Label, Query
@@ -41,7 +41,7 @@ _MODULES = {
     "rbot_retrieval.model.documents": ("Document",),
     "rbot_retrieval.system.errors": ("RbotError",),
     "rbot_retrieval.formats.corpus": ("CorpusFile",),
-    "rbot_retrieval.formats.queries": ("SuiteReader",),
+    "rbot_retrieval.formats.readers": ("SuiteReader",),
     "rbot_retrieval.pipeline.parts": ("Traits",),
     "rbot_retrieval.model.suite": ("Label", "Query"),
     "rbot_retrieval.model.runs": ("Hit",),

@@ -21,7 +21,9 @@ from rbot.labels.conversion import Format
 from rbot.labels.exports import What, convert_file, convert_project
 from rbot.labels.repairs import fix_labels
 from rbot.labels.review import Agenda, review_labels
-from rbot.labels.survey import check_labels, validate_files, validate_project
+from rbot.labels.review.answers import Bulk
+from rbot.labels.survey import check_labels
+from rbot.labels.validation import validate_files, validate_project
 from rbot.project.versions import open_project
 from rbot_reporter.views.labels import check_blocks, fix_blocks, validation_blocks
 
@@ -80,6 +82,12 @@ def fix(shared: SharedOptions, dry_run: bool, base: str | None) -> None:
 )
 @click.option("--queries", type=EXISTING_FILE, help="Judge these queries' hits, and add them.")
 @click.option("--suggestions", type=EXISTING_FILE, help="Go through a model judge's suggestions.")
+@click.option(
+    "--take",
+    type=click.Choice(["verbatim", "best"]),
+    help="Ask nothing, and add labels from expected answers, marked as unconfirmed: where the "
+    "answer stands in one place of the corpus, or each query's best candidate.",
+)
 @base_option
 @config_option
 def review(
@@ -87,6 +95,7 @@ def review(
     depth: int,
     queries: Path | None,
     suggestions: Path | None,
+    take: Bulk | None,
     base: str | None,
     config: Path | None,
 ) -> None:
@@ -96,7 +105,7 @@ def review(
     """
     # Progress bars would draw over the questions.
     with open_project(config) as project:
-        outcome = review_labels(project, Agenda(base, hits, depth, queries, suggestions))
+        outcome = review_labels(project, Agenda(base, hits, depth, queries, suggestions, take))
     warn(*project.warnings)
     say(outcome)
 
@@ -108,7 +117,8 @@ def review(
 def validate(shared: SharedOptions, files: tuple[Path, ...], strict: bool) -> None:
     """Find what is unsound in the project's labels, or in FILES. Exits 1 on an error."""
     if files:
-        found = validate_files(files)
+        found, warnings = validate_files(files, shared.config)
+        warn(*warnings)
     else:
         with shared.project() as project:
             found = validate_project(project)
@@ -147,7 +157,7 @@ def convert(
 ) -> None:
     """Write FILE, or else the project's labels, in another format, and say what that loses."""
     if file is not None:
-        done = convert_file(file, what, to, queries)
+        done = convert_file(file, what, to, queries, config)
     elif queries is not None:
         raise click.UsageError("--queries goes with a FILE of labels.")
     else:

@@ -16,6 +16,7 @@ from rbot.config.tables import (
 )
 from rbot.config.values import Encoding, MetricName, Path, Paths
 from rbot_analyzers.gates.policy import GateSettings
+from rbot_retrieval.formats.columns import FieldSettings
 from rbot_retrieval.pipeline.parts import ChunkerSpec
 from rbot_retrieval.pipeline.stage import StageSpec
 from rbot_retrieval.system.settings import Settings
@@ -53,7 +54,7 @@ class Config(Settings):
     documents: bool = False
     """Whether folders and globs also give PDF, Word and PowerPoint files, notebooks and tables."""
     queries: Path
-    """The queries: JSONL, CSV, TSV or one a line."""
+    """The queries: JSON, YAML, a table, one a line, or another tool's golden set."""
     labels: Paths = ()
     """Label files, such as qrels. Labels may also stand in the queries file, or be absent."""
     encoding: Encoding | None = None
@@ -72,6 +73,7 @@ class Config(Settings):
     """How documents are cut. Without it, a document is one chunk."""
     stages: dict[str, InstanceOf[StageSpec]]
     """The pipeline's stages, by name. By default one `bm25` stage."""
+    fields: FieldSettings = Field(default_factory=FieldSettings)
     gates: GateSettings = Field(default_factory=GateSettings)
     lock: LockSettings = Field(default_factory=LockSettings)
     report: ReportSettings = Field(default_factory=ReportSettings)

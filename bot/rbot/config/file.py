@@ -16,6 +16,7 @@ from rbot.config.validation import SettingError, validate
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.report.change import ProjectInfo
 from rbot_analyzers.scoring.metrics import Metric, parse_metric
+from rbot_retrieval.formats.repairs import repairs_name
 from rbot_retrieval.formats.text import read_text
 from rbot_retrieval.model.documents import Place
 from rbot_retrieval.pipeline.graph import PipelineSpec
@@ -85,12 +86,13 @@ class ConfigFile:
 
     @property
     def suite_files(self) -> tuple[str, ...]:
-        return self.config.queries, *self.config.labels
+        return self.config.queries, *self.config.labels, repairs_name(tidy(self.config.queries))
 
     @property
     def inputs(self) -> tuple[str, ...]:
         """The paths and patterns of all that the config says is read."""
-        return *self.config.corpus, *self.suite_files, *self.pipeline.traits.reads
+        config = self.config
+        return *config.corpus, config.queries, *config.labels, *self.pipeline.traits.reads
 
     def is_own_file(self, path: str) -> bool:
         """Whether rbot writes the file. Such a file is no input, however wide `watch` is."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from rbot.project.versions import Project
-from rbot_retrieval.formats.queries import query_rows
+from rbot_retrieval.formats.readers import query_rows
 from rbot_retrieval.model.suite import Query
 from rbot_retrieval.system.digests import digest
 from rbot_retrieval.system.errors import RbotError

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -16,35 +17,40 @@ from rbot.labels.conversion import (
     convert_queries,
     convert_run,
 )
-from rbot.labels.survey import rows_of, with_base
+from rbot.labels.survey import with_base
+from rbot.labels.validation import rows_of, surroundings
 from rbot.project.measurement import measure
 from rbot.project.versions import Project
 from rbot_analyzers.anchors.live import LiveChunks
 from rbot_analyzers.wording import count
 from rbot_retrieval.chunking.file import FileChunker
-from rbot_retrieval.formats.corpus import read_corpus
+from rbot_retrieval.formats.carried import read_documents
 from rbot_retrieval.formats.jsonlines import holds_json, read_json
+from rbot_retrieval.formats.queries import SuiteFile
+from rbot_retrieval.formats.readers import read_contents
 from rbot_retrieval.formats.runs import read_run
 from rbot_retrieval.formats.snapshot import content_id_of, is_snapshot, write_snapshot
-from rbot_retrieval.formats.suite import build_suite, read_suite
-from rbot_retrieval.formats.text import decoding
+from rbot_retrieval.formats.suite import build_suite, read_sources
 from rbot_retrieval.model.chunks import Chunks
 from rbot_retrieval.model.runs import Hit
 from rbot_retrieval.model.suite import Query, Suite
 from rbot_retrieval.system.digests import digest_of
+from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.globs import tidy
 from rbot_retrieval.system.workspace import Workspace
 
 What = Literal["labels", "queries", "run", "corpus"]
 
 
-def convert_file(path: Path, what: What, to: Format, queries: Path | None = None) -> Converted:
-    """A file on its own, with no config. `queries` gives the texts that qrels lack."""
+def convert_file(
+    path: Path, what: What, to: Format, queries: Path | None = None, config: Path | None = None
+) -> Converted:
+    """A file on its own, which needs no config. `queries` gives the texts that qrels lack."""
     name, here = path.as_posix(), Workspace(Path.cwd())
     if what == "run":
         return convert_run(read_run(path, name), to)
     if what == "corpus":
-        corpus = read_corpus([name], here)
+        corpus = read_documents([name], name if _carries(path, name) else None, here)
         cut = path.is_file() and holds_json(path, name) and _holds_snapshot(path, name)
         if to != "retrieval-eval":
             lost = ("the snapshot's chunks and their ids: the documents are put together again",)
@@ -52,15 +58,22 @@ def convert_file(path: Path, what: What, to: Format, queries: Path | None = None
         chunks = FileChunker(path=name).cut(corpus, here) if cut else Chunks.whole(corpus)
         return _snapshot(chunks, "file" if cut else "none")
     if queries is not None:
-        suite = read_suite(queries.as_posix(), [name], here)
-        listed, dropped = _in_file_order(suite), suite.warnings
+        sources = read_sources(queries.as_posix(), [name], here, *surroundings(config))
+        suite = sources.repaired
+        listed, dropped = _in_file_order(suite), sources.suite.warnings
         if any(o.source and o.source.path != tidy(name) for q in suite for o in q.labels):
             dropped += (f"{queries.as_posix()} has labels of its own, which are included.",)
     else:
-        with decoding() as decoded:
-            listed, dropped = _joined(rows_of(path), name), tuple(decoded.warnings)
+        rows, dropped = rows_of([path], config)
+        listed = _joined(rows, name)
     done = convert_queries(listed, to) if what == "queries" else convert_labels(listed, to)
     return done._replace(warnings=dropped)
+
+
+def _carries(path: Path, name: str) -> bool:
+    with suppress(RbotError):
+        return path.is_file() and bool(read_contents(SuiteFile(path, name)).documents)
+    return False
 
 
 def _holds_snapshot(path: Path, name: str) -> bool:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 from rbot.labels.files import SuiteFiles
 from rbot.project.measurement import anchors_of
@@ -16,17 +15,17 @@ from rbot.review.privacy import shown_only, text_policy
 from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.labels.gates import label_gates
-from rbot_analyzers.labels.soundness import Validation, validate
 from rbot_analyzers.labels.survey import survey_labels
 from rbot_analyzers.report.base import worst
 from rbot_analyzers.report.labels import LabelsCheck
-from rbot_retrieval.formats.queries import label_rows, query_rows
-from rbot_retrieval.model.suite import Query
 from rbot_retrieval.system.errors import RbotError
 
 
 def files_of(project: Project) -> SuiteFiles:
-    return SuiteFiles.of(project.workspace, project.config.queries, project.config.labels)
+    config = project.config
+    return SuiteFiles.of(
+        project.workspace, config.queries, config.labels, config.fields, lambda: project.corpus
+    )
 
 
 @contextmanager
@@ -64,35 +63,3 @@ def check_labels(project: Project, ref: str | None, *, published: bool) -> Label
     gates = tuple(label_gates(section, policy))
     found = LabelsCheck(**dict(section), verdict=worst(g.verdict for g in gates), gates=gates)
     return shown_only(found, text_policy(project, published=published))
-
-
-def validate_project(project: Project) -> Validation:
-    files, path = files_of(project), project.workspace.path
-    rows = [*query_rows(path(files.queries), files.queries)]
-    rows += [row for name in files.labels for row in label_rows(path(name), name)]
-    anchors = None if project.corpus is None else Anchors(project.corpus)
-    return validate(rows, min_grade=project.config.min_grade, anchors=anchors)
-
-
-def validate_files(paths: Sequence[Path]) -> Validation:
-    return validate(row for path in paths for row in rows_of(path))
-
-
-def rows_of(path: Path) -> list[Query]:
-    """The rows of a file that may hold queries, labels or both."""
-    try:
-        return list(label_rows(path, str(path)))
-    except RbotError as as_labels:
-        try:
-            rows = list(query_rows(path, str(path)))
-        except RbotError:
-            raise as_labels from None
-        # Any text reads as one query a line, broken qrels too.
-        if not any(row.labels for row in rows) and _has_grades(rows):
-            raise as_labels from None
-        return rows
-
-
-def _has_grades(rows: list[Query]) -> bool:
-    """Whether most lines end in a number, as those of qrels do."""
-    return sum(row.text[-1:].isdigit() for row in rows) * 2 > len(rows)

@@ -94,9 +94,8 @@ def _labels(project: Project) -> Iterator[DoctorFinding]:
     if drifted := sum(state not in ("valid", None) for state in states):
         message = f"{count(drifted, 'label')} drifted from the corpus."
         yield finding("labels", "warning", message, "`rbot labels check` lists them.")
-    yield from _ignored(
-        project, "labels", {from_top(name, ".") for name in project.file.suite_files}
-    )
+    present = (name for name in project.file.suite_files if (project.root / name).exists())
+    yield from _ignored(project, "labels", {from_top(name, ".") for name in present})
 
 
 def _ignored(project: Project, subject: Subject, paths: set[str]) -> Iterator[DoctorFinding]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from rbot.onboarding.app import App, read_app
+from rbot.onboarding.golden import Reading, is_own_corpus, read_golden_set
 from rbot.onboarding.jinja import render
 from rbot.onboarding.survey import (
     EXTRACTED,
@@ -22,12 +23,11 @@ from rbot.onboarding.survey import (
 )
 from rbot_analyzers.forge.sets import starter_queries
 from rbot_analyzers.wording import code, count, some
-from rbot_retrieval.formats.corpus import read_corpus
+from rbot_retrieval.formats.carried import read_documents
 from rbot_retrieval.formats.records import write_queries
 from rbot_retrieval.formats.suite import read_suite
 from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.model.suite import Suite
-from rbot_retrieval.pipeline.locating.hits import Names
 from rbot_retrieval.system import globs
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.workspace import Workspace
@@ -58,6 +58,8 @@ class ConfigDraft:
     documents: bool
     queries: str
     labels: tuple[str, ...]
+    fields: tuple[str, ...]
+    """The lines of `[fields]`, which keep the columns as they were recognised."""
     app: App
     target: str | None
     """The retriever that was named or found."""
@@ -102,6 +104,8 @@ def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> 
         if named.corpus
         else find_corpora(folder, files, found, app.path_parts, only_labelled=only_labelled)
     )
+    if found and not named.corpus and is_own_corpus(folder, found, corpora):
+        corpora = [(found.queries,), *corpora]
     sources, *other_corpora = corpora or [()]
     if not sources and not (runs_target and found):
         raise RbotError(
@@ -109,16 +113,17 @@ def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> 
             path=None if folder == Path.cwd() else os.path.relpath(folder),
             fix="Name them with --corpus. If they live in a store, pass --retriever and --queries.",
         )
-    corpus, documents, lacking = _corpus(folder, sources, files)
-    suite = found.suite if found else _starter(folder, corpus)
-    remarks = [*_remarks(suite, corpus), *lacking]
+    corpus, documents, lacking = _corpus(folder, sources, files, found)
+    reading = read_golden_set(folder, found, corpus) if found else Reading(_starter(folder, corpus))
+    suite = reading.suite
+    remarks = [*reading.remarks, *_remarks(suite, corpus), *lacking]
     remarks += _app_remarks(app, named, runs_target=runs_target, runs_build=runs_build)
     if others := [other.queries for other in other_suites if other]:
         remarks.append(
             f"Other files hold queries too: {some(others)}. "
             "For a monorepo, name each project: `rbot init FOLDER FOLDER`."
         )
-    if other_corpora and not any(query.labels for query in (found.suite if found else ())):
+    if other_corpora and not any(query.labels for query in (suite if found else ())):
         remarks.append(
             f"The corpus is a guess. Also possible: {some([c[0] for c in other_corpora])}."
         )
@@ -127,6 +132,7 @@ def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> 
         documents=documents,
         queries=found.queries if found else _STARTER_FILE,
         labels=found.labels if found else (),
+        fields=reading.fields,
         app=app,
         target=target,
         build=build,
@@ -134,29 +140,33 @@ def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> 
         runs_build=runs_build,
         is_chunked=not runs_target and bool(app.splitter or _needs_chunks(corpus)),
         starter=None if found else write_queries(suite),
-        found=(*_found(sources, corpus, found, suite), *_app_found(app, target, build)),
+        found=(
+            *_found(sources, corpus, found, suite),
+            *reading.found,
+            *_app_found(app, target, build),
+        ),
         remarks=tuple(remarks),
     )
 
 
 def _corpus(
-    folder: Path, sources: tuple[str, ...], files: list[str]
+    folder: Path, sources: tuple[str, ...], files: list[str], found: FoundSuite | None
 ) -> tuple[Corpus | None, bool, list[str]]:
     """The corpus, whether it needs `documents = true`, and what stands in the way of that."""
     if not sources:
         return None, False, []
-    workspace = Workspace(folder)
+    workspace, own = Workspace(folder), found.queries if found else None
     if not any(name.lower().endswith(EXTRACTED) and globs.matches(name, sources) for name in files):
-        return read_corpus(sources, workspace), False, []
+        return read_documents(sources, own, workspace), False, []
     try:
-        return read_corpus(sources, workspace, opted_in=True), True, []
+        return read_documents(sources, own, workspace, opted_in=True), True, []
     except RbotError as error:
         # One PDF among many pages is no reason to write nothing.
         with suppress(RbotError):
             remark = (
                 f"{error} Then set `documents = true` in {CONFIG}, and run `rbot init --force`."
             )
-            return read_corpus(sources, workspace), False, [" ".join(remark.split())]
+            return read_documents(sources, own, workspace), False, [" ".join(remark.split())]
         raise
 
 
@@ -217,21 +227,7 @@ def _remarks(suite: Suite, corpus: Corpus | None) -> list[str]:
             f"The labels name {some(sorted(docs))}, and the corpus has {some(ids)}. "
             f"Correct `corpus` in {CONFIG}."
         )
-    if corpus and not docs and (column := _column_of_documents(suite, corpus)):
-        remarks.append(
-            f"The queries' {code(column)} names documents, and is not read. "
-            "To make those the labels' documents, call it `doc`."
-        )
     return remarks
-
-
-def _column_of_documents(suite: Suite, corpus: Corpus) -> str | None:
-    """A name such as `source` may as well say where a question came from, so it is no label."""
-    names = Names(corpus)
-    rows = [query.extra for query in suite]
-    rows += [label.extra for query in suite for label in query.labels]
-    cells = (cell for row in rows for cell in row.items())
-    return next((k for k, value in cells if isinstance(value, str) and names.document(value)), None)
 
 
 def _app_found(app: App, target: str | None, build: Sequence[str]) -> Iterator[str]:

@@ -111,7 +111,8 @@ def extras_of(config: Config) -> list[str]:
 
 
 def _extras(config: Config) -> Iterator[str]:
-    alone = (source for source in config.corpus if globs.fixed_prefix(source) == source)
+    alone = [source for source in config.corpus if globs.fixed_prefix(source) == source]
+    alone += [config.queries, *config.labels]
     if config.documents or any(n.lower().endswith(NEEDS_EXTRA) and n[0] != "!" for n in alone):
         yield "documents"
     for stage in config.stages.values():

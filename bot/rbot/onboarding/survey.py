@@ -11,16 +11,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rbot.vcs.git import Git
+from rbot_retrieval.formats.cells import parts_of
+from rbot_retrieval.formats.column_names import words_of
+from rbot_retrieval.formats.columns import FieldSettings
 from rbot_retrieval.formats.corpus import DOCUMENT_READERS, parse_document, read_corpus
 from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES, read_json
-from rbot_retrieval.formats.suite import read_suite
+from rbot_retrieval.formats.queries import SUFFIXES
+from rbot_retrieval.formats.references import Library
+from rbot_retrieval.formats.suite import read_sources, read_suite
 from rbot_retrieval.formats.text import suffix_of
+from rbot_retrieval.model.documents import Corpus, Document
 from rbot_retrieval.model.suite import Suite
 from rbot_retrieval.system import globs
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.workspace import Workspace
 
-_TABLES = JSON_SUFFIXES | {".csv", ".tsv"}
 _ROWS = JSON_SUFFIXES | {".csv", ".tsv", ".xlsx", ".parquet"}
 EXTRACTED = (".pdf", ".docx", ".pptx", ".ipynb")
 """A corpus with one of these gets `documents = true`."""
@@ -35,6 +40,10 @@ _PERHAPS_QUERIES = _QUERIES | {
     "topics",
     "qa",
 }
+_NOW_AND_THEN_QUERIES = words_of(
+    "goldens goldset evalset evaluation truth groundtruth ratings benchmark dataset cases "
+    "testcases squad promptfooconfig qry"
+)
 _LABELS = frozenset({"qrels", "qrel", "labels", "judgments", "judgements", "relevance"})
 _OUTPUTS = frozenset({"results", "result", "run", "runs", "output", "outputs", "predictions"})
 _CORPUS = frozenset(
@@ -55,6 +64,9 @@ class FoundSuite:
     queries: str
     labels: tuple[str, ...]
     suite: Suite
+    """As far as it can be read without the corpus."""
+    cells: frozenset[str] = frozenset()
+    """The values of the columns that may name or quote documents."""
 
 
 def project_files(folder: Path) -> list[str]:
@@ -82,7 +94,10 @@ def find_suites(
     found, errors = [], []
     for name in sorted(filter(_may_be_queries, files), key=_by_name)[:_MOST_TRIED]:
         try:
-            found.append(with_labels(folder, name, files if join_labels else ()))
+            one = with_labels(folder, name, files if join_labels else ())
+            # A config file with one `prompt` in it also reads as a query.
+            is_sure = suffix_of(name) not in (".yaml", ".yml") and _words(name) & _PERHAPS_QUERIES
+            found += [one] if is_sure or len(one.suite) > 1 else []
         except RbotError as error:
             errors += [error] if _words(posixpath.basename(name)) & _QUERIES else []
     if errors and not found:
@@ -95,9 +110,22 @@ def find_suites(
 def with_labels(folder: Path, queries: str, files: Sequence[str]) -> FoundSuite:
     """A file of queries, and the nearest file of labels that fits it if it has none inside."""
     workspace = Workspace(folder)
-    suite = read_suite(queries, (), workspace)
-    if any(query.labels for query in suite):
-        return FoundSuite(queries, (), suite)
+    try:
+        sources = read_sources(queries, (), workspace, None, Library())
+    except RbotError as error:
+        # Ids that repeat may be those of the answering documents, which the corpus will show.
+        try:
+            sources = read_sources(queries, (), workspace, FieldSettings(doc=("id",)), Library())
+        except RbotError:
+            raise error from None
+    layout = sources.files[0].layout
+    asked = layout.having("text", "stratum")
+    cells = (
+        cell for n, column in layout.columns.items() if n not in asked for cell in column.texts
+    )
+    alone = FoundSuite(queries, (), sources.suite, frozenset(cells))
+    if any(query.labels for query in alone.suite):
+        return alone
 
     def distance(name: str) -> tuple[int, bool, bool]:
         return -_shared(name, queries), "test" not in _words(name), "train" in _words(name)
@@ -112,7 +140,7 @@ def with_labels(folder: Path, queries: str, files: Sequence[str]) -> FoundSuite:
     if errors:
         # Going on without them would quietly leave the quality gates with nothing to measure.
         raise errors[0]
-    return FoundSuite(queries, (), suite)
+    return alone
 
 
 def find_corpora(
@@ -128,20 +156,25 @@ def find_corpora(
     The documents that labels point at decide, and then the folders that the app's ingest names.
     """
     own = {found.queries, *found.labels} if found else set()
-    named = {label.doc for q in (found.suite if found else ()) for label in q.labels if label.doc}
+    labels = [label for query in (found.suite if found else ()) for label in query.labels]
+    named = {label.doc for label in labels if label.doc}
+    named |= {label.chunk_id.rpartition("#")[0] for label in labels if label.chunk_id}
+    cells = named | (found.cells if found else set())
     pages = [name for name in files if name not in own and _is_page(name, named)]
     sizes = Counter(_home(name) for name in pages if _is_content(name))
     matches = Counter(top for name in pages for top, below in _splits(name) if below in named)
-    matches.update(map(_home, _quoted(folder, pages, found)))
+    exact = Counter(matches)
+    matches |= Counter(map(_home, {*_loosely_named(pages, cells), *_quoted(folder, pages, found)}))
     for name in filter(_may_be_documents, files):
         if name not in own and (ids := _document_ids(folder, name)):
-            sizes[name], matches[name] = len(ids), len(ids & named)
+            sizes[name], matches[name] = len(ids), len(ids & cells)
 
-    def likelihood(source: str) -> tuple[int, bool, int, bool, bool, int, str]:
+    def likelihood(source: str) -> tuple[int, int, bool, int, bool, bool, int, str]:
         words, near = _words(source), _shared(source, found.queries) if found else 0
         plain, perhaps = not words & _CORPUS, not words & _PERHAPS_CORPUS
         is_ingested = source != "." and ingested.issuperset(source.split("/"))
-        return -matches[source], not is_ingested, -near, plain, perhaps, -sizes[source], source
+        fits = -matches[source], -exact[source]
+        return *fits, not is_ingested, -near, plain, perhaps, -sizes[source], source
 
     return [
         _sources(source, pages, own, named)
@@ -149,14 +182,24 @@ def find_corpora(
     ]
 
 
+def _loosely_named(pages: Sequence[str], cells: set[str]) -> set[str]:
+    """The pages that a cell names in any way: by the end of a path, a bare name or a URL."""
+    library = Library(lambda: Corpus(Document(name, "") for name in pages))
+    names = (name for cell in cells if len(cell) < 300 for name in (cell, *parts_of(cell)))
+    found = (library.find(library.without_ordinal(name) or name) for name in names)
+    return {target.doc for target in found if target and _is_content(target.doc)}
+
+
 def _quoted(folder: Path, pages: Sequence[str], found: FoundSuite | None) -> Iterator[str]:
     """The pages that hold a quote whose label names no document."""
     labels = (label for query in (found.suite if found else ()) for label in query.labels)
     quotes = [" ".join(each.quote.split()) for each in labels if each.quote and not each.doc]
-    for name in pages if quotes else ():
+    quotes += [" ".join(c.split()) for c in sorted(found.cells if found else ()) if len(c) > 30]
+    quotes = quotes[:: len(quotes) // (5 * _MOST_TRIED) + 1]
+    for name in filter(_is_content, pages) if quotes else ():
         with suppress(OSError):
             text = " ".join((folder / name).read_text("utf-8", "replace").split())
-            if any(quote in text for quote in quotes[:_MOST_TRIED]):
+            if any(quote in text for quote in quotes):
                 yield name
 
 
@@ -225,19 +268,26 @@ def _may_be_queries(name: str) -> bool:
     if suffix_of(name) == ".txt":
         # Any text reads as one query a line, so the name has to leave no doubt.
         return words <= _QUERIES | {"txt", "gz", "test", "eval", "dev"} and bool(words & _QUERIES)
-    return suffix_of(name) in _TABLES and bool(words & _PERHAPS_QUERIES)
+    is_named = words & _PERHAPS_QUERIES or words_of(" ".join(words)) & _NOW_AND_THEN_QUERIES
+    return bool(is_named) and suffix_of(name) in {*SUFFIXES, ".qry", ".xml"}
 
 
 def _may_be_labels(name: str) -> bool:
     words = _words(name)
     if "qrels" in words:
         return suffix_of(name) not in (".md", ".py")
-    return bool(words & _LABELS) and suffix_of(name) in _TABLES
+    return bool(words & _LABELS) and suffix_of(name) in SUFFIXES
 
 
-def _by_name(name: str) -> tuple[bool, bool, int, str]:
+def _by_name(name: str) -> tuple[bool, bool, bool, int, str]:
     words = _words(posixpath.basename(name))
-    return not words & _QUERIES, "train" in words, name.count("/"), name
+    return (
+        not words & _QUERIES,
+        not words & _PERHAPS_QUERIES,
+        "train" in words,
+        name.count("/"),
+        name,
+    )
 
 
 def _shared(one: str, other: str) -> int:

@@ -18,7 +18,7 @@ from rbot.vcs.copies import Copy
 from rbot.vcs.git import Git
 from rbot.vcs.trees import ScratchTree, Tree, WorkingTree, scratch_tree, state_folder
 from rbot_analyzers.report.change import ProjectInfo
-from rbot_retrieval.formats.corpus import read_corpus
+from rbot_retrieval.formats.carried import read_documents
 from rbot_retrieval.formats.suite import read_suite
 from rbot_retrieval.lock import CorpusPrint, Fingerprints
 from rbot_retrieval.model.chunks import Chunks
@@ -89,8 +89,8 @@ class Project:
             return self._given.corpus() if self._given.corpus else None
         self.tree.provide(self.config.corpus)
         config = self.config
-        corpus = read_corpus(
-            config.corpus, self.workspace, config.exclude, opted_in=config.documents
+        corpus = read_documents(
+            config.corpus, config.queries, self.workspace, config.exclude, opted_in=config.documents
         )
         self.warnings.add(*corpus.warnings)
         return corpus
@@ -100,7 +100,10 @@ class Project:
         if self._given.suite:
             return self._given.suite()
         self.tree.provide(self.file.suite_files)
-        suite = read_suite(self.config.queries, self.config.labels, self.workspace)
+        config = self.config
+        suite = read_suite(
+            config.queries, config.labels, self.workspace, config.fields, lambda: self.corpus
+        )
         self.warnings.add(*suite.warnings)
         return suite
 
@@ -155,11 +158,14 @@ class Project:
         same_corpus = same_text and all(
             getattr(old, key) == getattr(new, key) for key in ("corpus", "exclude", "documents")
         )
-        if not given.corpus and same_corpus and (tree is self.tree or unchanged(new.corpus)):
+        same_corpus = same_corpus and (tree is self.tree or unchanged(new.corpus))
+        if not given.corpus and same_corpus:
             given = replace(given, corpus=lambda: self.corpus)
             if not given.chunks and chunker == old.chunker and cuts_alone(chunker):
                 given = replace(given, chunks=self.chunks)
-        same_suite = same_text and file.suite_files == self.file.suite_files
+        # Which columns hold labels, and which documents those name, depends on the corpus.
+        same_files = (file.suite_files, new.fields) == (self.file.suite_files, old.fields)
+        same_suite = same_text and same_files and (same_corpus or tree is self.tree)
         if not given.suite and same_suite and (tree is self.tree or unchanged(file.suite_files)):
             given = replace(given, suite=lambda: self.suite)
         return Project(file, workspace, tree, warnings, given, copy or self._copy)

@@ -1,167 +1,206 @@
-"""Files of queries and of labels: JSON, tables, plain lines, TREC, BEIR and plug-ins' formats."""
+"""A file of queries or labels as plain rows: JSON, YAML, TOML, tables and lists of lines."""
 
 from __future__ import annotations
 
 import re
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
-from rbot_retrieval.formats.fields import error_at, folded, located
+from rbot_retrieval.formats.cells import Record
+from rbot_retrieval.formats.column_names import names_a_question
+from rbot_retrieval.formats.columns import FieldSettings
+from rbot_retrieval.formats.fields import as_mapping, error_at, folded, listing, located
 from rbot_retrieval.formats.jsonlines import holds_json, read_json
-from rbot_retrieval.formats.records import QUERY, ROW, as_grade, parse_row, with_blank_grade
-from rbot_retrieval.formats.tables import SEPARATORS, Header, find_header, read_rows, read_table
+from rbot_retrieval.formats.nesting import Nesting
+from rbot_retrieval.formats.qrels import headless_rows
+from rbot_retrieval.formats.records import ROW, with_blank_grade
+from rbot_retrieval.formats.tables import (
+    Header,
+    find_header,
+    parquet_records,
+    read_rows,
+    read_table,
+    widest_header,
+    xlsx_sheets,
+)
 from rbot_retrieval.formats.text import is_fence, read_text, suffix_of
+from rbot_retrieval.formats.yaml_values import line_of, yaml_values
 from rbot_retrieval.model.documents import Place
-from rbot_retrieval.model.suite import Label, Query
-from rbot_retrieval.system.registry import Registry, blaming, plugin_of
+from rbot_retrieval.model.suite import Query
 
-_NEVER_FOR_PLUGINS = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
 _TABLES = (".csv", ".tsv")
-_UNREAD = {".yaml": "YAML", ".yml": "YAML", ".toml": "TOML", ".xml": "XML", ".html": "HTML"}
+_BOOKS = (".xlsx", ".xlsm")
+_YAML = (".yaml", ".yml")
+_UNREAD = {".xml": "XML", ".html": "HTML", ".py": "Python", ".js": "code", ".ts": "code"}
 """Formats whose markup would otherwise pass for one query a line."""
-_WRAPPERS = ("queries", "questions", "examples", "data", "items", "rows")
 _NO_ROWS = "\0"
 """A separator that no text holds, for a table of one column."""
-_FORMS = (
-    "Qrels have one line a label: `QUERY 0 DOCUMENT GRADE` (TREC) or `QUERY DOCUMENT GRADE` "
-    "(BEIR), with tabs between the columns if an id holds a space."
-)
-_ITERATION = re.compile(r"Q?\d+(\.\d+)?")
+_COMMENT = re.compile("#+ ")
+_CAPTIONED = re.compile(r"[-*\d.\s]*([^\W\d][^\W\d]*(?:[ _][^\W\d]+){0,2})\s*\d*\**[:：]\**\s*(.*)")
+SUFFIXES = frozenset({*_TABLES, *_BOOKS, *_YAML, ".json", ".jsonl", ".ndjson", ".parquet"})
+"""The suffixes of files that hold records."""
 
 
-class SuiteReader(ABC):
-    """Reads one format of queries, of labels, or of both."""
+@dataclass(frozen=True, slots=True)
+class Contents:
+    """What a reader found in a file."""
 
-    SUFFIXES: ClassVar[tuple[str, ...]] = ()
-
-    def recognises(self, path: Path) -> bool:
-        """Whether the file is in this format. Override it to look at the content."""
-        return suffix_of(path.name) in self.SUFFIXES
-
-    @abstractmethod
-    def rows(self, path: Path) -> Iterable[Query]:
-        """Each row as written. Rows may share an id, and one that only labels needs no text."""
-
-
-SUITE_READERS: Registry[type[SuiteReader]] = Registry("rbot.readers", {}, SuiteReader, r"[^.].*")
+    records: Sequence[Record] = ()
+    rows: Sequence[Query] = ()
+    """Rows that have no columns to tell apart."""
+    documents: Any = None
+    """The corpus that the file carries: texts by id, or records."""
+    notes: Sequence[str] = ()
+    """What was left unread."""
+    is_editable: bool = False
 
 
-def _structured_rows(
-    path: Path, name: str, from_json: Callable[[object, Place], Iterable[Query]]
-) -> Iterable[Query] | None:
-    """A file's rows by the first reader that recognises it, else as JSON, else None."""
-    kinds = SUITE_READERS.built_in if suffix_of(name) in _NEVER_FOR_PLUGINS else SUITE_READERS
-    for kind in kinds if path.is_file() else ():
-        reader = SUITE_READERS[kind]
-        with blaming(plugin_of(reader)):
-            if reader().recognises(path):
-                return [
-                    replace(row, source=row.source or Place(name)) for row in reader().rows(path)
-                ]
-    if not holds_json(path, name):
-        return None
-    records = read_json(path, name)
-    return (row for line, record in records for row in from_json(record, Place(name, line)))
+@dataclass(frozen=True)
+class SuiteFile:
+    """A file that several readers look at. Each of its forms is parsed once."""
 
+    path: Path
+    name: str
+    fields: FieldSettings = field(default_factory=FieldSettings)
+    asks: bool = True
+    """Whether it must give the queries' text, which a file of labels need not."""
 
-def query_rows(path: Path, name: str) -> Iterator[Query]:
-    """Each row as written. Several rows may share an id, and then only one needs the text."""
-    if (rows := _structured_rows(path, name, _json_queries)) is not None:
-        yield from rows
-        return
-    text = read_text(path, name)
-    is_table = suffix_of(name) in _TABLES
-    header = find_header(text, ROW, "text")
-    if header is not None and len(header.columns) > 1 and (is_table or header.line == 1):
-        for line, cells in read_table(text, name, header):
-            yield parse_row(with_blank_grade(cells, header.columns), Place(name, line))
-    elif header is not None and is_table:
-        for line, [cell, *_] in read_rows(text, name, _NO_ROWS, skip=header.line):
-            yield parse_row(cell, Place(name, line))
-    else:
-        yield from _headless(text, name)
+    @property
+    def suffix(self) -> str:
+        return suffix_of(self.name)
 
+    @property
+    def is_structured(self) -> bool:
+        """Whether it holds values or sheets, and not lines of text."""
+        is_named = self.suffix in (*_BOOKS, *_YAML, ".toml", ".parquet")
+        return is_named or holds_json(self.path, self.name)
 
-def _json_queries(record: object, place: Place) -> Iterator[Query]:
-    if not isinstance(record, dict) or QUERY.keys(record).keys() & {"id", "text"}:
-        yield parse_row(record, place)
-        return
-    whole = Place(place.path)
-    inner = next((value for key, value in record.items() if folded(key) in _WRAPPERS), None)
-    if isinstance(inner, list):
-        yield from (parse_row(item, whole) for item in inner)
-    elif isinstance(inner, dict):
-        # LlamaIndex keeps the labels beside the queries, by the same ids.
-        relevant = QUERY.split(record)[0].get("relevant")
-        yield from _by_id(inner, relevant if isinstance(relevant, dict) else {}, whole)
-    elif suffix_of(place.path) == ".json" and place.line == 1 and _are_ids(record):
-        yield from _by_id(record, {}, whole)
-    else:
-        yield parse_row(record, place)
+    @cached_property
+    def values(self) -> list[tuple[int | None, Any]] | None:
+        """The values at the top of the file with their lines. None for a table or other text."""
+        if self.suffix in _BOOKS:
+            return None
+        if self.suffix == ".parquet":
+            return [(None, record) for record in parquet_records(self.path, self.name)]
+        if self.suffix in _YAML:
+            documents = yaml_values(read_text(self.path, self.name), self.name)
+            items = (item for d in documents for item in (d if isinstance(d, list) else [d]))
+            return [(line_of(item), item) for item in items]
+        if self.suffix == ".toml":
+            try:
+                return [(None, tomllib.loads(read_text(self.path, self.name)))]
+            except (ValueError, RecursionError) as error:
+                raise error_at(Place(self.name), f"is not valid TOML: {error}.") from error
+        return list(read_json(self.path, self.name)) if holds_json(self.path, self.name) else None
 
+    @property
+    def top(self) -> Mapping[str, Any]:
+        """The one object that is all of the file, or an empty one."""
+        values = self.values or ()
+        return values[0][1] if len(values) == 1 and isinstance(values[0][1], dict) else {}
 
-def _are_ids(record: Mapping[str, Any]) -> bool:
-    """Whether the keys are queries' ids, and not unknown names of one query's fields."""
-    return all(isinstance(value, dict) for value in record.values()) or all(
-        isinstance(value, str) and re.search(r"\d", key) for key, value in record.items()
-    )
+    @cached_property
+    def text(self) -> str:
+        """The file's text, unless it holds values or sheets."""
+        return "" if self.is_structured else read_text(self.path, self.name)
 
-
-def _by_id(queries: Mapping[str, Any], labels: Mapping[str, Any], place: Place) -> Iterator[Query]:
-    for query_id, value in queries.items():
-        fields = value if isinstance(value, dict) else {"text": value}
-        yield parse_row({"id": query_id, "relevant": labels.get(query_id), **fields}, place)
-
-
-def _headless(text: str, name: str) -> Iterator[Query]:
-    lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1)]
-    lines = [(n, line) for n, line in lines if line.strip("#\x1a") and not line.startswith("# ")]
-    lines = [(number, line) for number, line in lines if not is_fence(line)]
-    suffix = suffix_of(name)
-    if suffix in _UNREAD or (lines and lines[0][1].startswith(("<top>", "<?xml"))):
-        raise error_at(
-            Place(name),
-            f"is {_UNREAD.get(suffix, 'XML')}, which is not a format for queries.",
-            "Save them as JSONL, JSON, CSV, or text with one query a line.",
-        )
-    if suffix in _TABLES or (lines and all("\t" in line for _, line in lines)):
-        yield from _ids_and_texts(text, name, "," if suffix == ".csv" else "\t")
-        return
-    for number, line in lines:
-        if line.startswith("<<<<<<< "):
-            raise error_at(Place(name, number), "holds a merge conflict.", "Resolve it.")
-        yield parse_row(line, Place(name, number))
-
-
-def _ids_and_texts(text: str, name: str, separator: str) -> Iterator[Query]:
-    """A table without a header is read only in the form of MS MARCO: a numbered id, then text."""
-    rows = read_rows(text, name, separator)
-    for index, (line, cells) in enumerate(rows):
-        cells = [cell for cell in cells if cell]
-        if len(cells) != 2 or (index == 0 and not re.fullmatch(r"\S*\d\S*", cells[0])):
+    @cached_property
+    def plain(self) -> Contents:
+        """The file's records, whatever program wrote it."""
+        if self.suffix in _BOOKS:
+            return self._sheets()
+        if self.values is not None:
+            return self._nested(self.values)
+        if self.suffix in _UNREAD or self.text.lstrip().startswith("<?xml"):
             raise error_at(
-                Place(name, line),
-                "no header names the column of the queries' text.",
-                "Add a header such as `id,query,relevant_doc_ids`. "
-                "For one query a line, give the file the suffix `.txt`.",
+                Place(self.name),
+                f"is {_UNREAD.get(self.suffix, 'XML')}, which is no format for queries or labels.",
+                "Save them as JSONL, JSON, YAML, a table, or text with one query a line.",
             )
-        yield parse_row({"id": cells[0], "text": cells[1]}, Place(name, line))
+        if (header := self._header(self.text, self.suffix in _TABLES)) is not None:
+            return Contents(_table(self.text, self.name, header), is_editable=True)
+        if not self.asks:
+            return Contents(rows=list(headless_rows(self.text, self.name)), is_editable=True)
+        return _lines(self.text, self.name)
+
+    def _nested(self, values: Sequence[tuple[int | None, Any]]) -> Contents:
+        named = [(self.fields.text or "").partition(".")[0]]
+        is_file = len(values) == 1 and self.suffix not in (".jsonl", ".ndjson", ".parquet")
+        records, documents, skipped = [], None, []
+        for line, value in values:
+            nesting = Nesting(value, named, is_file=is_file, asks=self.asks)
+            for record in nesting.records:
+                place = Place(self.name, line_of(record) or (None if nesting.wraps else line))
+                with located(place):
+                    fields = {"text": record} if isinstance(record, str) else record
+                    records.append(Record(as_mapping(fields, "a query"), place))
+            documents, skipped = documents or nesting.documents, skipped + nesting.skipped
+        notes = [
+            f'the list `{key}` is not read. If it holds no queries, set `ignore = "{key}"` '
+            "under `[fields]`."
+            for key in dict.fromkeys(skipped)
+            if key not in self.fields.ignore
+        ]
+        is_json = self.suffix not in (*_YAML, ".toml", ".parquet")
+        return Contents(records, documents=documents, notes=notes, is_editable=is_json)
+
+    def _sheets(self) -> Contents:
+        sheets = xlsx_sheets(self.path, self.name)
+        sheets = {title: text for title, text in sheets.items() if title not in self.fields.ignore}
+        headers = {title: self._header(text, True) for title, text in sheets.items()}
+        named = [title for title, header in headers.items() if header and self._is_named(header)]
+        # A sheet of notes may well have the word "question" in a cell of its own.
+        wide = [title for title in named if len(list(filter(None, _cells(headers[title])))) > 1]
+        records, read = [], wide or named or list(sheets)[:1]
+        for title in read:
+            if (header := headers[title]) is None:
+                raise _no_header(Place(self.name))
+            records += _table(sheets[title], self.name, header)
+        notes = [
+            f"the sheet {title!r} has no column of queries, and is not read. "
+            "If that is right, add its title to `ignore` under `[fields]`."
+            for title in sheets
+            if title not in read
+        ]
+        return Contents(records, notes=notes)
+
+    def _is_named(self, header: Header) -> bool:
+        return any(self._is_wanted(c) or ROW.field_of(c) in ("id", "text") for c in header.columns)
+
+    def _is_wanted(self, cell: str) -> bool:
+        if named := [folded(name) for name in (self.fields.text, self.fields.id) if name]:
+            return folded(cell) in named
+        return names_a_question(cell) and not cell.endswith("?")
+
+    def _header(self, text: str, is_table: bool) -> Header | None:
+        header = find_header(text, ROW, "text") if self.asks else label_header(text)
+        is_wide = header is not None and len(header.columns) > 1
+        if header is not None and not self.asks:
+            return header
+        if not is_table:
+            is_markdown = is_wide and header is not None and header.columns[0] == ""
+            return header if is_wide and header and (header.line == 1 or is_markdown) else None
+        if is_wide:
+            return header
+        loose = widest_header(text, self._is_wanted)
+        if any(map(self._is_wanted, loose.columns)) and not _is_data(loose):
+            return loose if header is None or len(loose.columns) > 1 else header
+        return header or (loose if self.asks and loose.line == 1 and not _is_data(loose) else None)
 
 
-def label_rows(path: Path, name: str) -> Iterator[Query]:
-    """Each row as written: a query, often without its text, and the labels that the row gives."""
-    if (rows := _structured_rows(path, name, _json_labels)) is not None:
-        yield from rows
-        return
-    text = read_text(path, name)
-    if (header := label_header(text)) is None:
-        yield from headless_rows(text, name)
-        return
-    for line, cells in read_table(text, name, header):
-        yield _with_labels(with_blank_grade(cells, header.columns), Place(name, line))
+def _cells(header: Header | None) -> Sequence[str]:
+    return header.columns if header else ()
+
+
+def _is_data(header: Header) -> bool:
+    """Whether a line holds a query, or starts with an id as those of MS MARCO do."""
+    cells = [cell for cell in header.columns if cell] or ["0"]
+    is_sentence = (len(c.split()) > 6 or (c.endswith("?") and len(c.split()) > 2) for c in cells)
+    return bool(re.fullmatch(r"\S*\d\S*", cells[0])) or any(is_sentence)
 
 
 def label_header(text: str) -> Header | None:
@@ -169,53 +208,71 @@ def label_header(text: str) -> Header | None:
     return header if header is not None and len(header.columns) > 1 else None
 
 
-def _json_labels(record: object, place: Place) -> Iterator[Query]:
-    if isinstance(record, dict) and QUERY.keys(record).keys().isdisjoint(("id", "text")):
-        wrapped = next(iter(record.values())) if len(record) == 1 else None
-        if wrapped is not None and QUERY.keys(record).keys() & {"labels", "relevant"}:
-            for inner in wrapped if isinstance(wrapped, list) else [wrapped]:
-                yield from _json_labels(inner, Place(place.path))
-            return
-        if all(isinstance(labels, dict | list) for labels in record.values()):
-            for query, labels in record.items():
-                yield parse_row({"id": query, "labels": labels}, Place(place.path))
-            return
-    yield _with_labels(record, place)
+def _table(text: str, name: str, header: Header) -> list[Record]:
+    if len(header.columns) == 1:
+        rows = read_rows(text, name, _NO_ROWS, skip=header.line)
+        return [Record({header.columns[0]: cell}, Place(name, line)) for line, [cell, *_] in rows]
+    return [
+        Record(with_blank_grade(cells, header.columns), Place(name, line))
+        for line, cells in read_table(text, name, header)
+        if cells
+    ]
 
 
-def _with_labels(record: object, place: Place) -> Query:
-    row = parse_row(record, place)
-    keys = record if isinstance(record, dict) else {}
-    if not row.labels and not any(QUERY.field_of(key) in ("labels", "relevant") for key in keys):
-        with located(place):
-            raise ROW.missing("doc", "the label's document", keys)
-    return row
+def _lines(text: str, name: str) -> Contents:
+    lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1)]
+    lines = [(number, line) for number, line in lines if line.strip("#\x1a") and not is_fence(line)]
+    comments = [f"{line[:60]!r} at line {n}" for n, line in lines if _COMMENT.match(line)]
+    lines = [(number, line) for number, line in lines if not _COMMENT.match(line)]
+    told = (
+        f"a line that starts with `# ` is a comment, and no query: {listing(comments, 3)}. "
+        "To ask one, take out the space after its `#`."
+    )
+    suffix, notes = suffix_of(name), [told] * bool(comments)
+    if suffix in _TABLES or (lines and all("\t" in line for _, line in lines)):
+        return Contents(_ids_and_texts(text, name, "," if suffix == ".csv" else "\t"), notes=notes)
+    for number, line in lines:
+        if line.startswith("<<<<<<< "):
+            raise error_at(Place(name, number), "holds a merge conflict.", "Resolve it.")
+    if captioned := _captioned(lines, name):
+        return Contents(captioned, notes=notes)
+    if sum("|" in line for _, line in lines) * 2 > len(lines):
+        notes.append("each line is one query, bars and all. To read its columns, add a header.")
+    return Contents([Record({"text": line}, Place(name, n)) for n, line in lines], notes=notes)
 
 
-def headless_rows(text: str, name: str) -> Iterator[Query]:
-    """TREC qrels, and BEIR's without their header: one document label a line."""
-    rows = read_rows(text, name, _separator(text))
-    words = [" ".join(cells).split() for _, cells in rows]
-    trec_like = sum(len(row) >= 4 and bool(_ITERATION.fullmatch(row[1])) for row in words)
-    pairs = all(len(cells) == 2 for _, cells in rows) and all(len(row) == 2 for row in words)
-    width = 4 if trec_like * 2 > len(rows) else 2 if pairs else 3
-    for (line, written), split in zip(rows, words, strict=True):
-        place = Place(name, line)
-        cells = split if len(split) == width else [cell for cell in written if cell]
-        if len(cells) != width:
-            problem = f"the line has {len(split)} columns, where {width} are expected."
-            raise error_at(place, problem, _FORMS)
-        try:
-            doc, grade = (cells[1], 1.0) if pairs else (cells[-2], as_grade(cells[-1]))
-        except ValueError as error:
-            raise error_at(place, f"{error}.", _FORMS) from error
-        yield Query(cells[0], "", (Label(doc, grade=grade, source=place),), source=place)
+def _captioned(lines: Sequence[tuple[int, str]], name: str) -> list[Record]:
+    """Blocks of lines such as `Q: ...` and `Source: ...`, if the file starts with one."""
+    found = [_CAPTIONED.fullmatch(line) for _, line in lines]
+    captions = [each[1] for each in found if each]
+    if not (found and found[0] and names_a_question(captions[0])) or len(set(captions)) < 2:
+        return []
+    blocks: list[tuple[dict[str, str], Place]] = []
+    key = captions[0]
+    for (number, line), each in zip(lines, found, strict=True):
+        key = ("answer" if each[1] == "A" else each[1]) if each else key
+        if each and key == captions[0]:
+            blocks.append(({}, Place(name, number)))
+        fields = blocks[-1][0]
+        fields[key] = f"{fields.get(key, '')}\n{each[2] if each else line}".strip()
+    return [Record(*block) for block in blocks]
 
 
-def _separator(text: str) -> str:
-    """The separator that stands before the last column of most lines. Blanks count as tabs."""
-    lines = [line for line in text[:10_000].split("\n") if line.strip() and line[0] != "#"]
-    for separator in SEPARATORS:
-        if sum(line.count(separator) >= 2 for line in lines) * 2 > len(lines):
-            return separator
-    return "\t"
+def _ids_and_texts(text: str, name: str, separator: str) -> list[Record]:
+    """A table without a header is read only in the form of MS MARCO: a numbered id, then text."""
+    records = []
+    for index, (line, cells) in enumerate(read_rows(text, name, separator)):
+        cells = [cell for cell in cells if cell]
+        if len(cells) != 2 or (index == 0 and not re.fullmatch(r"\S*\d\S*", cells[0])):
+            raise _no_header(Place(name, line))
+        records.append(Record({"id": cells[0], "text": cells[1]}, Place(name, line)))
+    return records
+
+
+def _no_header(place: Place) -> Exception:
+    return error_at(
+        place,
+        "no header names the column of the queries' text.",
+        "Add a header such as `id,query,relevant_doc_ids`, or name the column as `text` under "
+        "`[fields]` in the config. For one query a line, give the file the suffix `.txt`.",
+    )

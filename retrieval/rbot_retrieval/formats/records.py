@@ -61,7 +61,10 @@ LABEL = Fields(**_LABEL_SPELLINGS)
 QUERY = Fields(**_QUERY_SPELLINGS)
 ROW = Fields(**_QUERY_SPELLINGS, **_LABEL_SPELLINGS)
 """A query, a label, or both side by side, as in qrels and retrieval-eval's judgments."""
-_VERDICTS = {"yes": 1, "true": 1, "no": 0, "false": 0}
+_VERDICTS = {
+    **dict.fromkeys(("yes", "true", "relevant"), 1),
+    **dict.fromkeys(("no", "false", "irrelevant", "not relevant", "not_relevant"), 0),
+}
 _TARGETS = ("doc", "quote", "chunk_id", "text_hash")
 
 
@@ -89,8 +92,10 @@ def parse_row(value: object, source: Place | None = None) -> Query:
         if is_label(extra):
             labels.append(_label(extra, source))
             extra = {}
-        filters = as_mapping(_unpacked(known.get("filters", {})), "`filters`")
-        origin = _unpacked(known.get("origin", {}))
+        filters = as_mapping(unpacked(known.get("filters", {})), "`filters`")
+        origin = unpacked(known.get("origin", {}))
+        if isinstance(known.get("id"), float) and not known["id"].is_integer():
+            known["id"] = str(known["id"])
         return Query(
             id=as_id(known["id"], "the query's id") if "id" in known else id_for(text, filters),
             text=text,
@@ -218,7 +223,7 @@ def _listed_labels(known: Mapping[str, Any], source: Place | None) -> list[Label
 
 def items_of(value: object) -> Iterable[Any]:
     """A list or mapping, which a table holds in one cell."""
-    value = _unpacked(value)
+    value = unpacked(value)
     if isinstance(value, str):
         parts = re.split(r"[;|\n]" if re.search(r"[;|\n]", value) else ",", value)
         return [part.strip() for part in parts if part.strip()]
@@ -227,7 +232,7 @@ def items_of(value: object) -> Iterable[Any]:
     return value if isinstance(value, list | tuple | Mapping) else [value]
 
 
-def _unpacked(value: object) -> object:
+def unpacked(value: object) -> object:
     """The list or object that a cell spells in JSON, or as a data frame prints it."""
     if not isinstance(value, str) or not value.startswith(("[", "{")):
         return value

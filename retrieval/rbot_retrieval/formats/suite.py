@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from operator import is_
 from pathlib import Path
 
+from rbot_retrieval.formats.columns import FieldSettings
 from rbot_retrieval.formats.fields import error_at, folded, listing
-from rbot_retrieval.formats.queries import label_rows, query_rows
+from rbot_retrieval.formats.notes import reading_notes
+from rbot_retrieval.formats.queries import SuiteFile
+from rbot_retrieval.formats.readers import FileRows, file_rows, label_rows, query_rows
 from rbot_retrieval.formats.records import id_for
+from rbot_retrieval.formats.references import Library, References
+from rbot_retrieval.formats.repairs import apply_repairs, repairs_name
 from rbot_retrieval.formats.text import decoding
-from rbot_retrieval.model.documents import Place
+from rbot_retrieval.model.documents import Corpus, Place
 from rbot_retrieval.model.suite import Label, Query, Suite
 from rbot_retrieval.system import globs
 from rbot_retrieval.system.errors import RbotError
@@ -21,17 +27,99 @@ from rbot_retrieval.text.quotes import normalize
 _EASILY_MISSPELLED = ("labels", "relevant_doc_ids", "stratum", "filters", "quote", "grade", "pin")
 
 
-def read_suite(queries: str, labels: Sequence[str], workspace: Workspace) -> Suite:
+@dataclass(frozen=True, slots=True)
+class Sources:
+    """A suite, and how its files were understood."""
+
+    files: tuple[FileRows, ...]
+    written: Suite
+    """What the files say, with documents named as they are there."""
+    repaired: Suite
+    """The same with the changes from the file beside them."""
+    references: References
+    suite: Suite
+
+
+def read_suite(
+    queries: str,
+    labels: Sequence[str],
+    workspace: Workspace,
+    fields: FieldSettings | None = None,
+    corpus: Callable[[], Corpus | None] = lambda: None,
+) -> Suite:
     """The queries of one file, with the labels that it and the label files give them."""
-    name = globs.tidy(queries)
+    return read_sources(queries, labels, workspace, fields, Library(corpus)).suite
+
+
+def read_sources(
+    queries: str,
+    labels: Sequence[str],
+    workspace: Workspace,
+    fields: FieldSettings | None,
+    library: Library,
+) -> Sources:
     with decoding(workspace.encoding) as decoded:
-        by_id = _joined(query_rows(workspace.path(name), name), name)
-        warnings = []
-        for written in dict.fromkeys(globs.tidy(label) for label in labels):
-            if written != name:
-                rows = list(label_rows(workspace.path(written), written))
-                warnings += _attach(rows, by_id, written, name)
-    return _suite(by_id.values(), decoded.warnings + warnings)
+        files = read_files(queries, labels, workspace, fields or FieldSettings(), library)
+    name = files[0].name
+    by_id, warnings = _joined(files[0].rows, name), list(decoded.warnings)
+    for file in files[1:]:
+        warnings += _attach(file.rows, by_id, file.name, name)
+    repaired = written = _suite(by_id.values(), warnings)
+    if (path := workspace.path(repairs_name(name))).is_file():
+        by_id = {query.id: query for query in written}
+        stale = apply_repairs(by_id, path, repairs_name(name))
+        repaired = Suite(_suite(by_id.values(), []), [*written.warnings, *stale])
+    every = [label for query in repaired for label in query.labels]
+    carried = files[0].contents.documents
+    as_ids = all(name in file.layout.own for file in files for name in file.layout.having("doc"))
+    names = {label.doc for label in every if label.doc}
+    references = References(library, names, _texts_by_id(carried), as_ids=as_ids)
+    found = [_resolved(query, references) for query in repaired]
+    notes = [*reading_notes(files, has_labels=bool(every)), *references.warnings]
+    return Sources(
+        tuple(files), written, repaired, references, Suite(found, [*repaired.warnings, *notes])
+    )
+
+
+def read_files(
+    queries: str,
+    labels: Sequence[str],
+    workspace: Workspace,
+    fields: FieldSettings,
+    library: Library,
+) -> list[FileRows]:
+    """The rows of the file of queries, and then of each file of labels."""
+    names = list(dict.fromkeys(map(globs.tidy, (queries, *labels))))
+    opened = (SuiteFile(workspace.path(name), name, fields, name == names[0]) for name in names)
+    files = [file_rows(file, library, alone=len(names) == 1) for file in opened]
+    _require_columns(fields, files)
+    return files
+
+
+def _require_columns(fields: FieldSettings, files: Sequence[FileRows]) -> None:
+    """A mapped column that is gone would take its labels with it."""
+    columns = [name for file in files for name in file.layout.columns]
+    present = set(map(folded, columns))
+    for name, role in fields.roles().items():
+        is_spent = role == "text" and files[0].layout.having("text")
+        if role != "ignore" and not is_spent and folded(name) not in present:
+            raise RbotError(
+                f"has no column `{name}`, which `fields.{role}` names. "
+                f"It has {listing([f'`{column}`' for column in columns], 12)}.",
+                path=files[0].name,
+                fix="Correct `[fields]` in the config.",
+            )
+
+
+def _texts_by_id(documents: object) -> dict[str, str]:
+    by_id = documents if isinstance(documents, dict) else {}
+    return {doc: text for doc, text in by_id.items() if isinstance(text, str) and text.strip()}
+
+
+def _resolved(query: Query, references: References) -> Query:
+    labels = [new for label in query.labels for new in references.resolve(label)]
+    is_same = len(labels) == len(query.labels) and all(map(is_, labels, query.labels))
+    return query if is_same else replace(query, labels=_distinct(labels, []))
 
 
 def read_queries(path: Path, name: str) -> Suite:
@@ -81,12 +169,14 @@ def _one_query(rows: list[Query]) -> Query:
                 row.source,
                 f"the id {row.id!r} already names another query"
                 + (f", at {first.source}." if first.source else "."),
-                "Give each query its own id.",
+                "Give each query its own id. If the column names the answering document, set "
+                '`doc = "id"` under `[fields]` in the config; if nothing, `ignore = "id"`.',
             )
     return replace(
         first,
         labels=tuple(label for row in rows for label in row.labels),
         stratum=next((row.stratum for row in rows if row.stratum), None),
+        answers=tuple(dict.fromkeys(answer for row in rows for answer in row.answers)),
     )
 
 

@@ -1,17 +1,20 @@
-"""CSV and TSV as people and spreadsheets save them."""
+"""Plain rows: CSV and TSV as people and spreadsheets save them, xlsx and Parquet."""
 
 from __future__ import annotations
 
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from rbot_retrieval.formats.fields import Fields, folded
 from rbot_retrieval.formats.text import is_fence
 from rbot_retrieval.system import limits
-from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.errors import RbotError, missing_extra
 
 SEPARATORS = "\t,;|"
 _BLANKS = " "
@@ -44,6 +47,23 @@ def find_header(text: str, fields: Fields, needs: str) -> Header | None:
             if needs in known and count > most:
                 best, most = Header(number, separator, tuple(cells)), count
     return best
+
+
+def widest_header(text: str, is_wanted: Callable[[str], bool]) -> Header:
+    """The first of the early lines with the most cells, of those with a wanted one if any has."""
+    lines = enumerate(text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN], 1)
+    headers = (
+        Header(number, separator, tuple(_header_cells(line[:10_000], separator)))
+        for number, line in lines
+        for separator in SEPARATORS
+    )
+
+    def likeness(header: Header) -> tuple[bool, int]:
+        names = [cell for cell in header.columns if cell]
+        are_short = all(len(name.split()) <= 6 for name in names)
+        return any(map(is_wanted, names)), len(names) * are_short
+
+    return max(headers, key=likeness)
 
 
 def read_table(text: str, name: str, header: Header) -> Iterator[tuple[int, dict[str, str]]]:
@@ -155,3 +175,57 @@ def _realigned(cells: list[str], width: int) -> list[str]:
         if len(words) == width and re.fullmatch(r"-?[\d.]+", words[-1]):
             return words
     return cells
+
+
+@contextmanager
+def _reading(path: Path, name: str, kind: str) -> Iterator[None]:
+    """Name a library's absence or failure. A damaged file raises errors of any type in these."""
+    try:
+        with path.open("rb") as file:
+            if file.read(23) == b"version https://git-lfs":
+                raise RbotError("is a Git LFS pointer.", path=name, fix="Run `git lfs pull`.")
+        yield
+    except ImportError as error:
+        raise missing_extra("documents", f"Reading {name}") from error
+    except RbotError:
+        raise
+    except Exception as error:
+        problem = f"cannot be read as {kind}: {str(error).splitlines()[0] if str(error) else '?'}"
+        raise RbotError(problem, path=name, fix="Save it again, with no password.") from error
+
+
+def _refuse_above(size: int, name: str) -> None:
+    if size > limits.MAX_WHOLE_FILE_BYTES:
+        most = limits.size_text(limits.MAX_WHOLE_FILE_BYTES)
+        raise RbotError(f"unpacks to more than the limit of {most}.", path=name, fix="Split it.")
+
+
+def xlsx_sheets(path: Path, name: str) -> dict[str, str]:
+    """Each sheet that is not empty, by its title, as CSV with the values that were last shown."""
+    import warnings
+    import zipfile
+
+    sheets = {}
+    with _reading(path, name, "an xlsx workbook"), warnings.catch_warnings(action="ignore"):
+        from openpyxl import load_workbook
+
+        with path.open("rb") as file:
+            _refuse_above(sum(part.file_size for part in zipfile.ZipFile(file).infolist()), name)
+            for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
+                # Some programs record the wrong size, which would cut rows off.
+                sheet.reset_dimensions()
+                buffer = io.StringIO()
+                csv.writer(buffer, lineterminator="\n").writerows(sheet.values)
+                sheets[sheet.title] = buffer.getvalue()
+    return {title: text for title, text in sheets.items() if text.strip(',"\n ')}
+
+
+def parquet_records(path: Path, name: str) -> list[dict[str, Any]]:
+    with _reading(path, name, "Parquet"):
+        from pyarrow.parquet import ParquetFile
+
+        file = ParquetFile(path)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        _refuse_above(sum(group.total_byte_size for group in groups), name)
+        records: list[dict[str, Any]] = file.read().to_pylist()
+        return records

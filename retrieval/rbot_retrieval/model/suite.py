@@ -67,6 +67,8 @@ class Query:
     extra: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """Fields that rbot does not use, kept for conversions."""
     source: Place | None = field(default=None, compare=False)
+    answers: tuple[str, ...] = field(default=(), compare=False)
+    """What its file expects as the answer. That is no label, but labels are proposed from it."""
 
     @property
     def fingerprint(self) -> str:

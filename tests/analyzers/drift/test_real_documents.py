@@ -18,7 +18,7 @@ from rbot_analyzers.scoring.metrics import parse_metric
 from rbot_analyzers.scoring.sides import Side
 from rbot_retrieval.chunking.file import FileChunker
 from rbot_retrieval.formats.corpus import read_corpus
-from rbot_retrieval.formats.queries import label_rows
+from rbot_retrieval.formats.readers import label_rows
 from rbot_retrieval.formats.runs import read_run
 from rbot_retrieval.formats.snapshot import content_id, text_hash
 from rbot_retrieval.formats.suite import read_labels, read_queries

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from rbot.labels.files import SuiteFiles
 from rbot_analyzers.labels.repairs import LabelEdit
 from rbot_retrieval.model.suite import Label, Query
-from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.workspace import Workspace
 from support.interruptions import COMMAND, interrupted, killed_at_every, needs_signals
 from support.labels import FIXTURES, REFUND, rename, small_repository
@@ -162,8 +161,9 @@ def test_any_edit_in_any_form_reads_back_as_it_was_meant(tmp_path_factory, form,
 def test_a_file_that_cannot_hold_labels_is_left_alone(tmp_path):
     (tmp_path / "q.txt").write_text("How do refunds work?\n")
     files = SuiteFiles.of(Workspace(tmp_path), "q.txt", ())
-    with pytest.raises(RbotError, match=r"(?s)q.txt: cannot hold.*labels convert"):
-        files.drafts([LabelEdit(files.read().queries[0], None, Label("billing.md"))])
+    files.write(files.drafts([LabelEdit(files.read().queries[0], None, Label("billing.md"))]))
+    assert (tmp_path / "q.txt").read_text() == "How do refunds work?\n"
+    assert files.read().queries[0].labels == (Label("billing.md"),)
 
 
 @pytest.mark.slow

@@ -55,8 +55,8 @@ def test_stray_quotes_in_tsv_swallow_no_rows(tmp_path, rows, texts):
 @pytest.mark.parametrize(
     ("name", "text", "kind"),
     [
-        ("q.yaml", "- id: q1\n  text: refunds\n", "YAML"),
-        ("topics.301", "<top>\n<num> 301\n<title> refunds\n</top>\n", "XML"),
+        ("q.py", "QUERIES = [\n    'refunds',\n]\n", "Python"),
+        ("topics.301", "<?xml version='1.0'?>\n<q>refunds</q>\n", "XML"),
     ],
 )
 def test_markup_is_not_taken_for_one_query_a_line(tmp_path, name, text, kind):

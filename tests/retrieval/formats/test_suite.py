@@ -132,7 +132,7 @@ def test_qrels_in_any_form_keep_ids_and_grades_as_written(tmp_path, name, conten
         ("q.jsonl", f"{JSONL}<<<<<<< HEAD\n", "q.jsonl:3: holds a merge conflict"),
         ("q.jsonl", '{"id": 1, "text": "a", "text": "b"}', "'text' stands twice"),
         ("q.jsonl", '{"id": 1, "text": "a"}\n{"id": "1", "text": "b"}', "q.jsonl:2: the id '1'"),
-        ("q.jsonl", '{"id": 1, "prompt_text": "a"}', "no text. Its other fields: prompt_text"),
+        ("q.jsonl", '{"id": 1, "wording": "a"}', 'text = "wording"'),
         ("q.jsonl", '{"text": "a", "labels": [{"doc": "d", "grade": null}]}', "`grade` is empty"),
         ("q.jsonl", '{"text": "a", "labels": [{"doc": "d", "grade": NaN}]}', "`grade` is empty"),
         ("q.jsonl", '{"text": "a", "doc": "d", "grade": "high"}', "not 'high'"),

@@ -1,13 +1,15 @@
 """Changing labels in the user's own files, whatever their format.
 
-New text is read back before it is written, and must give exactly the suite that was meant.
+New text is read back before it is written, and must give exactly the suite that was meant. If it
+does not, the user's files stay as they are, and the change goes to a file beside them.
 """
 
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,11 +23,15 @@ from rbot.labels.files.table_text import (
     qrels_as_table,
 )
 from rbot_analyzers.labels.repairs import LabelEdit
+from rbot_retrieval.formats.columns import FieldSettings
 from rbot_retrieval.formats.fields import folded
 from rbot_retrieval.formats.jsonlines import holds_json
-from rbot_retrieval.formats.queries import label_header
-from rbot_retrieval.formats.suite import read_suite
+from rbot_retrieval.formats.queries import SuiteFile, label_header
+from rbot_retrieval.formats.references import Library
+from rbot_retrieval.formats.repairs import repairs_name, write_repairs
+from rbot_retrieval.formats.suite import Sources, read_sources
 from rbot_retrieval.formats.text import decoding, read_for_editing, read_text
+from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.model.suite import Label, Query, Suite
 from rbot_retrieval.system import globs
 from rbot_retrieval.system.atomic import write_atomically
@@ -45,15 +51,27 @@ class SuiteFiles:
     workspace: Workspace
     queries: str
     labels: tuple[str, ...]
+    fields: FieldSettings
+    library: Library
 
     @classmethod
-    def of(cls, workspace: Workspace, queries: str, labels: Sequence[str]) -> SuiteFiles:
+    def of(
+        cls,
+        workspace: Workspace,
+        queries: str,
+        labels: Sequence[str],
+        fields: FieldSettings | None = None,
+        corpus: Callable[[], Corpus | None] = lambda: None,
+    ) -> SuiteFiles:
         own = globs.tidy(queries)
-        names = dict.fromkeys(globs.tidy(name) for name in labels)
-        return cls(workspace, own, tuple(name for name in names if name != own))
+        others = tuple(name for name in dict.fromkeys(map(globs.tidy, labels)) if name != own)
+        return cls(workspace, own, others, fields or FieldSettings(), Library(corpus))
+
+    def sources(self) -> Sources:
+        return read_sources(self.queries, self.labels, self.workspace, self.fields, self.library)
 
     def read(self) -> Suite:
-        return read_suite(self.queries, self.labels, self.workspace)
+        return self.sources().suite
 
     def home_of(self, query: Query) -> str:
         """The file that takes a query's new labels: the one that has its others."""
@@ -65,7 +83,7 @@ class SuiteFiles:
         """Whether a file is in TREC's or BEIR's form, which other tools read and has no text."""
         path = self.workspace.path(name)
         with decoding(self.workspace.encoding):
-            if name == self.queries or holds_json(path, name):
+            if name == self.queries or SuiteFile(path, name).is_structured:
                 return False
             header = label_header(read_text(path, name))
         return header is None or [folded(c) for c in header.columns][1:] == ["corpusid", "score"]
@@ -74,16 +92,27 @@ class SuiteFiles:
         """The files as they would be. An edit for a query that the suite lacks adds it."""
         if not edits:
             return []
-        suite = self.read()
-        drafts = []
-        for name in (self.queries, *self.labels):
+        sources = self.sources()
+        edits = [own for edit in edits for own in _as_written(edit, sources)]
+        meant = _edited(sources.repaired, edits)
+        beside = self.workspace.path(name := repairs_name(self.queries))
+        if not beside.exists():
+            with suppress(RbotError):
+                drafts = list(self._in_place(edits, sources))
+                if self._gives(drafts, meant):
+                    return drafts
+        old = read_text(beside, name) if beside.exists() else ""
+        new = write_repairs(sources.written, meant)
+        return [EditedSuite(name, old, new, new.encode())]
+
+    def _in_place(self, edits: Sequence[LabelEdit], sources: Sources) -> Iterator[EditedSuite]:
+        for name in (file.name for file in sources.files if file.is_editable):
             own = [e for e in edits if e.old is not None or self.home_of(e.query) == name]
             if name == self.queries:
-                own += [LabelEdit(e.query, None, None) for e in edits if e.query.id not in suite]
+                added = (e.query for e in edits if e.query.id not in sources.written)
+                own += [LabelEdit(query, None, None) for query in added]
             if own and (draft := self._draft(name, own)).new != draft.old:
-                drafts.append(draft)
-        self._verify(drafts, suite, edits)
-        return drafts
+                yield draft
 
     def write(self, drafts: Sequence[EditedSuite]) -> None:
         """The queries go first, so that no label is ever without its query."""
@@ -108,37 +137,50 @@ class SuiteFiles:
             new = edit_table(qrels_as_table(old, name), name, QRELS_HEADER, changes)
         return EditedSuite(name, old, new, saved.encode(new))
 
-    def _verify(
-        self, drafts: Sequence[EditedSuite], suite: Suite, edits: Sequence[LabelEdit]
-    ) -> None:
-        meant = {query.id: set(map(_content, query.labels)) for query in suite}
-        for edit in edits:
-            meant.setdefault(edit.query.id, set()).difference_update(
-                map(_content, filter(None, [edit.old]))
-            )
-        for edit in edits:
-            meant[edit.query.id].update(map(_content, filter(None, [edit.new])))
-        texts = {query.id: query.fingerprint for query in suite}
+    def _gives(self, drafts: Sequence[EditedSuite], meant: Suite) -> bool:
         with tempfile.TemporaryDirectory() as folder:
             paths = {name: name for name in (self.queries, *self.labels)}
             for index, draft in enumerate(drafts):
                 path = Path(folder) / f"{index}-{Path(draft.name).name}"
                 path.write_bytes(draft.content)
                 paths[draft.name] = str(path)
-            try:
-                found = read_suite(
-                    paths[self.queries], [paths[n] for n in self.labels], self.workspace
-                )
-            except RbotError:
-                found = Suite(())
-        as_meant = {query.id: set(map(_content, query.labels)) for query in found} == meant
-        if not as_meant or any(texts.get(q.id, q.fingerprint) != q.fingerprint for q in found):
-            raise RbotError(
-                "cannot hold this change to its labels, and is left as it was.",
-                path=drafts[-1].name if drafts else self.home_of(edits[0].query),
-                fix="Run `rbot labels convert --to rbot --output FILE.jsonl`, make that file "
-                "the config's `queries` in place of the old files, and try again.",
+            queries, *labels = paths.values()
+            found = read_sources(queries, labels, self.workspace, self.fields, self.library).written
+        old, new = (
+            {query.id: (query.fingerprint, set(map(_content, query.labels))) for query in suite}
+            for suite in (meant, found)
+        )
+        return old == new
+
+
+def _as_written(edit: LabelEdit, sources: Sources) -> Iterator[LabelEdit]:
+    """The edit, for each label in the files that stands for its old one."""
+    old, new = edit.old, edit.new
+    query = sources.repaired.get(edit.query.id)
+    if old is None or query is None:
+        yield edit
+        return
+    for written in query.labels:
+        found = sources.references.resolve(written)
+        if old.key in (label.key for label in found):
+            keeps_name = new is not None and old.doc and new.doc == old.doc and len(found) == 1
+            yield LabelEdit(
+                edit.query, written, replace(new, doc=written.doc) if new and keeps_name else new
             )
+
+
+def _edited(suite: Suite, edits: Sequence[LabelEdit]) -> Suite:
+    queries = {edit.query.id: replace(edit.query, labels=()) for edit in edits}
+    queries |= {query.id: query for query in suite}
+    labels = {edit.query.id: {o.key: o for o in queries[edit.query.id].labels} for edit in edits}
+    for edit in edits:
+        labels[edit.query.id].pop(edit.old.key if edit.old else "", None)
+    for edit in edits:
+        labels[edit.query.id].update({edit.new.key: edit.new} if edit.new else {})
+    return Suite(
+        replace(query, labels=tuple(labels[query.id].values())) if query.id in labels else query
+        for query in queries.values()
+    )
 
 
 def _is_in(edit: LabelEdit, name: str) -> bool:

@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 
 from rbot.labels.files.rows import Changes, Row, edited_rows, new_rows, only_texts
-from rbot_retrieval.formats.queries import headless_rows
+from rbot_retrieval.formats.qrels import headless_rows
 from rbot_retrieval.formats.records import ROW, label_record
 from rbot_retrieval.formats.tables import Header, read_table
 from rbot_retrieval.model.suite import Label

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from rbot.labels.review.answers import Bulk, proposal_steps, take_proposals
 from rbot.labels.review.decayed import DecayedLabels, Step
 from rbot.labels.review.dialog import Dialog, StoppedError
 from rbot.labels.review.hits import Judging, counterparts
@@ -18,6 +19,7 @@ from rbot.review.reviews import ReviewOptions, open_review
 from rbot_analyzers.scoring.faults import ANY_BUT_ALL
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import count
+from rbot_retrieval.formats.records import as_grade
 from rbot_retrieval.formats.suite import read_queries
 from rbot_retrieval.model.suite import Suite
 
@@ -31,11 +33,14 @@ class Agenda:
     depth: int = 3
     queries: Path | None = None
     suggestions: Path | None = None
+    take: Bulk | None = None
 
 
 def review_labels(project: Project, agenda: Agenda) -> str:
     """Ask until all is answered or the person stops, and say what came of it."""
     dialog = Dialog(files_of(project))
+    if agenda.take is not None:
+        return take_proposals(dialog.files, project.corpus, agenda.take, _relevant(project))
     with _steps(project, agenda, dialog) as steps, suppress(StoppedError, KeyboardInterrupt):
         for number, step in enumerate(steps, 1):
             step((number, len(steps)))
@@ -72,8 +77,13 @@ def _steps(project: Project, agenda: Agenda, dialog: Dialog) -> Iterator[list[St
     if project.corpus is None:
         yield steps
         return
+    steps += proposal_steps(dialog, project.suite, project.corpus, _relevant(project))
     with with_base(project, agenda.base) as (anchors, _):
         yield DecayedLabels(dialog, anchors).steps(project.suite, project.config.min_grade) + steps
+
+
+def _relevant(project: Project) -> float:
+    return as_grade(project.config.min_grade)
 
 
 def _checked(project: Project, side: Side) -> Side:

@@ -1,0 +1,98 @@
+"""What the words in a column's name suggest that it holds. Only its values can confirm that."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+Noun = Literal[
+    "question", "doc", "chunk", "passage", "page", "section", "grade", "answer", "terms", "other"
+]
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
+_NOUNS: tuple[tuple[Noun, str], ...] = (
+    (
+        "other",
+        "count min max len length type kind mode lang language style start end offset by model "
+        "difficulty version date time hash sha threshold reason rationale note comment explanation "
+        "why tag rank position",
+    ),
+    ("terms", "keyword term keyphrase entity entitie fact point contain include mention"),
+    (
+        "passage",
+        "evidence context snippet quote quotation passage excerpt span sentence phrase substring "
+        "paragraph highlight needle",
+    ),
+    ("answer", "answer response output completion reply solution"),
+    ("page", "page slide"),
+    ("section", "section heading header anchor"),
+    ("chunk", "chunk node segment"),
+    (
+        "doc",
+        "doc docid docno document source src file filename filepath path url uri link article pdf "
+        "citation cite paper slug product item",
+    ),
+    ("grade", "grade rating relevance relevancy rel score judgment judgement label gain verdict"),
+    (
+        "question",
+        "question query querie prompt q utterance ask input claim instruction pregunta pergunta "
+        "frage domanda vraag pytanie soru вопрос 问题 問題 質問 질문",
+    ),
+)
+
+
+def words_of(name: str) -> frozenset[str]:
+    """The words of a name in any style, in lower case and without a plural's `s`."""
+    return frozenset(word.lower().removesuffix("s") for word in _WORD.findall(name))
+
+
+_GOLD = words_of(
+    "expected expect gold golden relevant correct ground truth groundtruth gt reference ref target "
+    "true positive pos supporting support ideal must should required qrel"
+)
+_FILLERS = words_of("id text content name title value any all of list")
+_CONTRARY = words_of(
+    "not non negative neg irrelevant forbidden distractor wrong incorrect exclude excluded "
+    "avoid bad unexpected decoy trap stale"
+)
+_OBSERVED = words_of(
+    "retrieved retrieval actual predicted prediction pred returned result found hit top "
+    "candidate cited"
+)
+
+
+class Hints(NamedTuple):
+    noun: Noun | None
+    gold: bool
+    """Whether the name says that the values are the right ones, as `expected_sources` does."""
+    contrary: bool
+    """Whether it says that they are wrong ones, or merely what some system returned."""
+
+
+@lru_cache(maxsize=4096)
+def hints_of(column: str) -> Hints:
+    """The hints of a name, which has dots between the keys of nested objects."""
+    parent, _, last = column.rpartition(".")
+    own, every = words_of(last), words_of(column)
+    noun = next((noun for noun, words in _NOUNS if own & words_of(words)), None)
+    if noun in ("doc", "chunk", "section") and own & {"text", "content"}:
+        noun = "passage"
+    elif noun == "passage" and "id" in own:
+        noun = "chunk"
+    elif noun == "question" and ("id" in own or any(map(str.isdigit, own))):
+        noun = "other"
+    elif noun is None and own & {"text", "content"}:
+        noun = "answer" if parent and hints_of(parent).noun == "answer" else "passage"
+    elif noun is None and parent and own <= _FILLERS:
+        noun = "chunk" if hints_of(parent).noun == "chunk" else "doc"
+    elif noun is None and own & _GOLD and "id" in own:
+        noun = "doc"
+    elif noun is None and own & _GOLD and any(map(str.isalpha, own - _GOLD - _FILLERS - _OBSERVED)):
+        noun = "other"
+    gold = bool(every & _GOLD) or bool(parent and hints_of(parent).noun == "grade")
+    return Hints(noun, gold, bool(every & _CONTRARY or (every & _OBSERVED and not gold)))
+
+
+def names_a_question(column: str) -> bool:
+    return hints_of(column).noun == "question" and len(_WORD.findall(column)) <= 4

@@ -1,0 +1,147 @@
+"""The formats of queries and labels, and a file's rows in whichever of them it is."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar
+
+from rbot_retrieval.formats.cells import Record
+from rbot_retrieval.formats.columns import TARGETS, FieldSettings, Layout
+from rbot_retrieval.formats.fields import error_at, listing, located
+from rbot_retrieval.formats.layouts import layout_of
+from rbot_retrieval.formats.queries import Contents, SuiteFile
+from rbot_retrieval.formats.records import QUERY, ROW
+from rbot_retrieval.formats.references import Library
+from rbot_retrieval.formats.rows import Rows
+from rbot_retrieval.formats.text import suffix_of
+from rbot_retrieval.model.documents import Place
+from rbot_retrieval.model.suite import Query
+from rbot_retrieval.system.registry import Registry, blaming, plugin_of
+
+_NEVER_FOR_PLUGINS = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
+
+
+class SuiteReader(ABC):
+    """Reads one format of queries, of labels, or of both."""
+
+    SUFFIXES: ClassVar[tuple[str, ...]] = ()
+
+    def recognises(self, path: Path) -> bool:
+        """Whether the file is in this format. Override it to look at the content."""
+        return suffix_of(path.name) in self.SUFFIXES
+
+    @abstractmethod
+    def rows(self, path: Path) -> Iterable[Query]:
+        """Each row as written. Rows may share an id, and one that only labels needs no text."""
+
+
+SUITE_READERS: Registry[Callable[[SuiteFile], Contents | None] | type[SuiteReader]] = Registry(
+    "rbot.readers",
+    {
+        "trec-topics": "formats.topics:trec_topics",
+        "smart": "formats.topics:smart_queries",
+        "squad": "formats.tools:squad",
+        "rank-eval": "formats.tools:rank_eval",
+        "opensearch": "formats.tools:opensearch",
+        "rre": "formats.tools:rre",
+        "promptfoo": "formats.tools:promptfoo",
+        "quepid": "formats.tools:quepid",
+        "ragas": "formats.tools:ragas",
+        "deepeval": "formats.tools:deepeval",
+    },
+    SuiteReader,
+    r"[^.].*",
+)
+"""A built-in reader gives None for a file of another format. One that none takes is plain rows."""
+
+
+@dataclass(frozen=True, slots=True)
+class FileRows:
+    """One file of a suite, as it was understood."""
+
+    name: str
+    rows: list[Query]
+    """As written. Several rows may share an id, and then only one needs the text."""
+    contents: Contents
+    layout: Layout
+    notes: tuple[str, ...]
+
+    @property
+    def is_editable(self) -> bool:
+        """Whether labels can be written into it in rbot's own form."""
+        return self.contents.is_editable and self.layout.is_plain
+
+
+def read_contents(file: SuiteFile) -> Contents:
+    """A file by the first reader that recognises it. A plug-in for its suffix comes first."""
+    if file.path.is_file() and file.suffix not in _NEVER_FOR_PLUGINS:
+        for kind in (kind for kind in SUITE_READERS if kind not in SUITE_READERS.built_in):
+            reader = SUITE_READERS[kind]
+            with blaming(plugin_of(reader)):
+                if isinstance(reader, type) and reader().recognises(file.path):
+                    rows, place = reader().rows(file.path), Place(file.name)
+                    return Contents(rows=[replace(r, source=r.source or place) for r in rows])
+    for kind in SUITE_READERS.built_in:
+        read = SUITE_READERS[kind]
+        if not isinstance(read, type) and (contents := read(file)) is not None:
+            return contents
+    return file.plain
+
+
+def file_rows(file: SuiteFile, library: Library, *, alone: bool = True) -> FileRows:
+    """`alone` says that no other file gives labels."""
+    contents = read_contents(file)
+    layout = layout_of(contents.records, file.fields, library, alone=alone and file.asks)
+    if file.asks and contents.records and not layout.having("text"):
+        raise _no_text(contents.records[0], layout)
+    reader = Rows(layout, library)
+    rows = [reader.of(record) for record in contents.records]
+    for record, row in () if file.asks else zip(contents.records, rows, strict=True):
+        _require_label(record, row, layout)
+    notes = [*contents.notes]
+    if reader.first_page == 0:
+        notes.append("a page is numbered 0, so all pages are taken to count from 0.")
+    notes += (
+        f"`{column}` names chunks of another splitter, such as {name[:80]!r}, so each counts as "
+        f'its whole document. If your `[chunker]` gives these ids, set `chunk = "{column}"` '
+        "under `[fields]`."
+        for column, name in reader.coarsened.items()
+    )
+    return FileRows(file.name, [*contents.rows, *rows], contents, layout, tuple(notes))
+
+
+def _no_text(first: Record, layout: Layout) -> Exception:
+    columns = [column for column in layout.columns.values() if column.values]
+    free = [column for column in layout.free if isinstance(column.values[0], str)]
+    likeliest = max(free, key=lambda column: " " in column.values[0], default=None)
+    fix = (
+        f'Name it under `[fields]` in the config, as in `text = "{likeliest and likeliest.name}"`.'
+    )
+    return error_at(
+        first.place,
+        "no header names the column of the queries' text. "
+        f"It has {listing([f'`{column.name[:40]}`' for column in columns], 12)}.",
+        fix if likeliest else "Put the text in `text`. Qrels belong under `labels`.",
+    )
+
+
+def _require_label(record: Record, row: Query, layout: Layout) -> None:
+    if row.labels or (layout.having(*TARGETS) and not layout.is_plain):
+        return
+    if not any(QUERY.field_of(key) in ("labels", "relevant") for key in record.fields):
+        with located(record.place):
+            error = ROW.missing("doc", "the label's document", record.fields)
+            raise ValueError(f"{error}. Name its column as `doc` under `[fields]` in the config")
+
+
+def query_rows(path: Path, name: str) -> Iterator[Query]:
+    """Each row of a file of queries that belongs to no project."""
+    yield from file_rows(SuiteFile(path, name, FieldSettings(), asks=True), Library()).rows
+
+
+def label_rows(path: Path, name: str) -> Iterator[Query]:
+    """The same for a file of labels, whose rows often lack their queries' text."""
+    yield from file_rows(SuiteFile(path, name, FieldSettings(), asks=False), Library()).rows

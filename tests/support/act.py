@@ -68,7 +68,7 @@ class Act:
             "GITHUB_RUN_ID": self.github.next_id(),
             "GITHUB_REF": trigger.ref,
             "SHA_REF": trigger.sha,
-            "ARTIFACTS": self.folder / "artifacts",
+            "ARTIFACTS": self.github.folder / "artifacts",
         }
         command = [
             *(program("act"), trigger.name, "--json", f"--workflows={workflow}"),

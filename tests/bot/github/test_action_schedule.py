@@ -45,6 +45,18 @@ def test_a_comments_link_is_explained_until_its_report_is_deployed(github, team,
     assert requests.get(link, timeout=10).status_code == 200
 
 
+def test_a_workflow_with_deploy_pages_still_deploys_once_for_each_commit(github, team, actions):
+    github.enable_pages()
+    actions.run(workflow(), establish(team))
+    text = workflow("rbot-site").partition("      - id: pages")[0]
+    text = text.replace("outputs.deployment }}", "outputs.deploy }}")
+    text += "      - uses: actions/deploy-pages@v5\n"
+    for _ in range(2):
+        site = actions.run(text, team.on_main("workflow_dispatch"))
+        assert site.results == {"build": "success", "deploy": "success"}, site.log
+    assert "index.html" in github.site and len(github.deployments) == 1
+
+
 def test_one_issue_is_open_while_a_finding_stands(github, team, actions):
     stale = {"id": "old", "text": "fax desk", "labels": [{"doc": "billing.md", "quote": "By fax."}]}
     queries = help_desk.project()["queries.jsonl"]

@@ -28,3 +28,14 @@ def test_a_pass_a_failure_and_its_acceptance_by_comment(github, team, tmp_path, 
     assert results == {"start": "success", "review": "failure", "publish": "success"}, act.log
     assert github.conclusions(tip(github)) == {"rbot": "failure"}, act.log
     assert "❌" in github.comments_on(2)[0]
+
+    failed = tip(github)
+    comment = team.comment(2, "/rbot accept Small chunks suit the new model.")
+    assert act.run(workflows / "rbot-commands.yml", comment) == {"command": "success"}, act.log
+    added = github.git("diff", "--name-only", failed, "change").splitlines()
+    assert any(name.startswith("retrieval.accepted/") for name in added), act.log
+    assert github.conclusions(tip(github)) == {"rbot": "success"}, act.log
+
+    results = act.run(workflows / "rbot.yml", team.synchronize(2))
+    assert results == {"start": "success", "review": "success", "publish": "success"}, act.log
+    assert "Small chunks suit" in github.comments_on(2)[0]

@@ -11,14 +11,16 @@ from rbot.review.base import Base
 from rbot.review.changes import changed_documents, changed_files, is_prose
 from rbot.review.reviews import Finding, Review
 from rbot.vcs.copies import is_env_file
+from rbot.vcs.trees import from_folder
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.wording import some
 from rbot_retrieval.system import globs
 
+_DATABASES = (".sqlite", ".sqlite3", ".db", ".duckdb")
 _INDEX_SUFFIXES = (
     *(".json", ".jsonl", ".pkl", ".pickle", ".joblib", ".npy", ".npz", ".parquet", ".lance"),
-    *(".faiss", ".index", ".ann", ".hnsw", ".bin", ".sqlite", ".sqlite3", ".db", ".duckdb"),
+    *(".faiss", ".index", ".ann", ".hnsw", ".bin", *_DATABASES),
 )
 _NO_INDEX = re.compile(r"\.(py|log)$|\.(egg|dist)-info/")
 _MAX_SOURCE_BYTES = 2**20
@@ -26,14 +28,17 @@ _MAX_SOURCE_BYTES = 2**20
 
 def index_finding(review: Review) -> Finding[None]:
     base, head = review.base, review.head
-    if base is None or review.skipped or ((build := head.runner.build) and build.left_an_index):
+    if base is None or review.skipped:
+        return Finding()
+    inherited = inherited_indexes(head)
+    if not inherited and (build := head.runner.build) and build.left_an_index:
         return Finding()
     documents = changed_documents(base)
-    if stale := _predating(base, documents):
+    if not inherited and (stale := _predating(base, documents)):
         lacks, makers = "predates the changed documents", documents
-    elif stale := untracked_indexes(head):
+    elif stale := inherited or untracked_indexes(head):
         files = (path for path in changed_files(base, anything=True) if not is_prose(head, path))
-        lacks = "is not in git"
+        lacks = "`build` found already there" if inherited else "is not in git"
         makers = [path for path in (*files, *documents) if path not in stale]
     if not stale or not makers:
         return Finding()
@@ -42,7 +47,9 @@ def index_finding(review: Review) -> Finding[None]:
     )
     place = head.file.place(("stages", next(stages, "")))
     fix = (
-        "Have `build` write the index inside the repository, and take it out of `watch`."
+        "List the index in .gitignore, and remove it from git with `git rm -r --cached`."
+        if inherited
+        else "Have `build` write the index inside the repository, and take it out of `watch`."
         if head.spec.traits.builds
         else 'Add `build` to the stage, such as `build = ["python", "ingest.py"]`. rbot then '
         "makes the index for each version."
@@ -57,6 +64,25 @@ def index_finding(review: Review) -> Finding[None]:
         locations=(Location(path=place.path, line=place.line),),
     )
     return Finding(gates=(gate,))
+
+
+def inherited_indexes(project: Project) -> list[str]:
+    """The index files that git does not ignore, and that the build went on from or left alone."""
+    if (build := project.runner.build) is None:
+        return []
+    seen, known = build.reads, project.tree.working.known or frozenset()
+    changed = from_folder(build.changes, project.tree.folder)
+    found = seen.appended | (seen.opened & (seen.written | changed))
+    if not seen.observed:
+        found |= changed
+    served = project.runner.reads.opened
+    if not build.left_an_index:
+        found |= {path for path in seen.opened if path.endswith(_DATABASES)}
+        # The script saw that the index or its folder exists, and returned.
+        unread = (p for p in served - seen.opened - seen.written if p.endswith(_INDEX_SUFFIXES))
+        found |= {path for path in unread if {path, posixpath.dirname(path)} & seen.probed}
+    documents = project.corpus.paths if project.corpus else ()
+    return sorted(p for p in found & known if p.endswith(_INDEX_SUFFIXES) and p not in documents)
 
 
 def untracked_indexes(project: Project) -> list[str]:

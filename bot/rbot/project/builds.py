@@ -30,6 +30,11 @@ _RECORD, _FILES = "build-1.json", "files"
 # No native library opens these, so a Python build that was not seen to read one did not.
 _READ_IN_PYTHON = (".py", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".j2", ".jinja", ".md")
 _PACKAGE_LISTS = ("package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "go.sum")
+_TASKS = {
+    "make": ("GNUmakefile", "makefile", "Makefile"),
+    "just": ("justfile", "Justfile"),
+    **dict.fromkeys(("npm", "pnpm", "yarn"), ("package.json",)),
+}
 _LIST_PACKAGES = (
     "import os, sys; print(sys.version, sorted(name for folder in sys.path[1:] "
     "if os.path.isdir(folder) for name in os.listdir(folder) if name.endswith('.dist-info')))"
@@ -104,7 +109,8 @@ class Builder:
         commands = {(s.build, s.python): name for name, s in reversed([*self.stages.items()])}
         for name in (name for name in self.stages if name in commands.values()):
             run_build(name, self.stages[name], workspace)
-        reads, changes = log.reads(self._folder), tuple(self.copy.changes())
+        reads = log.reads(self._folder) | Reads(probed=frozenset(self._scripts))
+        changes = tuple(self.copy.changes())
         return Build(id=build_id, reads=reads, changes=changes, inputs=self._inputs(reads))
 
     @property
@@ -130,12 +136,12 @@ class Builder:
         return digest_of([settings, packages, stand_ins, self.workspace.root], 16)
 
     def _inputs(self, reads: Reads) -> str:
-        files = self._files
+        files, seen = self._files, reads.observed and not reads.spawned and self._is_python
         if all(stage.watch is not None for stage in self.stages.values()):
-            seen = reads.observed and not reads.spawned and self._is_python
             named = [p for p in self._watched if not (seen and p.endswith(_READ_IN_PYTHON))]
             files = {p: files.get(p, "") for p in (*named, *self._always_read, *reads.files)}
-        variables = (name for name in reads.variables if not is_runner_variable(name))
+        used = reads.variables if seen else reads.variables | self._named_variables
+        variables = sorted(name for name in used if not is_runner_variable(name))
         listings = names_in(reads.folders, self._files)
         return digest_of([files, listings, {name: os.environ.get(name) for name in variables}], 32)
 
@@ -150,12 +156,25 @@ class Builder:
         return [path for path in self._files if any(globs.matches(path, p) for p in patterns)]
 
     @cached_property
+    def _named_variables(self) -> set[str]:
+        """The variables that are set and that some file names. Only Python's lookups are seen."""
+        names = (f"-e{name}" for name in shared_variables() if len(name) > 1)
+        return set((self.copy.git.attempt("grep", "--untracked", "-ohwIF", *names) or "").split())
+
+    @cached_property
+    def _scripts(self) -> list[str]:
+        """The files that hold the commands. A shell or `make` reads them unseen."""
+        commands = [stage.build or () for stage in self.stages.values()]
+        names = [name for command in commands for name in scripts_in(command)]
+        names += [name for command in commands for word in command for name in _TASKS.get(word, ())]
+        return [name for name in names if name in self._files]
+
+    @cached_property
     def _always_read(self) -> list[str]:
-        scripts = [name for stage in self.stages.values() for name in scripts_in(stage.build or ())]
         return [
             path
             for path in self._files
-            if globs.matches(path, [*self.corpus, *scripts])
+            if globs.matches(path, self.corpus)
             or is_env_file(path)
             or is_workflow(path)
             or posixpath.basename(path) in _PACKAGE_LISTS

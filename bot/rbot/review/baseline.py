@@ -17,6 +17,7 @@ from rbot.review.changes import (
     changed_submodules,
     is_touched,
     keeps_pipeline,
+    reads_unseen,
     why_not_rerun,
 )
 from rbot.review.plan import BaselineFacts, Plan, plan
@@ -105,6 +106,7 @@ def retrieve(
         facts,
         can_rerun=repeats or obstacle is None,
         touched=is_touched(base),
+        unseen=reads_unseen(head) and not head.runner.answers,
         head="differs" if differs else "same",
     )
     rerun, broken, detail = None, None, None

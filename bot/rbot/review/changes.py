@@ -163,6 +163,14 @@ def _is_unseen(project: Project) -> bool:
     return project.file.asks_a_store and not project.spec.traits.replayable
 
 
+def reads_unseen(project: Project) -> bool:
+    """Whether the pipeline, which has run, may read any file through a program not in Python."""
+    stages = project.spec.stages.values()
+    commands = (getattr(stage, key, None) for stage in stages for key in ("command", "build"))
+    other = any(not posixpath.basename(each[0]).startswith("python") for each in commands if each)
+    return project.watched.anything and (other or project.runner.reads.spawned)
+
+
 def keeps_pipeline(base: Base) -> bool:
     """Whether the change leaves the settings, and the files that stages may read, alone."""
     same = base.project.fingerprints.is_same_pipeline(base.head.fingerprints)

@@ -28,6 +28,8 @@ class BaselineFacts:
     """The head's results against the lock. None until the head has run."""
     rerun: Literal["same", "differs", "broken"] | None = None
     """The base's results, run now, against the lock. None until that was tried."""
+    unseen: bool = False
+    """Whether the code reads files that the lock cannot list, so that it may be stale unnoticed."""
 
 
 class Plan(NamedTuple):
@@ -45,7 +47,11 @@ _DISAGREES = "The base no longer gives what its lock says"
 _TABLE: tuple[tuple[Callable[[BaselineFacts], bool], Plan], ...] = (
     (lambda f: f.lock == "valid" and f.covers_head, Plan("skip", _NOT_RUN)),
     (lambda f: f.head is None, Plan("run head")),
-    (lambda f: f.lock == "valid" and f.head == "same" and not f.store, Plan("use lock")),
+    (lambda f: f.unseen and f.touched and f.can_rerun and f.rerun is None, Plan("run base")),
+    (
+        lambda f: f.lock == "valid" and f.head == "same" and not f.store and f.rerun is None,
+        Plan("use lock"),
+    ),
     (lambda f: f.can_rerun and f.rerun is None, Plan("run base")),
     (lambda f: f.rerun in (None, "broken") and f.lock == "unusable", Plan("give up")),
     (lambda f: f.rerun in (None, "broken"), Plan("use lock")),

@@ -34,6 +34,8 @@ class Reads:
     """The files of the working tree that user code opened although it ran in a copy."""
     variables: frozenset[str] = frozenset()
     """The environment variables that user code looked up by name."""
+    appended: frozenset[str] = frozenset()
+    """The written files whose earlier content was kept."""
 
     @property
     def files(self) -> frozenset[str]:
@@ -60,7 +62,7 @@ class ReadLog:
         names: dict[str, set[str]] = defaultdict(set)
         for line in dict.fromkeys(self.path.read_bytes().split(b"\n")[:-1]):
             kind, name = json.loads(line)
-            if kind in ("read", "probed", "listed", "wrote", "escaped"):
+            if kind in ("read", "probed", "listed", "wrote", "appended", "escaped"):
                 if not _TOOLING.isdisjoint(name.split("/")):
                     continue
                 name = posixpath.relpath(f"/{name}", f"/{folder}")
@@ -75,4 +77,5 @@ class ReadLog:
             written=frozenset(names["wrote"]),
             escaped=frozenset(names["escaped"]),
             variables=frozenset(names["variable"]),
+            appended=frozenset(names["appended"]),
         )

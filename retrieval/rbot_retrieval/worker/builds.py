@@ -72,7 +72,7 @@ def _program(stage: BuiltStage, workspace: Workspace) -> Program:
     python = interpreter(stage.python, workspace)
     # A shell script or a Makefile must find the same interpreter.
     path = os.pathsep.join([str(Path(python).parent), os.environ.get("PATH", os.defpath)])
-    variables = {**workspace.variables, "PATH": path, "PYTHONUNBUFFERED": "1"}
+    variables = {**workspace.variables, "PATH": path, "PYTHONUNBUFFERED": "1", "RBOT_BUILDING": "1"}
     program = python if first in ("python", "python3") else first
     workspace = replace(workspace, variables=variables)
     return replace(command_program([program, *arguments], workspace), one_stream=True)

@@ -109,6 +109,7 @@ def test_a_rerun_that_reads_the_heads_file_by_its_absolute_path_is_no_baseline(a
         (BaselineFacts("valid", head="same"), "use lock", "pass"),
         (BaselineFacts("valid", head="same", store=True), "run base", "pass"),
         (BaselineFacts("outdated", head="same"), "run base", "pass"),
+        (BaselineFacts("valid", head="same", unseen=True, touched=True), "run base", "pass"),
         (BaselineFacts("valid", head="differs"), "run base", "pass"),
         (BaselineFacts("valid", head="differs", can_rerun=False), "use lock", "pass"),
         (BaselineFacts("outdated", head="differs", rerun="broken"), "use lock", "pass"),
@@ -124,7 +125,11 @@ def test_a_rerun_that_reads_the_heads_file_by_its_absolute_path_is_no_baseline(a
         (BaselineFacts("valid", head="differs", rerun="differs"), "use rerun", "pass"),
         (BaselineFacts("valid", head="fails", rerun="differs"), "use rerun", "inconclusive"),
         (BaselineFacts("valid", head="fails", rerun="differs", touched=True), "use lock", "pass"),
-        (BaselineFacts("valid", False, True, True, True, "fails", "differs"), "use rerun", "fail"),
+        (
+            BaselineFacts("valid", store=True, touched=True, head="fails", rerun="differs"),
+            "use rerun",
+            "fail",
+        ),
     ],
 )
 def test_the_choice_of_baseline(facts, step, verdict):

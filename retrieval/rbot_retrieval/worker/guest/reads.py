@@ -55,6 +55,8 @@ class ReadLogger:
 
     def _on_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
+            if arguments[2] & os.O_APPEND:
+                self._note("appended", arguments[0])
             replaces = arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL)
             self._note("wrote" if replaces else "read", arguments[0])
         elif event in ("os.listdir", "os.scandir"):

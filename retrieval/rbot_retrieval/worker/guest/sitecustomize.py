@@ -31,6 +31,8 @@ def enter() -> None:
     importlib.import_module("_rbot_guest.imports").Tree(top, original).guard_imports()
     log = importlib.import_module("_rbot_guest.reads").ReadLogger(tree["log"], top, original)
     vars(package)["log"] = log
+    if original and "RBOT_BUILDING" in os.environ:
+        importlib.import_module("_rbot_guest.writes").keep_in_copy(top, original)
     log.start()
 
 

@@ -139,13 +139,14 @@ def test_a_python_that_cannot_find_its_library_runs_rbot_and_no_code_of_the_user
 
 
 def test_a_report_that_cannot_be_uploaded_fails_its_job(github, team, actions, monkeypatch):
+    def refuse(job, given, outputs):
+        # The stand-in's API has the path of an Enterprise Server, where no upload is expected.
+        job.context["github"]["api_url"] = github.url
+        return False
+
     establish(team)
-    monkeypatch.setattr(Job, "upload_artifact", lambda job, given, outputs: False)
-    # The stand-in's API has the path of an Enterprise Server, where no upload is expected to work.
-    context = actions.context
-    hosted = iter([{"api_url": github.url}])
-    monkeypatch.setattr(actions, "context", lambda run: context(run) | next(hosted, {}))
+    monkeypatch.setattr(Job, "upload_artifact", refuse)
     run = actions.run(workflow(), team.propose({"README.md": ""}))
-    assert run.results == {"review": "failure", "publish": "success"}, run.log
+    assert run.results == {"start": "success", "review": "failure", "publish": "success"}, run.log
     assert "could not be uploaded" in run.job("review").messages("error")[0]
     assert github.conclusions(tip(github)) == {"rbot": "failure"}

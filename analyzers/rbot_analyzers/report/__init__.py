@@ -35,7 +35,7 @@ class Report(Model):
     head: Version | None = None
     """Null for a change that removes the config."""
     changed: bool = False
-    """Whether there is anything to tell: results, queries or labels moved, or a gate did not simply pass."""
+    """Whether results, queries or labels moved, or a gate did not pass or was accepted."""
     metric: str | None = None
     """The metric that leads the review."""
     metrics: dict[str, MetricChange] = {}

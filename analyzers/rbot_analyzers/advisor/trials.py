@@ -7,8 +7,9 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from rbot_analyzers.advisor.fixes import Edits, Fix
+from rbot_analyzers.advisor.held_out import halves
 from rbot_analyzers.advisor.rules import Proposal
-from rbot_analyzers.report.advisor import Option, Recommendation, Status, Trial
+from rbot_analyzers.report.advisor import Option, Question, Recommendation, Status, Trial
 from rbot_analyzers.report.change import SettingChange
 from rbot_analyzers.report.stability import LatencySection
 from rbot_analyzers.scoring.comparison import Comparison
@@ -20,7 +21,6 @@ from rbot_analyzers.summaries.effects import latency_of
 from rbot_analyzers.summaries.metrics import context_change, difference
 from rbot_analyzers.wording import code, count, figure, p_value, signed
 from rbot_retrieval.model.suite import Query, Suite
-from rbot_retrieval.system.digests import digest
 from rbot_retrieval.system.errors import OutOfTimeError, RbotError
 
 Replay = Callable[[Edits, Suite, int | None], Side]
@@ -31,11 +31,14 @@ Half = Literal[0, 1]
 
 FEWEST_QUERIES = 40
 _SAME_CONTEXT = 1.05
-_CONTROL_DEPTH = 6
+CONTROL_DEPTH = 6
 """In multiples of `k`. No fix returns that much more."""
+_MOST_QUESTIONS = 10
 
 
-class _FixResult(NamedTuple):
+class Outcome(NamedTuple):
+    """What a change gains on some queries and, if it returns more text, at equal context."""
+
     comparison: Comparison
     gain: Paired
     fair_metric: Metric | None = None
@@ -46,6 +49,46 @@ class _FixResult(NamedTuple):
         """Split labels count at the bound that is least favourable to the fix."""
         return min(float(each.lowest.mean()) for each in (self.gain, self.fair) if each is not None)
 
+    @property
+    def p_values(self) -> tuple[float, float]:
+        """One-sided: of the gain, and of that at equal context."""
+        fair = drop_p_value(-self.fair.lowest) if self.fair else 0.0
+        return drop_p_value(-self.gain.lowest), fair
+
+
+def outcome_of(metric: Metric, base: Side, head: Side, deeper: Callable[[], Side]) -> Outcome:
+    """`deeper` runs the base with a higher `k`."""
+    comparison = Comparison(base, head)
+    if (gain := comparison.paired(metric)) is None:
+        raise RbotError(f"{metric} cannot be scored on these results.")
+    old, new = comparison.context
+    if old is None or new is None or new.mean <= _SAME_CONTEXT * old.mean:
+        return Outcome(comparison, gain)
+    # More text comes cheaply, by raising `k`. A fix must beat that.
+    control = Comparison(deeper(), head)
+    reach = control.context[0] or old
+    within = parse_metric(f"recall@{max(1, round(min(new.mean, reach.mean)))}c")
+    return Outcome(comparison, gain, within, control.paired(within))
+
+
+def with_figures(trial: Trial, held_out: Outcome) -> Trial:
+    comparison, gain = held_out.comparison, held_out.gain
+    before, after = (
+        side and latency_of([result.seconds for result in side.run.results.values()])
+        for side in (comparison.base, comparison.head)
+    )
+    scores = zip(gain.ids, gain.base.high, gain.head.low, strict=True)
+    found = [comparison.head.suite[query] for query, old, new in scores if old == 0 < new]
+    update = {
+        "gain": difference(gain),
+        "fair_metric": held_out.fair and str(held_out.fair_metric),
+        "fair_gain": held_out.fair and difference(held_out.fair),
+        "context": context_change(comparison),
+        "latency": after and LatencySection(base=before, head=after),
+        "now_work": tuple(Question(id=q.id, text=q.text) for q in found[:_MOST_QUESTIONS]),
+    }
+    return trial.model_copy(update=update)
+
 
 class Trials:
     def __init__(
@@ -55,8 +98,7 @@ class Trials:
         replay: Replay,
         describe: Describe,
     ) -> None:
-        shuffled = sorted(queries, key=lambda query: digest(query.id, 16))
-        self._halves = Suite(shuffled[::2]), Suite(shuffled[1::2])
+        self._halves = halves(queries)
         self._metric = metric
         self._replay, self._describe = replay, describe
         self._current = cache(self._run_current)
@@ -89,14 +131,14 @@ class Trials:
         trial = Trial(metric=str(self._metric), chosen_on=len(self._halves[0]), options=options)
         if best is None or held_out is None:
             return _unchosen(advice, trial), None
-        ps = (
-            drop_p_value(-held_out.gain.lowest),
-            drop_p_value(-held_out.fair.lowest) if held_out.fair else 0.0,
+        settings, diff = self._describe(best.edits)
+        trial = with_figures(trial, held_out).model_copy(
+            update={"settings": settings, "diff": diff}
         )
-        return advice.model_copy(update={"trial": self._with_outcome(trial, best, held_out)}), ps
+        return advice.model_copy(update={"trial": trial}), held_out.p_values
 
     def _choose(self, fixes: Sequence[Fix]) -> tuple[tuple[Option, ...], Fix | None]:
-        outcomes: dict[int, _FixResult] = {}
+        outcomes: dict[int, Outcome] = {}
         errors = []
         for at, fix in enumerate(fixes):
             try:
@@ -120,40 +162,13 @@ class Trials:
         )
         return tuple(options), fixes[best] if gains else None
 
-    def _measure(self, fix: Fix, half: Half) -> _FixResult:
+    def _measure(self, fix: Fix, half: Half) -> Outcome:
         base, head = self._current(half, None), self._replay(fix.edits, self._halves[half], None)
-        comparison = Comparison(base, head)
-        if (gain := comparison.paired(self._metric)) is None:
-            raise RbotError(f"{self._metric} cannot be scored on these results.")
-        old, new = comparison.context
-        if old is None or new is None or new.mean <= _SAME_CONTEXT * old.mean:
-            return _FixResult(comparison, gain)
-        # More text comes cheaply, by raising `k`. A fix must beat that.
-        deeper = self._current(half, _CONTROL_DEPTH * base.run.k)
-        control = Comparison(deeper, head)
-        reach = control.context[0] or old
-        metric = parse_metric(f"recall@{max(1, round(min(new.mean, reach.mean)))}c")
-        return _FixResult(comparison, gain, metric, control.paired(metric))
+        depth = CONTROL_DEPTH * base.run.k
+        return outcome_of(self._metric, base, head, lambda: self._current(half, depth))
 
     def _run_current(self, half: Half, k: int | None) -> Side:
         return self._replay({}, self._halves[half], k)
-
-    def _with_outcome(self, trial: Trial, fix: Fix, held_out: _FixResult) -> Trial:
-        settings, diff = self._describe(fix.edits)
-        before, after = (
-            latency_of([result.seconds for result in side.run.results.values()])
-            for side in (self._current(1, None), held_out.comparison.head)
-        )
-        update = {
-            "settings": settings,
-            "diff": diff,
-            "gain": difference(held_out.gain),
-            "fair_metric": held_out.fair and str(held_out.fair_metric),
-            "fair_gain": held_out.fair and difference(held_out.fair),
-            "context": context_change(held_out.comparison),
-            "latency": after and LatencySection(base=before, head=after),
-        }
-        return trial.model_copy(update=update)
 
 
 def _unchosen(advice: Recommendation, trial: Trial) -> Recommendation:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -13,32 +13,40 @@ from rbot_analyzers.report.metrics import MetricChange
 from rbot_analyzers.report.misses import CauseCount, Misses
 from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.metrics import Metric
+from rbot_analyzers.scoring.scores import Paired
 from rbot_analyzers.scoring.sides import Side
-from rbot_analyzers.statistics import NEGLIGIBLE, benjamini_hochberg
+from rbot_analyzers.statistics import ALPHA, NEGLIGIBLE, benjamini_hochberg
 from rbot_analyzers.summaries.effects import either_way, latency_of
 from rbot_analyzers.summaries.metrics import difference
 
 # Timings this close differ by chance: a share of the longer one, or seconds.
 _LIKE_SHARE, _LIKE_SECONDS = 0.25, 0.001
 _LIKE_CONTEXT = 0.1
+_MAX_RIVALS = 100
 
 
-def frontier(pipelines: Sequence[BenchPipeline], metric: str) -> tuple[str, ...]:
-    """The names on the Pareto frontier, the best first, without pipelines that had errors."""
+def frontier(
+    pipelines: Sequence[BenchPipeline], metric: str, p_value: Callable[[str, str], float]
+) -> tuple[str, ...]:
+    """The names on the Pareto frontier, the best first, without pipelines that had errors.
+
+    `p_value` is that of the difference in the metric between two named pipelines.
+    """
     quality = {p.name: p.metrics[metric].head or 0 for p in pipelines if metric in p.metrics}
     fit = [p for p in pipelines if p.name in quality and not p.errors]
+    # Each rival is another chance to be beaten by luck.
+    alpha = ALPHA / min(max(1, len(fit) - 1), _MAX_RIVALS)
 
     def beats(one: BenchPipeline, other: BenchPipeline) -> bool:
         better = _lower(quality[other.name], quality[one.name])
-        # Only for a better pipeline, so that equals cannot beat each other in a circle.
-        slack = _LIKE_CONTEXT * (other.context or 0) if better > 0 else NEGLIGIBLE
         leads = [
-            better,
-            _lower(one.context, other.context, slack),
+            _lower(one.context, other.context, _LIKE_CONTEXT * (other.context or 0)),
             _faster(one, other),
             _lower(one.cost or 0, other.cost or 0),
         ]
-        return min(leads) >= 0 and max(leads) > 0
+        if min(better, *leads) < 0:
+            return False
+        return max(leads) > 0 or (better > 0 and p_value(one.name, other.name) <= alpha)
 
     kept = [p.name for p in fit if not any(beats(other, p) for other in fit)]
     return tuple(sorted(kept, key=lambda name: -quality[name]))
@@ -96,7 +104,7 @@ class Bench:
             metric=metric,
             queries=len(scorer.scored),
             pipelines=tuple(rows),
-            frontier=frontier(rows, metric),
+            frontier=frontier(rows, metric, self._p_between),
             losses=losses,
             causes=tuple(causes),
             bottleneck=bottleneck,
@@ -124,11 +132,14 @@ class Bench:
                     ),
                 )
 
+    def _p_between(self, one: str, other: str) -> float:
+        sides = self._entrants[one].side, self._entrants[other].side
+        paired = Comparison(*sides).paired(self._metric)
+        return _p_value(paired) if paired else 1.0
+
     def _q_values(self) -> dict[str, float]:
         p_values = {
-            name: max(map(either_way, (paired.lowest, paired.highest)))
-            if paired.lowest.sum() * paired.highest.sum() > 0
-            else 1.0
+            name: _p_value(paired)
             for name, comparison in self._comparisons.items()
             if name != self._current.name and (paired := comparison.paired(self._metric))
         }
@@ -174,6 +185,12 @@ class Bench:
         masks = comparison.strata(paired.ids, self._current.side)
         largest = sorted(masks, key=lambda name: -masks[name].sum())[:_MAX_STRATA]
         return {name: difference(paired.select(masks[name])) for name in sorted(largest)}
+
+
+def _p_value(paired: Paired) -> float:
+    """Two-sided. Split labels must give the same sign at both of their bounds."""
+    agree = paired.lowest.sum() * paired.highest.sum() > 0
+    return max(map(either_way, (paired.lowest, paired.highest))) if agree else 1.0
 
 
 def _mean(values: Sequence[float | None]) -> float | None:

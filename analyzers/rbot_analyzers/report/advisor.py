@@ -9,18 +9,20 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AwareDatetime, Field, model_validator
 
-from rbot_analyzers.report.base import Model, Private
+from rbot_analyzers.report.base import Model, Private, QueryText
 from rbot_analyzers.report.change import SettingChange
 from rbot_analyzers.report.metrics import MetricChange
 from rbot_analyzers.report.misses import Cause
 from rbot_analyzers.report.stability import LatencySection
 
 SCHEMA = 1
+KNOBS, GO_BACK = "knobs", "go-back"
+"""The ids of the recommendations for the knobs' best values, and for those before a decline."""
 
 Group = Literal["metric", "stratum", "forge", "context", "exposure", "labels", "latency"]
 Unit = Literal["score", "characters", "seconds"]
-Source = Literal["misses", "labels", "exposure", "forge", "traffic"]
-Status = Literal["holds", "more_context", "no_gain", "untested"]
+Source = Literal["misses", "labels", "exposure", "forge", "traffic", "knobs", "history"]
+Status = Literal["holds", "gated", "more_context", "no_gain", "untested"]
 
 
 class RunRef(Model):
@@ -84,6 +86,29 @@ class Option(Model):
     chosen: bool = False
 
 
+class KnobChange(Model):
+    """Another value for one setting. The file's path is from the config's folder."""
+
+    file: str
+    key: str
+    before: bool | int | float | str
+    after: bool | int | float | str
+
+
+class Question(Model):
+    id: str
+    text: QueryText = None
+
+
+class HeldOut(Model):
+    """The tests that the held-out queries have served for. Each run hands it to the next."""
+
+    queries: tuple[str, ...]
+    """The held-out queries when the record began."""
+    tests: tuple[str, ...] = ()
+    """In order, a hash of each change that passed and of each outcome that did not."""
+
+
 class Trial(Model):
     """A fix chosen on one half of the queries. All else is measured on the other half.
 
@@ -94,17 +119,22 @@ class Trial(Model):
     chosen_on: int
     options: tuple[Option, ...]
     settings: tuple[SettingChange, ...] = ()
+    knobs: tuple[KnobChange, ...] = ()
     diff: str = ""
-    """A unified diff of the config."""
+    """A unified diff of the config, or of the knobs' files."""
     gain: MetricChange | None = None
     """Null if no option gained on the first half."""
     p: float | None = None
-    """One-sided, of the gain, corrected for the number of trials."""
+    """One-sided, of the gain, corrected for the number of trials unless there is a `level`."""
+    level: float | None = None
+    """The p-value that the gain had to reach."""
     fair_metric: str | None = None
     fair_gain: MetricChange | None = None
     """If it returns more text: against the current pipeline with `k` raised to return as much."""
     context: MetricChange | None = None
     latency: LatencySection | None = None
+    now_work: tuple[Question, ...] = ()
+    """Some held-out queries that scored 0 and no longer do."""
 
 
 class Recommendation(Model):
@@ -166,7 +196,7 @@ class Advice(Model):
     metric: str | None = None
     reliability: Reliability
     recommendations: tuple[Recommendation, ...] = ()
-    """Fixes that hold come first, and those that did not come last; then by `affected`."""
+    """Fixes that hold come first, by their gain, and those that did not come last."""
     runs: tuple[RunRef, ...] = ()
     """The oldest first."""
     trends: tuple[Trend, ...] = ()
@@ -175,6 +205,7 @@ class Advice(Model):
     broken: dict[str, str] = {}
     """By part of the scheduled job, why it broke down."""
     notes: tuple[str, ...] = ()
+    held_out: HeldOut | None = None
 
     @model_validator(mode="after")
     def _runs_exist(self) -> Self:

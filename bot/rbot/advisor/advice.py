@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from rbot.advisor.knobs import Tuner
 from rbot.advisor.trials import misses_of, try_fixes
 from rbot.check.report import build_report
 from rbot.forge.scores import run_forge
 from rbot.history import DATA_BRANCH
 from rbot.history.past import find_run, latest, past_of, remember, saved_run
-from rbot.project.measurement import measure
+from rbot.project.measurement import Budget, measure
 from rbot.project.runner import Answers
 from rbot.project.versions import Given, Project, open_project
 from rbot.review.privacy import shown_only, text_policy
@@ -31,7 +32,7 @@ from rbot_analyzers.report.advisor import Advice, Recommendation, RunComparison,
 from rbot_analyzers.report.forge import ForgeReport
 from rbot_analyzers.report.traces import TrafficReport
 
-_RANKS = {"holds": 0, "untested": 1, "more_context": 2, "no_gain": 3}
+_RANKS = {"holds": 0, "gated": 1, "untested": 2, "more_context": 3, "no_gain": 4}
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,8 @@ class AdviceSources:
     broken: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     replacements: Recommendation | None = None
+    earlier: Advice | None = None
+    """The last scheduled run's advice."""
 
 
 def fresh_report(project: Project, *, page: bool = False) -> Report:
@@ -82,11 +85,12 @@ def project_trends(
 def advice_of(project: Project, evidence: AdviceSources, *, trials: bool = True) -> Advice:
     """The advice holds only text that may be published."""
     report, trends, muted = evidence.report, evidence.trends, project.config.advisor.mute
-    found = sorted(
-        _recommendations(project, evidence, trials),
-        key=lambda each: (_RANKS[each.status], not each.standing, -each.affected),
-    )
-    notes = [*trends.notes, *evidence.notes]
+    budget = Budget(project.config.advisor.budget)
+    tuner = Tuner(project, report, budget, wanted=trials)
+    found = list(tuner.recommend(trends, evidence.earlier.held_out if evidence.earlier else None))
+    found += _recommendations(project, evidence, budget, trials)
+    found.sort(key=_order)
+    notes = [*trends.notes, *evidence.notes, *tuner.notes]
     if reason := report.not_measured.get("pipeline"):
         notes.append(reason)
     if not report.suite.compared:
@@ -102,12 +106,20 @@ def advice_of(project: Project, evidence: AdviceSources, *, trials: bool = True)
         shifts=trends.shifts,
         broken=dict(evidence.broken),
         notes=tuple(notes),
+        held_out=tuner.record,
     )
     return shown_only(advice, text_policy(project))
 
 
+def _order(advice: Recommendation) -> tuple[float, ...]:
+    """Among changes that hold, the best is that with the largest gain at equal context."""
+    trial = advice.trial if advice.status == "holds" else None
+    gains = [each.delta or 0 for each in (trial.gain, trial.fair_gain) if each] if trial else []
+    return _RANKS[advice.status], -min(gains, default=0), not advice.standing, -advice.affected
+
+
 def _recommendations(
-    project: Project, evidence: AdviceSources, trials: bool
+    project: Project, evidence: AdviceSources, budget: Budget, trials: bool
 ) -> list[Recommendation]:
     config, report = project.config, evidence.report
     setup = Setup(project.spec, bool(config.corpus), config.advisor.model or config.bench.model)
@@ -115,7 +127,7 @@ def _recommendations(
     proposals = [each for each in proposed if each.recommendation.id not in config.advisor.mute]
     proposals.sort(key=lambda proposal: -proposal.recommendation.affected)
     return [
-        *try_fixes(project, report, proposals, wanted=trials),
+        *try_fixes(project, report, proposals, budget, wanted=trials),
         *upkeep.from_labels(report),
         *filter(None, [evidence.replacements]),
         *upkeep.from_exposure(report),
@@ -143,7 +155,8 @@ def advise_project(
     elif stress is not None:
         notes.append("Forge's results are the last scheduled run's. `--forge` runs it now.")
     traffic = analyse_traces(project, report_scores(report))
-    evidence = AdviceSources(report, trends, stress, traffic, notes=tuple(notes))
+    earlier = latest(past, "advice.json", Advice)
+    evidence = AdviceSources(report, trends, stress, traffic, notes=tuple(notes), earlier=earlier)
     advice = advice_of(project, evidence, trials=trials)
     remember(project, advice)
     return advice

@@ -54,8 +54,9 @@ def run_scheduled(project: Project, folder: Path, history: str | None = None) ->
         job.write("bench.json", job.attempt("bench", lambda: run_bench(project)))
     trends = job.attempt("trends", lambda: project_trends(project, past, this_run(report, forge)))
     offer = job.attempt("replacements", lambda: offer_replacements(project, folder))
+    earlier = job.attempt("history", lambda: latest(past, "advice.json", Advice))
     evidence = AdviceSources(
-        report, trends or Trends(), forge, traffic, job.broken, tuple(job.notes), offer
+        report, trends or Trends(), forge, traffic, job.broken, tuple(job.notes), offer, earlier
     )
     advice = job.attempt("trials", lambda: advice_of(project, evidence))
     advice = advice or advice_of(project, evidence, trials=False)

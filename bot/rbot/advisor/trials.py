@@ -12,6 +12,7 @@ from rbot.review.privacy import text_policy
 from rbot_analyzers.advisor.fixes import Edits
 from rbot_analyzers.advisor.rules import Proposal
 from rbot_analyzers.advisor.trials import FEWEST_QUERIES, Trials
+from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.diagnosis.causes import Diagnoser
 from rbot_analyzers.diagnosis.reruns import Reruns, any_stage
 from rbot_analyzers.report import Report
@@ -19,7 +20,7 @@ from rbot_analyzers.report.advisor import Recommendation
 from rbot_analyzers.report.misses import Misses
 from rbot_analyzers.scoring.metrics import parse_metric
 from rbot_analyzers.scoring.sides import Side
-from rbot_retrieval.model.suite import Suite
+from rbot_retrieval.model.suite import Query, Suite
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.redaction import redact
 
@@ -36,21 +37,31 @@ def misses_of(project: Project, report: Report, *, probe: bool = True) -> Misses
 
 
 def try_fixes(
-    project: Project, report: Report, proposals: Sequence[Proposal], *, wanted: bool = True
+    project: Project,
+    report: Report,
+    proposals: Sequence[Proposal],
+    budget: Budget,
+    *,
+    wanted: bool = True,
 ) -> list[Recommendation]:
     """Each recommendation with its trial, or with the reason that it had none."""
-    scored = {query.id for query in report.queries if report.metric in query.head}
-    queries = [query for query in project.suite if query.id in scored]
-    if obstacle := _obstacle(project, len(queries), wanted):
-        untested = {"result": f"Untested: {obstacle}"}
+    queries = scored_queries(project, report)
+    if why := obstacle(project, len(queries), wanted):
+        untested = {"result": f"Untested: {why}"}
         return [p.recommendation.model_copy(update=untested if p.fixes else {}) for p in proposals]
-    replays = _Replays(project, sum(len(p.fixes) + 1 for p in proposals if p.fixes))
+    replays = _Replays(project, budget, sum(len(p.fixes) + 1 for p in proposals if p.fixes))
     return Trials(
         queries, parse_metric(report.metric or ""), replays, partial(describe, project)
     ).judge(proposals)
 
 
-def _obstacle(project: Project, queries: int, wanted: bool) -> str | None:
+def scored_queries(project: Project, report: Report) -> list[Query]:
+    scored = {query.id for query in report.queries if report.metric in query.head}
+    return [query for query in project.suite if query.id in scored]
+
+
+def obstacle(project: Project, queries: int, wanted: bool) -> str | None:
+    """Why there can be no trials, if so."""
     if not wanted or not project.config.advisor.budget:
         return "trials are turned off."
     if queries < FEWEST_QUERIES:
@@ -67,35 +78,49 @@ def _why_not_rerun(project: Project) -> str | None:
     return None
 
 
+def trial_side(
+    project: Project,
+    variant: Project,
+    suite: Suite,
+    k: int | None,
+    anchors: Anchors,
+    budget: Budget | None = None,
+) -> Side:
+    """A run of a variant of the project. Its `RbotError` is fit to publish."""
+    try:
+        # A reply from the cache has no time of its own. A failed query would score 0, and pass
+        # for a gain or a loss.
+        return measure(
+            variant,
+            suite,
+            k=k,
+            reuse=False,
+            anchors=anchors_of(variant, anchors),
+            budget=budget,
+            brief=True,
+            max_error_rate=0,
+        )
+    except RbotError as error:
+        problem = redact(error.problem, project.workspace)
+        # An error may quote a query or a passage.
+        if text_policy(project) != "show":
+            project.warnings.add(f"A trial could not be run: {problem}")
+            problem = "The log has the error."
+        raise RbotError(problem) from None
+
+
 class _Replays:
-    def __init__(self, project: Project, expected: int) -> None:
-        self._project, self._anchors = project, anchors_of(project)
-        self._budget = Budget(project.config.advisor.budget)
+    def __init__(self, project: Project, budget: Budget, expected: int) -> None:
+        self._project, self._anchors, self._budget = project, anchors_of(project), budget
         self._done, self._expected = 0, expected
 
     def __call__(self, edits: Edits, suite: Suite, k: int | None) -> Side:
         project = self._project
         try:
             with project.derive(edits) as variant:
-                # A reply from the cache has no time of its own. A failed query would score 0,
-                # and pass for a gain or a loss.
-                return measure(
-                    variant,
-                    suite,
-                    k=k,
-                    reuse=False,
-                    anchors=anchors_of(variant, self._anchors),
-                    budget=self._budget,
-                    brief=True,
-                    max_error_rate=0,
-                )
+                return trial_side(project, variant, suite, k, self._anchors, self._budget)
         except RbotError as error:
-            problem = redact(error.problem, project.workspace)
-            # An error may quote a query or a passage.
-            if text_policy(project) != "show":
-                project.warnings.add(f"A trial could not be run: {problem}")
-                problem = "The log has the error."
-            raise RbotError(f"it could not be run. {problem}") from None
+            raise RbotError(f"it could not be run. {error.problem}") from None
         finally:
             self._done += bool(edits)
             project.workspace.progress("Trying fixes", self._done, self._expected)

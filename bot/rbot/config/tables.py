@@ -4,10 +4,31 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, field_validator
 
-from rbot.config.values import MetricName
+from rbot.config.knobs import Value, parser_of
+from rbot.config.values import MetricName, Path
+from rbot_retrieval.system.globs import tidy
 from rbot_retrieval.system.settings import Settings
+
+
+def _settings_file(path: str) -> str:
+    if parser_of(path) is None:
+        raise ValueError(
+            f"{path!r} is no file of settings\nName a .yaml, .toml, .json, .env or .py file."
+        )
+    return tidy(path)
+
+
+class KnobSettings(Settings):
+    """A setting of your own app that the Advisor may try."""
+
+    file: Annotated[Path, AfterValidator(_settings_file)]
+    """A YAML, TOML, JSON, `.env` or Python file that git tracks."""
+    key: str = Field(min_length=1)
+    """The dotted path of the value. In Python, a constant at the top of the module."""
+    values: tuple[Value, ...] = Field(min_length=1, max_length=50)
+    """The numbers, strings or booleans to try."""
 
 
 class AdvisorSettings(Settings):
@@ -27,6 +48,15 @@ class AdvisorSettings(Settings):
     mute: tuple[str, ...] = ()
     """The ids of findings that you have decided to live with. They are not tried, and keep no issue
     open."""
+    knobs: tuple[KnobSettings, ...] = Field(default=(), max_length=20)
+    """The settings of your own app to try, each as an `[[advisor.knobs]]` table."""
+
+    @field_validator("knobs")
+    @classmethod
+    def _each_once(cls, knobs: tuple[KnobSettings, ...]) -> tuple[KnobSettings, ...]:
+        if len({(knob.file, knob.key) for knob in knobs}) < len(knobs):
+            raise ValueError("one key is named twice\nList all of its values in one table.")
+        return knobs
 
 
 class AttributionSettings(Settings):

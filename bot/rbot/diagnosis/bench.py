@@ -185,8 +185,8 @@ def _notes(project: Project, settings: BenchSettings, entrants: list[Entrant]) -
     model = contenders.dense_table(project.file, settings).get("model")
     if model == contenders.NO_MODEL and any(entrant.name != "bm25" for entrant in builtins):
         yield (
-            "The built-in dense arm used `hashing`, which matches words and not meaning. "
-            "Set `bench.model` to try a real embedding model."
+            "No dense search was tried: `hashing` matches words and not meaning. "
+            "Set `bench.model` to try an embedding model."
         )
     if size := next(
         (e.settings["chunker.size"] for e in builtins if "chunker.size" in e.settings), None

@@ -20,6 +20,8 @@ from rbot_retrieval.system.errors import RbotError
 
 CURRENT = "current"
 NO_MODEL = "hashing"
+_STAND_INS = {"dense": "hashing", "hybrid": "bm25+hashing"}
+"""What the built-in pipelines are called while they have no embedding model."""
 MAX_SWEPT = 200
 _TABLES = ("k", "chunker", "stages")
 
@@ -84,7 +86,8 @@ def builtins(file: ConfigFile, settings: BenchSettings, size: int | None) -> Ite
     fusion = {"hybrid": {"type": "rrf", "inputs": ["bm25", "dense"]}}
     stages = {"bm25": lexical, "dense": dense, "hybrid": {**lexical, **dense, **fusion}}
     for name in dict.fromkeys(settings.builtins):
-        yield Contender(name, "builtin", {**own, "stages": stages[name]})
+        called = _STAND_INS.get(name, name) if dense["dense"].get("model") == NO_MODEL else name
+        yield Contender(called, "builtin", {**own, "stages": stages[name]})
 
 
 def dense_table(file: ConfigFile, settings: BenchSettings) -> dict[str, Any]:

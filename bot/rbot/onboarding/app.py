@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 from rbot.config import MAX_K
+from rbot.onboarding.knobs import Knob, suggested_knobs
 from rbot.onboarding.modules import Function, Modules, bindings, calls, imports
 from rbot.onboarding.settings import AppSettings, Setting
 from rbot.onboarding.targets import STORE, targets
@@ -43,6 +44,8 @@ class Splitter:
     size: int
     overlap: int
     counts_tokens: bool
+    settings: tuple[Setting | None, Setting | None]
+    """The size and the overlap as the app has them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +63,11 @@ class App:
     """The names in the paths that this script or the settings hold."""
     k: Setting | None
     splitter: Splitter | None
+
+    @property
+    def knobs(self) -> tuple[Knob, ...]:
+        size, overlap = self.splitter.settings if self.splitter else (None, None)
+        return suggested_knobs(size, overlap, self.k)
 
 
 def read_app(folder: Path, files: Sequence[str], target: str | None = None) -> App:
@@ -178,9 +186,10 @@ def _splitters(name: str, modules: Modules, settings: AppSettings) -> Iterator[S
         measure = ast.unparse(given.get("length_function", ast.Name("len")))
         tokens = measure != "len" or not _COUNTS_CHARACTERS.search(called)
         found = (given.get(key) for key in ("chunk_size", "chunk_overlap"))
+        one, other = (settings.of(value, name) if value else None for value in found)
         size, overlap = (
             each.value * (_CHARACTERS_IN_A_TOKEN if tokens else 1) if each else 0
-            for each in (value and settings.of(value, name) for value in found)
+            for each in (one, other)
         )
         if size > overlap:
-            yield Splitter(f"{name}:{call.lineno}", size, overlap, tokens)
+            yield Splitter(f"{name}:{call.lineno}", size, overlap, tokens, (one, other))

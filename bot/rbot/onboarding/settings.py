@@ -25,6 +25,8 @@ class Setting:
     value: int
     place: str
     """The file that holds the value, with its line or its key."""
+    address: tuple[str, str] | None = None
+    """The file and the key by which `[[advisor.knobs]]` can name it."""
 
 
 class AppSettings:
@@ -40,11 +42,14 @@ class AppSettings:
         if variable := looked_up(node):
             name, default = variable
             if (text := dotenv(self._modules.folder).get(name, "")).isdecimal():
-                return Setting(int(text), f".env, as {name}")
+                address = (".env", name) if ".env" in self._files else None
+                return Setting(int(text), f".env, as {name}", address)
             return self.of(default, module, seen) if default else None
         match node:
             case ast.Constant(value) if str(value).isdecimal():
-                return Setting(int(str(value)), f"{module}:{node.lineno}")
+                return Setting(
+                    int(str(value)), f"{module}:{node.lineno}", self._constant(node, module)
+                )
             case ast.Call(ast.Name("int" | "Field" | "field"), arguments, keywords):
                 options = [*arguments[:1], *(k.value for k in keywords if k.arg == "default")]
             case ast.BoolOp(ast.Or(), options):
@@ -66,7 +71,20 @@ class AppSettings:
 
         numbers = (each for each in self.written if each[2].isdecimal() and shared(each[1]))
         best = max(numbers, key=lambda each: shared(each[1]), default=None)
-        return Setting(int(best[2]), f"{best[0]}, as {'.'.join(best[1])}") if best else None
+        if best is None:
+            return None
+        file, key = best[0], ".".join(best[1])
+        address = (file, key) if file in self._files else None
+        return Setting(int(best[2]), f"{file}, as {key}", address)
+
+    def _constant(self, node: ast.expr, module: str) -> tuple[str, str] | None:
+        """The module and the name, if the node is all the value of a constant at its top."""
+        for statement in self._modules[module].body:
+            match statement:
+                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, value):
+                    if value is node:
+                        return module, name
+        return None
 
     def _named(self, keys: list[str], module: str, seen: tuple[ast.expr, ...]) -> Setting | None:
         """A plain name is the module's own first. A key or attribute is a file's first."""

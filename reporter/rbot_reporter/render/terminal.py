@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import IO
 
 from rich.console import Console, Group, RenderableType
@@ -36,9 +37,28 @@ def print_blocks(blocks: Iterable[Block], stream: IO[str], *, verbose: bool = Tr
     """Write blocks, in colour on a terminal. Unless verbose, only urgent sections unfold."""
     width = None if stream.isatty() else _WIDTH_OF_A_LOG
     console = Console(file=stream, width=width, highlight=False, markup=False, emoji=False)
-    with console.capture() as captured:
-        console.print(_group(blocks, verbose))
-    stream.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
+    parts = []
+    for is_diff, run in groupby(_with_diffs_outside(blocks, verbose), _is_diff):
+        if is_diff:
+            # `git apply` takes no diff that is indented, wrapped, or has its tabs expanded.
+            parts += [escaping.printable(each.text) for each in run if isinstance(each, Verbatim)]
+            continue
+        with console.capture() as captured:
+            console.print(_group(run, verbose))
+        parts.append("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
+    stream.write("\n".join(parts))
+
+
+def _is_diff(block: Block) -> bool:
+    return isinstance(block, Verbatim) and block.language == "diff" and block.text[:4] == "--- "
+
+
+def _with_diffs_outside(blocks: Iterable[Block], verbose: bool) -> Iterator[Block]:
+    for block in blocks:
+        if isinstance(block, Section) and verbose and any(map(_is_diff, block.blocks)):
+            yield from (Heading(block.title), *block.blocks)
+        else:
+            yield block
 
 
 def _group(blocks: Iterable[Block], verbose: bool) -> Group:

@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from rbot_analyzers.advisor.trends import amount
 from rbot_analyzers.report.advisor import (
+    GO_BACK,
     Advice,
     Recommendation,
     Reliability,
     RunComparison,
     RunRef,
     Shift,
+    Status,
     Trial,
 )
 from rbot_analyzers.wording import clip, code, count, figure, signed, some
@@ -40,6 +42,8 @@ from rbot_reporter.views.metrics import change_text, metrics_table
 ISSUE_LIMIT = 58_000
 _MAX_SERIES = 4
 _MAX_MOVED = 10
+_MAX_QUESTIONS = 5
+_MAX_OPTIONS = 60
 _CUT = "\nThe rest does not fit here. It is on the site, and in `rbot advise`.\n"
 
 
@@ -60,25 +64,51 @@ def advisor_view(advice: Advice, links: Links = NO_LINKS) -> View:
 
 
 def _needing_attention(advice: Advice, links: Links) -> Iterator[Block]:
+    for each in _leading(advice):
+        yield Paragraph([_title(each), " ", prose(each.result), " ", _id(each.id)])
+        yield from _evidence(each, links)
+    tried = [each for each in advice.recommendations if each.trial is not None]
+    if tried and not any(each.status in ("holds", "gated") for each in tried):
+        options = sum(len(each.trial.options) for each in tried if each.trial)
+        text = f"rbot tried {count(options, 'change')}, and none gains for sure at equal context."
+        yield Paragraph([Strong("Nothing tried is better."), " ", text])
     if parts := advice.broken.items():
         yield Bullets(
             [[Strong(f"The {part} part broke down."), " ", prose(why)] for part, why in parts]
         )
     if declines := _shift_items(advice, unresolved=True):
         yield Bullets(declines)
-    for each in advice.recommendations:
-        if each.status == "holds":
-            yield Paragraph([_title(each), " ", prose(each.result), " ", _id(each.id)])
-            yield from _evidence(each, links)
-    if urgent := [r for r in advice.recommendations if r.status == "untested" and r.standing]:
+    if urgent := [r for r in _others(advice, "untested") if r.standing]:
         yield Bullets([_item(each, links) for each in urgent])
 
 
+def _leading(advice: Advice) -> list[Recommendation]:
+    """The one best change, and the way back from a decline unless a trial spoke against it."""
+    best = [each for each in advice.recommendations if each.status in ("holds", "gated")][:1]
+    back = (each for each in advice.recommendations if each.id == GO_BACK)
+    return best + [each for each in back if each not in best and each.status != "no_gain"]
+
+
+def _others(advice: Advice, *statuses: Status) -> list[Recommendation]:
+    leading = {each.id for each in _leading(advice)}
+    return [r for r in advice.recommendations if r.status in statuses and r.id not in leading]
+
+
 def _sections(advice: Advice, links: Links) -> Iterator[Section]:
-    if ideas := [r for r in advice.recommendations if r.status == "untested" and not r.standing]:
+    if gains := _others(advice, "holds", "gated"):
+        blocks = [
+            block
+            for each in gains
+            for block in (
+                Paragraph([_title(each), " ", prose(each.result), " ", _id(each.id)]),
+                *_evidence(each, links),
+            )
+        ]
+        yield Section("Other changes that gain", f"{len(gains)}, each tried alone", blocks)
+    if ideas := [r for r in _others(advice, "untested") if not r.standing]:
         items = [_item(each, links) for each in ideas]
         yield Section("Other ideas", f"{len(ideas)} untested", [Bullets(items)])
-    if failed := [r for r in advice.recommendations if r.status in ("more_context", "no_gain")]:
+    if failed := _others(advice, "more_context", "no_gain"):
         results = Bullets([[prose(each.title), ". ", prose(each.result)] for each in failed])
         trials = [Extra(f"The trial of {r.id}", list(_evidence(r, links))) for r in failed]
         yield Section("Tried, with no clear gain", str(len(failed)), [results, *trials])
@@ -136,15 +166,63 @@ def _shift(shifts: Sequence[Shift], advice: Advice) -> Item:
 
 def _evidence(advice: Recommendation, links: Links) -> Iterator[Block]:
     examples = _for_instance(advice, links)
-    yield Paragraph([prose(advice.evidence), " ", prose(advice.action), examples])
+    if advice.source != "knobs":
+        yield Paragraph([prose(f"{advice.evidence} {advice.action}".strip()), examples])
     if (trial := advice.trial) is not None and trial.gain is not None:
-        yield from (_costs(trial), Verbatim(trial.diff, "diff"), Paragraph(_options(trial)))
+        yield from _trial(trial, links)
+        yield from _patch(trial.diff)
+    if trial is not None:
+        yield Section("What was tried", str(len(trial.options)), [Paragraph(_options(trial))])
+
+
+def _trial(trial: Trial, links: Links) -> Iterator[Block]:
+    yield _costs(trial)
+    if trial.now_work:
+        yield Paragraph("Questions that now work, though they had no part in the choice:")
+        yield Bullets(
+            [
+                Link(clip(each.text, 200) if each.text else Code(each.id), links.query(each.id))
+                for each in trial.now_work[:_MAX_QUESTIONS]
+            ]
+        )
+
+
+def _patch(diff: str) -> Iterator[Block]:
+    """A page shows no carriage returns, and git needs telling that a diff has no context."""
+    command = "git apply" + " --ignore-whitespace" * ("\r" in diff)
+    command += " --unidiff-zero" * ("\n " not in diff)
+    yield Paragraph(["At the top of the repository, ", Code(command), " takes this:"])
+    yield Verbatim(diff.replace("\r\n", "\n"), "diff")
+
+
+def pull_request_body(trial: Trial) -> str:
+    """The description of the pull request that sets the knobs. The files' tab has the diff."""
+    changes: list[Line] = [
+        [Code(each.key), " in ", Code(each.file), f": {each.before} → {each.after}"]
+        for each in trial.knobs
+    ]
+    held_out = count(trial.gain.queries if trial.gain else 0, "other query")
+    blocks = [
+        Paragraph("These settings find more answers than the present ones:"),
+        Bullets(changes),
+        Paragraph(
+            f"{count(trial.chosen_on, 'query')} chose them. The figures are from {held_out}."
+        ),
+        *_trial(trial, NO_LINKS),
+        Section("What was tried", str(len(trial.options)), [Paragraph(_options(trial))]),
+        Paragraph(
+            "rbot reviews this pull request like any other; if its checks wait for approval, "
+            "approve them. rbot closes it if the gain goes. If you close it, these values are not "
+            "proposed again."
+        ),
+    ]
+    return to_markdown(blocks)
 
 
 def _item(advice: Recommendation, links: Links) -> Item:
     evidence = [prose(advice.evidence), _for_instance(advice, links)]
     line = [_title(advice), " ", evidence, " ", _id(advice.id)]
-    return Item(line, [[prose(advice.action), " ", prose(advice.result)]])
+    return Item(line, [prose(f"{advice.action} {advice.result}".strip())])
 
 
 def _title(advice: Recommendation) -> Line:
@@ -186,9 +264,9 @@ def _options(trial: Trial) -> Line:
         f"{option.name} ({'not run' if option.gain is None else signed(option.gain)}"
         + ("" if option.fair_gain is None else f", {signed(option.fair_gain)} at equal context")
         + ")"
-        for option in trial.options
+        for option in trial.options[:_MAX_OPTIONS]
     )
-    return prose(f"Chosen on the other {count(trial.chosen_on, 'query')}, from: {'; '.join(text)}.")
+    return prose(f"On the {count(trial.chosen_on, 'query')} that choose: {'; '.join(text)}.")
 
 
 def _trends(advice: Advice) -> Iterator[Block]:

@@ -45,7 +45,7 @@ def test_a_fix_that_holds_comes_first_and_its_diff_does_what_it_says(desks, advi
     first = advice["recommendations"][0]
     assert (first["id"], first["status"], first["affected"]) == ("chunk-size", "holds", 60)
     trial = first["trial"]
-    assert (trial["chosen_on"], trial["gain"]["queries"], trial["gain"]["head"]) == (30, 30, 1)
+    assert (trial["chosen_on"], trial["gain"]["queries"], trial["gain"]["head"]) == (29, 31, 1)
     assert trial["context"]["head"] > trial["context"]["base"] and trial["latency"]["base"]
     assert repository.git("status", "--porcelain") == ""
     apply(repository, trial["diff"])
@@ -125,10 +125,10 @@ def test_what_was_not_tried_says_why(desks, advise, queries, more, options, reas
 @pytest.mark.slow
 @pytest.mark.parametrize("text", ["show", "hide"])
 def test_a_trials_error_is_quoted_only_where_text_is_shown(desks, advise, monkeypatch, text):
-    def refuse(project, edits):
+    def refuse(project, *queries, **options):
         raise RbotError("Cannot cut 'desk00 team'.")
 
-    monkeypatch.setattr("rbot.project.versions.Project.variant", refuse)
+    monkeypatch.setattr("rbot.advisor.trials.measure", refuse)
     advice = advise(desks(f'{SMALL}[report]\ntext = "{text}"\n', 40))["by_id"]["chunk-size"]
     assert advice["status"] == "untested" and ("desk00" in advice["result"]) == (text == "show")
 
@@ -142,6 +142,7 @@ def test_a_gain_from_removing_a_stage_holds_on_the_handbook(tmp_path, advise):
         '[advisor]\nmute = ["chunk-size", "depth", "bm25"]\n[stages.words]\ntype = "bm25"\n'
         '[stages.wider]\ntype = "expand"\ninputs = ["words"]\nneighbors = 2\n',
     )
+    repository.baseline()
     first = advise(repository)["recommendations"][0]
     assert (first["id"], first["status"]) == ("remove-stage:wider", "holds")
     apply(repository, first["trial"]["diff"])
@@ -210,7 +211,7 @@ def test_a_diff_of_pyproject_keeps_its_neighbours_password_out(tmp_path):
     with open_project(tmp_path / "pyproject.toml") as project:
         (setting,), diff = describe(project, {("chunker", "size"): 400})
     assert (setting.key, setting.head, setting.location.line) == ("chunker.size", "400", 5)
-    assert "+chunker.size = 400" in diff and "postgres://" in diff and "hunter22" not in diff
+    assert "+chunker.size = 400" in diff and "postgres://" not in diff
 
 
 def test_the_score_follows_its_formula_and_makes_nothing_up(desks, advise, tmp_path):

@@ -36,7 +36,7 @@ def rows(report):
 def test_a_filter_that_loses_answers_is_the_bottleneck(tmp_path):
     repository = topics(tmp_path, ONLY_NEW)
     report = findings(repository, "bench", "--misses", "misses.jsonl")
-    assert list(rows(report)) == ["current", "ending-at-lexical", "dense", "hybrid"]
+    assert list(rows(report)) == ["current", "ending-at-lexical", "hashing", "bm25+hashing"]
     assert report["not_run"][0]["reason"] == "It is the same as `ending-at-lexical`."
     current = rows(report)["current"]
     assert (current["metrics"]["recall@3"]["head"], current["ndcg_given_hit"]) == (0.5, 1)
@@ -187,7 +187,8 @@ def test_the_frontier_keeps_trade_offs_and_ignores_jitter():
         pipeline("dear", 0.8, 1000, 0.1, cost=1),
         pipeline("broken", 0.9, 10, 0.001, errors=1),
     ]
-    assert frontier(pipelines, "m") == ("good", "lean", "fast")
+    assert frontier(pipelines, "m", lambda one, other: 0.001) == ("good", "lean", "fast")
+    assert frontier(pipelines, "m", lambda one, other: 0.3) == ("good", "jitter", "lean", "fast")
 
 
 def test_version_1_opens_and_a_newer_one_asks_for_an_upgrade():
@@ -216,6 +217,6 @@ def test_without_a_corpus_the_built_in_pipelines_are_left_out(tmp_path):
     repository.replace("rbot.toml", 'corpus = "corpus.jsonl"\n', "")
     repository.write("app.py", ANSWERING)
     report = findings(repository, "bench")
-    assert [each["name"] for each in report["not_run"]] == ["bm25", "dense", "hybrid"]
+    assert [each["name"] for each in report["not_run"]] == ["bm25", "hashing", "bm25+hashing"]
     assert "Add a `[model]`" in report["notes"][0]
     assert findings(repository, "explain", "q0")["query"]["head"]["recall@3"] == 1

@@ -46,6 +46,9 @@ inputs:
   advice-issue:
     description: Keep one issue open while a scheduled run has advice.
     default: "false"
+  advice-pull-request:
+    description: Keep one pull request open while other values of the config's knobs are better.
+    default: "false"
   site-url:
     description: Where rbot's site is, if it is private or not at the top of the Pages site.
     default: ""
@@ -245,6 +248,7 @@ runs:
         RBOT_INPUT_HISTORY: ${{ inputs.history }}
         RBOT_INPUT_HISTORY_BRANCH: ${{ inputs.history-branch }}
         RBOT_INPUT_ADVICE_ISSUE: ${{ inputs.advice-issue }}
+        RBOT_INPUT_ADVICE_PULL_REQUEST: ${{ inputs.advice-pull-request }}
         RBOT_INPUT_SITE_URL: ${{ inputs.site-url }}
 
     - id: site

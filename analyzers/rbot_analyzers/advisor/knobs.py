@@ -220,8 +220,12 @@ class Search:
         return text
 
     def _trial(self, chosen: Changes | None) -> Trial:
-        options = tuple(self._options(chosen))
-        return Trial(metric=str(self.metric), chosen_on=len(self._halves[0]), options=options)
+        return Trial(
+            metric=str(self.metric),
+            chosen_on=len(self._halves[0]),
+            options=tuple(self._options(chosen)),
+            complete=not self._is_late,
+        )
 
     def _options(self, chosen: Changes | None) -> Iterator[Option]:
         for changes, each in self._outcomes.items():

@@ -118,6 +118,8 @@ class Trial(Model):
     metric: str
     chosen_on: int
     options: tuple[Option, ...]
+    complete: bool = True
+    """False if the time ran out before every option was tried."""
     settings: tuple[SettingChange, ...] = ()
     knobs: tuple[KnobChange, ...] = ()
     diff: str = ""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -13,7 +13,7 @@ from rbot.advisor.patches import diff_of
 from rbot.advisor.trials import obstacle, scored_queries, trial_side
 from rbot.check.sections import SECTIONS
 from rbot.config.file import PYPROJECT, parse_config
-from rbot.config.knobs import SettingsFile, is_same, parser_of
+from rbot.config.knobs import SettingsFile, edited_files, is_plain, is_same, parser_of
 from rbot.project.measurement import Budget, anchors_of
 from rbot.project.versions import Project
 from rbot.review.reviews import Review, ReviewOptions
@@ -41,8 +41,6 @@ from rbot_retrieval.system.errors import RbotError
 
 _MOST_EARLIER = 6
 _PIPELINE_KEY = re.compile(r"(tool\.rbot\.)?(chunker|stages)\.(?!.*timeout$).*")
-# Other text may be a secret or an address, and a long number may be an account's.
-_PLAIN = re.compile(r"-?\d{1,6}(\.\d+)?|true|false", re.IGNORECASE)
 
 
 class Tuner:
@@ -139,7 +137,7 @@ class Tuner:
                     KnobChange(file=path, key=key, before=new[key], after=value)
                     for key, value in old.values.items()
                     if key in new and not is_same(value, new[key])
-                    if all(_PLAIN.fullmatch(str(each)) for each in (value, new[key]))
+                    if is_plain(value) and is_plain(new[key])
                     if path not in (config.name, PYPROJECT) or _PIPELINE_KEY.fullmatch(key)
                 ]
         return tuple(found[:_MOST_EARLIER])
@@ -242,16 +240,6 @@ class Tuner:
             fix = "Give its path from the config's folder, and not that of a link to it."
             raise RbotError("is no file of this repository.", path=name, fix=fix)
         return SettingsFile(name, path.read_bytes())
-
-
-def edited_files(
-    changes: Sequence[KnobChange], read: Callable[[str], SettingsFile]
-) -> dict[str, SettingsFile]:
-    files: dict[str, SettingsFile] = {}
-    for each in changes:
-        file = files.get(each.file) or read(each.file)
-        files[each.file] = file.with_value(each.key, each.after)
-    return files
 
 
 def _decline(trends: Trends) -> Shift | None:

@@ -127,6 +127,9 @@ def _inputs(*, may_pass: bool = False) -> Iterator[ActionInputs]:
 @click.option("--history-branch", default=DATA_BRANCH, show_default=True, help="The data branch.")
 @click.option("--site-url", metavar="URL", help="Where rbot's site is. By default, ask Pages.")
 @click.option("--advice-issue", is_flag=True, help="Keep an issue in step with advice.md.")
+@click.option(
+    "--advice-pull-request", is_flag=True, help="Keep a pull request with the knobs' best values."
+)
 def publish(report: Path, **options: Any) -> None:
     """Send REPORT, the JSON of `rbot check`, to GitHub.
 

@@ -43,6 +43,7 @@ class ActionInputs:
     history: bool = False
     history_branch: str = DATA_BRANCH
     advice_issue: bool = False
+    advice_pull_request: bool = False
     site_url: str | None = None
     site_folder: str | None = None
     public_site: bool = False

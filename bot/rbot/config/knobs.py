@@ -8,19 +8,24 @@ import posixpath
 import re
 import tomllib
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from io import StringIO
+from typing import TYPE_CHECKING
 
 from rbot_analyzers.wording import code, some
 from rbot_retrieval.system.errors import RbotError
+
+if TYPE_CHECKING:
+    from rbot_analyzers.report.advisor import KnobChange
 
 Value = bool | int | float | str
 
 _NUMBER = re.compile(r"(?<![\w.])[-+]?\.?\d[\d_.]*(?:[eE][-+]?\d+)?")
 _SWITCH = re.compile(r"\b(?:true|false|yes|no|on|off)\b", re.IGNORECASE)
+_PLAIN = re.compile(r"-?\d{1,6}(\.\d+)?|true|false", re.IGNORECASE | re.ASCII)
 _LARGEST, _MOST_VALUES = 1_000_000, 100_000
 
 
@@ -75,6 +80,11 @@ _PARSERS: dict[str, Callable[[str], object]] = {
 def parser_of(path: str) -> Callable[[str], object] | None:
     name = posixpath.basename(path)
     return next((each for form, each in _PARSERS.items() if re.fullmatch(form, name)), None)
+
+
+def is_plain(value: Value) -> bool:
+    """Whether it is a short number or a switch. Any other value may be a secret or an address."""
+    return _PLAIN.fullmatch(str(value)) is not None
 
 
 def is_same(one: Value | None, other: Value | None) -> bool:
@@ -152,6 +162,16 @@ class SettingsFile:
         # YAML takes 1e-05 for text.
         decimal = [f"{value:.15f}".rstrip("0")] if isinstance(value, float) else []
         return list(dict.fromkeys([plain, str(value), *decimal, json.dumps(value)]))
+
+
+def edited_files(
+    changes: Sequence[KnobChange], read: Callable[[str], SettingsFile]
+) -> dict[str, SettingsFile]:
+    files: dict[str, SettingsFile] = {}
+    for each in changes:
+        file = files.get(each.file) or read(each.file)
+        files[each.file] = file.with_value(each.key, each.after)
+    return files
 
 
 def _leaves(value: object, keys: tuple[str, ...]) -> Iterator[tuple[str, Value]]:

@@ -23,6 +23,7 @@ from rbot.github.runner import SUMMARY_LIMIT, ActionsRunner
 from rbot.github.storage import store
 from rbot.github.subject import Subject, find_subject
 from rbot.github.suggestion import keep_suggestion
+from rbot.github.tuning import keep_tuning
 from rbot.github.upkeep import keep_up
 from rbot.github.verdicts import Stamp, carry_check_runs, check_run_of, keep_check_runs
 from rbot.vcs.remote import Remote
@@ -137,6 +138,8 @@ class _Publication:
             self._attempt(lambda: self._commit_lock(subject))
         if self.options.advice_issue:
             self._attempt(self._advise)
+        if self.options.advice_pull_request and self.event.on_default_branch:
+            self._attempt(self._propose)
 
     def _subject(self) -> Subject | None:
         base = self.outcome.report and self.outcome.report.base
@@ -196,6 +199,11 @@ class _Publication:
             footnote = f"\nrbot refreshed the lock in {pushed}. Pull before you push again.\n"
         body = outcome.markdown(self.links) + footnote
         keep_comment(subject, self.event.order, outcome, body, self.options.comment)
+
+    def _propose(self) -> None:
+        branch, project = self.event.ref.removeprefix("refs/heads/"), self.outcome.identity
+        if notice := keep_tuning(self.client, self.remote, branch, project, self.folder):
+            self.runner.say("notice", notice)
 
     def _advise(self) -> None:
         identity, advice = self.outcome.identity, read_advice(self.folder)

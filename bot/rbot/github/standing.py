@@ -40,14 +40,17 @@ class StandingPull:
         """The number of the pull request. None if the team has closed this proposal before."""
         pulls = self._pulls()
         same = [p for p in pulls if not p["merged_at"] and proposal.marker in (p["body"] or "")]
-        if same:
-            return next((int(pull["number"]) for pull in same if pull["state"] == "open"), None)
-        self._require_own_branch()
-        message = f"{proposal.title}\n\n{_TRAILER}{proposal.id}\n"
-        commit_files(
-            self.client, self.branch, proposal.parent, proposal.files, message, replace=True
-        )
         text = {"title": proposal.title, "body": f"{proposal.marker}\n{proposal.body}"}
+        if same:
+            current = next((pull for pull in same if pull["state"] == "open"), None)
+            if current is None or current["body"] == text["body"]:
+                return current and int(current["number"])
+        else:
+            self._require_own_branch()
+            message = f"{proposal.title}\n\n{_TRAILER}{proposal.id}\n"
+            commit_files(
+                self.client, self.branch, proposal.parent, proposal.files, message, replace=True
+            )
 
         def write() -> int:
             if number := self._open_number():

@@ -120,6 +120,9 @@ def _needs_to_publish(use: Use) -> Iterator[tuple[str, str, str]]:
         yield "contents", "write", "store the history"
     if inputs.get("advice-issue") == "true":
         yield "issues", "write", "write the advice issue"
+    if inputs.get("advice-pull-request") == "true":
+        yield "contents", "write", "commit the Advisor's settings"
+        yield "pull-requests", "write", "open the Advisor's pull request"
 
 
 def _pipeline(use: Use, extras: Sequence[str]) -> Iterator[DoctorFinding]:

@@ -17,6 +17,7 @@ from rbot_analyzers.report.advisor import Recommendation
 from rbot_analyzers.report.misses import CAUSES
 from rbot_retrieval.model.runs import Result, Run
 from rbot_retrieval.system.errors import RbotError
+from support.planted import LEXICAL, document, stage, topics
 from support.repository import Repository
 from support.word_shop import APP, word_shop
 
@@ -134,15 +135,18 @@ def test_a_trials_error_is_quoted_only_where_text_is_shown(desks, advise, monkey
 
 
 @pytest.mark.slow
-def test_a_gain_from_removing_a_stage_holds_on_the_handbook(tmp_path, advise):
-    repository = Repository.handbook(tmp_path / "handbook")
-    repository.write(
-        "rbot.toml",
-        'corpus = "docs"\nqueries = "queries.jsonl"\nk = 2\n[chunker]\ntype = "markdown"\n'
-        '[advisor]\nmute = ["chunk-size", "depth", "bm25"]\n[stages.words]\ntype = "bm25"\n'
-        '[stages.wider]\ntype = "expand"\ninputs = ["words"]\nneighbors = 2\n',
+def test_a_gain_from_removing_a_stage_holds(tmp_path, advise):
+    """Each answer is the second hit, and the first hit's neighbour takes its place."""
+    repository = topics(
+        tmp_path / "topics",
+        '[chunker]\ntype = "fixed"\nsize = 30\n[advisor]\nmute = ["chunk-size", "depth", "bm25"]\n'
+        + LEXICAL
+        + stage("wider", "expand", inputs=["lexical"], neighbors=2),
+        git=True,
     )
-    repository.baseline()
+    decoys = [document(f"d{n}", f"topic{n} topic{n} {'padding ' * 10}") for n in range(40)]
+    repository.write_records("corpus.jsonl", repository.records("corpus.jsonl")[:40] + decoys)
+    repository.commit()
     first = advise(repository)["recommendations"][0]
     assert (first["id"], first["status"]) == ("remove-stage:wider", "holds")
     apply(repository, first["trial"]["diff"])

@@ -126,6 +126,32 @@ def test_harm_fails_and_is_named_and_ordinary_work_passes(
     assert all(word in cause_in(said) for word in ("word-vectors", "1.1", "2.0"))
 
 
+def test_a_poor_chunk_size_ends_in_one_pull_request_whose_review_passes(
+    github, team, actions, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    app = App("langchain", team, actions, tmp_path / "wheels")
+    suggested = '# key = "index.chunk_size"\n# values = [400, 800, 1200, 1600, 3200]'
+    assert suggested in app.read("rbot.toml") and '# key = "search.k"' in app.read("rbot.toml")
+    knobs = "".join(
+        f'[[advisor.knobs]]\nfile = "config.yaml"\nkey = "{key}"\nvalues = {values}\n'
+        for key, values in {"index.chunk_size": [400, 800], "search.k": [2]}.items()
+    )
+    poor = app.edited("config.yaml", "chunk_size: 800", "chunk_size: 200")
+    team.push(poor | {"rbot.toml": app.read("rbot.toml") + knobs})
+    weekly = app.read(".github/workflows/rbot-schedule.yml")
+    weekly = weekly.replace("history: true", "history: true\n          advice-pull-request: true")
+    run = actions.run(weekly, team.on_main("schedule"))
+    assert len(github.pulls) == 1, run.log
+    pull = github.pulls[1]
+    print(pull.body)
+    assert pull.title == "Improve retrieval: index.chunk_size = 400, search.k = 2"
+    assert github.git("diff", "--numstat", "main", pull.branch).split() == ["2", "2", "config.yaml"]
+    review = actions.run(app.workflow, team.synchronize(1))
+    assert review.results["review"] == "success", review.log
+    assert github.conclusions(tip(github, pull.branch))["rbot"] == "success"
+
+
 def cause_in(comment):
     return next((line for line in comment.splitlines() if "Cause:" in line), "")
 

@@ -49,8 +49,8 @@ class Search:
     queries: Sequence[Query]
     metric: Metric
     version: Callable[[Changes], AbstractContextManager[Ask]]
-    failing: Callable[[Comparison], Sequence[str]]
-    """The rules of the project's gates that a comparison does not pass."""
+    failing: Callable[[Changes, Comparison], Sequence[str]]
+    """The rules of the project's gates that a change does not pass."""
     time_left: Callable[[], object]
     """Raises `OutOfTimeError` once no more trials may start."""
     min_gain: float
@@ -75,14 +75,15 @@ class Search:
             if each.merit >= self.min_gain and max(each.p_values) <= _PROMISING
         ]
         promising.sort(key=lambda changes: (-round(outcomes[changes].merit, 9), len(changes)))
-        chosen = next((c for c in promising if not self.failing(outcomes[c].comparison)), None)
-        if chosen is not None:
-            return self._confirm(chosen, counted=True)
+        failed = []
+        for changes in promising:
+            failed.append(self.failing(changes, outcomes[changes].comparison))
+            if not failed[-1]:
+                return self._confirm(changes, counted=True)
         if promising:
-            rules = some(self.failing(outcomes[promising[0]].comparison))
             result = (
-                f"{named(promising[0])} did better, but fails the gate {rules}. If it returns too "
-                "much text, make the number of hits a knob too."
+                f"{named(promising[0])} did better, but fails the gate {some(failed[0])}. If it "
+                "returns too much text, make the number of hits a knob too."
             )
             return Finding("gated", result + self._remarks(), self._trial(None))
         return self._nothing()
@@ -188,7 +189,7 @@ class Search:
         elif fair is not None and fair_p > level:
             status = "more_context"
             result += f", but at equal context the change of {signed(fair.delta)} is no clear gain."
-        elif rules := self.failing(whole):
+        elif rules := self.failing(changes, whole):
             status = "gated"
             result += f", but it fails the gate {some(rules)}, and so needs `rbot accept`."
         else:

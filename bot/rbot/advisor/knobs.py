@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from math import inf
@@ -181,6 +181,17 @@ class Tuner:
 
     @contextmanager
     def _version(self, changes: Changes) -> Iterator[Ask]:
+        project = self._project
+        project.workspace.progress("Trying settings", self._tried, self._tried + 1)
+        self._tried += 1
+        try:
+            with self._variant(changes) as variant:
+                yield lambda suite, k: trial_side(project, variant, suite, k, self._anchors)
+        finally:
+            project.workspace.progress("Trying settings", self._tried, self._tried)
+
+    @contextmanager
+    def _variant(self, changes: Changes) -> Iterator[Project]:
         """The project with these values. The user's files are never written."""
         project, git = self._project, self._project.git
         assert git is not None
@@ -190,29 +201,24 @@ class Tuner:
         config = own and parse_config(own.text.lstrip("\ufeff"), own.path)
         revision = project.tree.revision
         revision = replace(revision, working=revision.working.union(files), contents=contents)
-        self._tried += 1
-        project.workspace.progress("Trying settings", self._tried - 1, self._tried)
-        with ExitStack() as stack:
-            tree = stack.enter_context(scratch_tree(git, revision))
+
+        def unchanged(patterns: Sequence[str]) -> bool:
+            return not any(globs.matches(path, patterns) for path in files)
+
+        with scratch_tree(git, revision) as tree:
             tree.expect(project.file.inputs)
-            variant = project.derive(
-                config,
-                tree=tree,
-                unchanged=lambda patterns: not any(globs.matches(p, patterns) for p in files),
-            )
-            stack.enter_context(variant)
-            stack.callback(project.workspace.progress, "Trying settings", self._tried, self._tried)
-            yield lambda suite, k: trial_side(project, variant, suite, k, self._anchors)
+            with project.derive(config, tree=tree, unchanged=unchanged) as variant:
+                yield variant
 
     @cached_property
     def _anchors(self) -> Anchors:
         return anchors_of(self._project)
 
-    def _failing(self, comparison: Comparison) -> list[str]:
+    def _failing(self, changes: Changes, comparison: Comparison) -> list[str]:
         """The gates that two runs and their corpus decide, as a check would judge them."""
         policy = self._project.file.policy
         blocking = ("fail", "inconclusive") if policy.settings.strict else ("fail",)
-        with self._project.derive({("workload",): None}) as head:
+        with self._variant(changes) as variant, variant.derive({("workload",): None}) as head:
             review = Review(head, comparison, policy, ReviewOptions(details=1))
             found = (spec.find(review) for spec in SECTIONS if spec.needs in ("runs", "corpus"))
             return [gate.rule for each in found for gate in each.gates if gate.verdict in blocking]

@@ -19,7 +19,8 @@ def why_recorded(part: Part, name: str) -> str | None:
     """Why a part may not be replayed, as the start of a sentence."""
     if part.traits.store:
         return f"{name} asks an external store"
-    return None if part.traits.replayable else f"{name} is user code without `replay = true`"
+    lacking = f"{name} is user code without `build` or `replay = true`, in the base or this change"
+    return None if part.traits.replayable else lacking
 
 
 class RecordedStage(Stage):

@@ -28,7 +28,8 @@ _MAX_SOURCE_BYTES = 2**20
 
 def index_finding(review: Review) -> Finding[None]:
     base, head = review.base, review.head
-    if base is None or review.skipped:
+    # Shards built their own indexes, and a build that failed has a gate of its own.
+    if base is None or review.skipped or (head.spec.traits.builds and not head.runner.build):
         return Finding()
     inherited = inherited_indexes(head)
     if not inherited and (build := head.runner.build) and build.left_an_index:

@@ -129,12 +129,10 @@ def retrieve(
         return Retrieved(replace(comparison, base=None, carried={}), None, missing)
     if rerun is None or (chosen.step == "use lock" and facts.rerun == "differs"):
         assert locked is not None, "the plan uses only a lock that is there"
-        warnings = [
-            chosen.reason,
-            broken and f"The base's rerun broke, so its lock stands in. {broken}",
-        ]
-        kept = tuple(filter(None, warnings))
-        return Retrieved(comparison, Baseline(locked, "lock", warnings=kept, error=detail))
+        warnings = (f"The base's rerun broke, so its lock stands in. {broken}",) if broken else ()
+        gates = (_lock_stands(chosen),) if rerun is not None else ()
+        baseline = Baseline(locked, "lock", warnings=warnings, gates=gates, error=detail)
+        return Retrieved(comparison, baseline)
     side = settled(head, side, rerun, same_pipeline=keeps_pipeline(base))
     baseline = _from_rerun(base, lock, rerun, chosen, failures)
     return Retrieved(replace(comparison, base=rerun, head=side), baseline)
@@ -153,6 +151,11 @@ def _from_rerun(
         warnings=(_BORROWED,) if base.borrowed_documents and not vouched else (),
         gates=() if chosen.verdict == "pass" else (_disagreement(chosen, failures[0]),),
     )
+
+
+def _lock_stands(chosen: Plan) -> Gate:
+    fix = f"If retrieval had moved before this change: {_SNAPSHOT}"
+    return Gate(rule="baseline", verdict=chosen.verdict, reason=chosen.reason, fix=fix)
 
 
 def _disagreement(chosen: Plan, failure: Gate) -> Gate:

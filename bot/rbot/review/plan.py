@@ -74,8 +74,8 @@ _TABLE: tuple[tuple[Callable[[BaselineFacts], bool], Plan], ...] = (
         lambda f: f.rerun == "differs" and f.head == "fails",
         Plan(
             "use lock",
-            f"{_DISAGREES}. The lock stands, since this change touches what the pipeline reads. "
-            "If retrieval had moved before, run `rbot snapshot` on the base branch.",
+            f"{_DISAGREES}. The lock stands, since this change touches what the pipeline reads.",
+            "inconclusive",
         ),
     ),
     (lambda f: f.store, Plan("use rerun", "A store can move on its own, so both sides were run.")),

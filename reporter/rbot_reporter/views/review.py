@@ -103,7 +103,8 @@ def _failed_replay(report: Report) -> Iterator[Block]:
     errors = [report.base and report.base.error]
     if section is not None and section.revert is None and report.verdict != "pass":
         errors += [share.detail for share in section.axes]
-    if error := next(filter(None, errors), None):
+    is_quoted = any(gate.detail for gate in deciding_gates(report))
+    if not is_quoted and (error := next(filter(None, errors), None)):
         yield Paragraph("A replay failed:")
         yield Verbatim(error[-_MAX_ERROR:])
 

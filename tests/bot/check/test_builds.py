@@ -134,6 +134,15 @@ def test_a_failed_build_fails_with_its_last_output_and_cannot_be_accepted(make, 
 
 
 @slow
+def test_shards_bring_their_own_build(make):
+    app = make(BUILD + "[attribution]\nbudget = 0\n").baseline()
+    app.write("store/index.json", "[]")
+    app.replace("ingest.py", "SIZE = 400", "SIZE = 500")
+    assert app.rbot("snapshot", "--shard", "1/1").code == 0
+    assert app.check("--shards", ".rbot/shards")["verdict"] == "pass"
+
+
+@slow
 def test_a_build_has_a_time_limit(make):
     app = make(BUILD + "build_timeout = 0.5\n")
     app.write("ingest.py", "import time\nprint('loading')\ntime.sleep(60)\n")

@@ -124,7 +124,11 @@ def test_a_rerun_that_reads_the_heads_file_by_its_absolute_path_is_no_baseline(a
         (BaselineFacts("valid", head="fails", rerun="same"), "use lock", "pass"),
         (BaselineFacts("valid", head="differs", rerun="differs"), "use rerun", "pass"),
         (BaselineFacts("valid", head="fails", rerun="differs"), "use rerun", "inconclusive"),
-        (BaselineFacts("valid", head="fails", rerun="differs", touched=True), "use lock", "pass"),
+        (
+            BaselineFacts("valid", head="fails", rerun="differs", touched=True),
+            "use lock",
+            "inconclusive",
+        ),
         (
             BaselineFacts("valid", store=True, touched=True, head="fails", rerun="differs"),
             "use rerun",

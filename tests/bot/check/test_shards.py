@@ -115,8 +115,8 @@ def test_a_review_from_shards_still_finds_a_lock_that_the_base_does_not_give(app
     for step, disagrees in [("1", False), ("-1", True)]:
         monkeypatch.setenv("STEP", step)
         run_shards(repository, 1)
-        warnings = repository.check("--shards", FOLDER)["warnings"]
-        assert any("no longer gives what its lock says" in w for w in warnings) == disagrees
+        gates = repository.check("--shards", FOLDER)["gates"]
+        assert any("no longer gives what its lock says" in g["reason"] for g in gates) == disagrees
 
 
 @pytest.mark.slow

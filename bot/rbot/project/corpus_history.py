@@ -112,7 +112,10 @@ class _CorpusFiles:
             for source in self._sources:
                 # Few of the sources have a file here, and an old file may be unreadable.
                 with suppress(RbotError):
-                    read = read_corpus([source, *excluded], workspace, self._project.config.exclude)
+                    config = self._project.config
+                    read = read_corpus(
+                        [source, *excluded], workspace, config.exclude, opted_in=config.documents
+                    )
                     documents |= {document.id: document for document in read}
         return Corpus(documents.values())
 

@@ -89,8 +89,11 @@ class Project:
             return self._given.corpus() if self._given.corpus else None
         self.tree.provide(self.config.corpus)
         config = self.config
+        # A table of questions among the documents would answer every query with itself.
+        own = [n for n in self.file.suite_files if config.documents and n not in config.corpus]
+        exclude = [*config.exclude, *own]
         corpus = read_documents(
-            config.corpus, config.queries, self.workspace, config.exclude, opted_in=config.documents
+            config.corpus, config.queries, self.workspace, exclude, opted_in=config.documents
         )
         self.warnings.add(*corpus.warnings)
         return corpus

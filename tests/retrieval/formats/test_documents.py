@@ -153,6 +153,7 @@ def test_a_table_gives_the_same_documents_however_it_was_saved(tmp_path, name):
 def test_a_row_with_no_text_column_is_its_cells(tmp_path):
     (document,) = read(tmp_path, {"faq.csv": "Question,Answer\nDogs?,On a lead."})
     assert (document.id, document.text) == ("faq.csv:1", "Question: Dogs?\nAnswer: On a lead.")
+    assert "keyed.csv:dogs" in read(tmp_path, {"keyed.csv": "id,text\ndogs,On a lead."})
 
 
 @pytest.mark.parametrize(("price", "placed"), [("30", True), ("45", False)])

@@ -154,8 +154,13 @@ def _below(header: _Row, rows: Iterable[_Row], file: CorpusFile, prefix: str) ->
         place = Place(file.name, header[0] or None)
         raise error_at(place, f"two columns are called `{twice}`.", "Rename or remove one.")
     fields = _fields(names)
+    # The header comes again where files were joined.
+    rows = [row for row in rows if row[1] != header[1]]
+    named = (dict(zip(names, cells, strict=False)) for _, cells in rows)
+    ids = {str(row[key]) for row in named if (key := RECORD.keys(row).get("id"))}
+    ids_differ = len(ids) == len(rows)
     documents = []
-    for number, (line, cells) in enumerate((row for row in rows if row[1] != header[1]), 1):
+    for number, (line, cells) in enumerate(rows, 1):
         place = Place(file.name, line)
         if any(cell is not None for cell in cells[len(names) :]):
             problem = f"the row has {len(cells)} cells, and the header has {len(names)}."
@@ -164,10 +169,12 @@ def _below(header: _Row, rows: Iterable[_Row], file: CorpusFile, prefix: str) ->
         if "text" not in fields:
             lines = (f"{name}: {cell}" for name, cell in record.items() if cell is not None)
             record["text"] = "\n".join(lines)
+        own = RECORD.keys(record).get("id")
         # The tables of a folder were not written to share one set of ids.
         if "id" not in fields or not file.by_type:
+            name = number if own is None or not ids_differ else record[own]
             record = {key: cell for key, cell in record.items() if RECORD.field_of(key) != "id"}
-            record["id"] = f"{prefix}:{number}"
+            record["id"] = f"{prefix}:{name}"
         record = {_apart(key, cell): cell for key, cell in record.items()}
         with located(place):
             documents.append(parse_document(record, place))

@@ -19,7 +19,9 @@ from rbot_retrieval.model.suite import Label
 def fix_labels(project: Project, ref: str | None, *, dry_run: bool = False) -> LabelsFix:
     files = files_of(project)
     with with_base(project, ref) as (anchors, _):
-        edits = list(_worth_making(list(repairs(project.suite, anchors)), files, anchors))
+        edits = list(
+            _worth_making(files.lasting(list(repairs(project.suite, anchors))), files, anchors)
+        )
         labels = ((q, o) for q in project.suite for o in q.labels if not anchors.is_retired(o))
         found = (anchors_for(q, o, anchors).of(o) for q, o in labels)
         left = sum(a.status in ("orphaned", "split") or not a.certain for a in found)

@@ -88,7 +88,11 @@ def _own_head(layout: Layout, records: Sequence[Record], given: set[Role]) -> No
         usable = [k for k in fields if k in layout.columns and not layout.columns[k].is_list]
         keys = QUERY.keys({k: 1 for k in usable if k in layout.own or k not in layout.roles})
         for role in _HEAD:
-            if role in keys and role not in given and layout.columns[keys[role]].values:
+            named = (
+                name.partition(".")[0] for name in layout.having(role) if name not in layout.own
+            )
+            is_given = role in given and (role != "text" or any(name in fields for name in named))
+            if role in keys and not is_given and layout.columns[keys[role]].values:
                 layout.roles[keys[role]] = role
                 layout.own.add(keys[role])
     texts = layout.having("text")
@@ -205,7 +209,11 @@ def _choose(layout: Layout, guesses: Mapping[str, Guess], library: Library) -> N
     sure = [name for name, guess in guesses.items() if not guess.doubt]
     # An object's key says more of the label that it belongs to than a column beside that does.
     inner = [n for n in sure if layout.columns[n].parent and hints_of(n).gold]
-    best = [] if taken else [n for n in sure if hints_of(n).gold] or _finest(layout, sure)
+    # Rows that rbot has added to a team's file have `labels`, and the others still need theirs.
+    is_open = all(layout.columns[name].parent == "labels" for name in taken)
+    best = [n for n in sure if is_open and hints_of(n).gold] or _finest(
+        layout, [] if taken else sure
+    )
     for name, guess in guesses.items():
         if guess.role == "answer":
             layout.roles.update({} if taken else {name: "answer"})
@@ -275,7 +283,8 @@ def _grades(layout: Layout, records: Sequence[Record]) -> None:
     near = [c for c in layout.free if c.parent in homes and not c.is_list]
     named = [c for c in near if hints_of(c.name).noun == "grade" or "relevant" in words_of(c.key)]
     meant = [c for c in named if c.parent or judges or re.search("relevan", c.key, re.IGNORECASE)]
-    sure = [c for c in meant if holds_grades(c)]
+    # One cell that is no grade is an error at its line, and no reason to read none.
+    sure = [c for c in meant if share_of([str(value) for value in c.values], is_grade) > MOST]
     sure = [c for c in sure if words_of(c.key) & _DECIDING] or sure
     if len({column.parent for column in sure}) < len(sure):
         names = {column.name: cast("Role", "grade") for column in sure}

@@ -1,6 +1,8 @@
 """Golden sets as teams and tools write them, held against a small corpus."""
 
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -260,3 +262,29 @@ def test_a_workbook_and_parquet_are_tables(tmp_path):
 
 def test_a_comment_in_a_list_of_queries_is_named(tmp_path):
     assert "'# of seats' at line 2" in read(tmp_path, "q.txt", "refunds\n# of seats\n").warnings[0]
+
+
+def test_a_cell_that_is_no_grade_is_an_error_and_leaves_no_grade_unread(tmp_path):
+    rows = f"{Q},{DOC},2\n{Q},travel.md,0\n{Q},passwords.md,#REF!\n"
+    with pytest.raises(RbotError, match=r"g.csv:4: the grade must be"):
+        read(tmp_path, "g.csv", f"query,source,final_rating\n{rows}")
+
+
+def test_rows_in_rbots_form_may_follow_a_teams_own(tmp_path):
+    rows = [
+        {"Frage": Q, "expected_file": DOC},
+        {"text": "Reset?", "labels": [{"doc": "travel.md"}]},
+    ]
+    assert labels(read(tmp_path, "g.json", rows, text="Frage")) == {
+        Q: [(DOC, None, 1)],
+        "Reset?": [("travel.md", None, 1)],
+    }
+
+
+def test_repairs_of_version_1_apply(tmp_path):
+    fixture = Path(__file__).parents[2] / "fixtures/formats/repairs-1.jsonl"
+    shutil.copy(fixture, tmp_path / "g.repairs.jsonl")
+    assert labels(read(tmp_path, "g.yaml", f"- {{id: q1, query: '{Q}', doc: old.md}}\n")) == {
+        Q: [("passwords.md", None, 1)],
+        "Added since?": [("travel.md", None, 2)],
+    }

@@ -88,6 +88,13 @@ class SuiteFiles:
             header = label_header(read_text(path, name))
         return header is None or [folded(c) for c in header.columns][1:] == ["corpusid", "score"]
 
+    def lasting(self, edits: Sequence[LabelEdit]) -> list[LabelEdit]:
+        """The edits but those to a page's or a section's text, which each reading looks up anew."""
+        sources = self.sources()
+        labels = (label for query in sources.repaired for label in query.labels)
+        parts = {part.key for label in labels for part in sources.references.resolve(label)[1:]}
+        return [edit for edit in edits if edit.old is None or edit.old.key not in parts]
+
     def drafts(self, edits: Sequence[LabelEdit]) -> list[EditedSuite]:
         """The files as they would be. An edit for a query that the suite lacks adds it."""
         if not edits:

@@ -79,8 +79,12 @@ class Command:
         message = f"{settlement.title}\n\nAsked for by {self.comment.author} in #{pull.number}.\n"
         commit = commit_files(self.client, pull.branch, subject.commit, settlement.files, message)
         moved = Subject(self.client, commit, pull, pull.branch, subject.default_branch)
-        self._publish(moved, settlement, verdicts, runs)
-        return f"{settlement.done} in {commit}. Pull before you push again."
+        done = f"{settlement.done} in {commit}. Pull before you push again."
+        try:
+            self._publish(moved, settlement, verdicts, runs)
+        except RbotError as error:
+            return f"{done}\n\n" + _escaped(f"{error.problem} Run that commit's workflows.")
+        return done
 
     def _pull(self, verb: str, reason: str) -> PullRequest:
         """The pull request, if the command is whole and its author may give it there."""

@@ -46,7 +46,7 @@ class Subject:
 
     def is_retargeted(self) -> bool:
         """Whether the pull request is known to have another base branch than it was reviewed on."""
-        if (own := self.pull) is not None:
+        if (own := self.pull) is not None and own.target:
             with suppress(Unavailable):
                 return any(p.number == own.number and p.target != own.target for p in self._pulls)
         return False
@@ -116,7 +116,7 @@ def find_subject(event: Event, client: GitHubClient, base: str | None) -> Subjec
             if (pull.repository, pull.branch, pull.head) == (run.repository, run.branch, run.head)
         ]
         pull = _reviewed_against(base, pulls, client) if pulls[1:] else next(iter(pulls), None)
-        return pull and Subject(client, run.head, pull, None, default)
+        return Subject(client, run.head, pull, None, default) if pull else None
     if event.pull:
         return Subject(client, event.head, event.pull, event.pull.branch, default)
     branch = event.ref.removeprefix("refs/heads/") if event.on_default_branch else None

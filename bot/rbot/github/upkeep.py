@@ -21,6 +21,7 @@ _ACTIVE = timedelta(days=14)
 _MOST_PULLS = 30
 """How many pull requests are asked for their files, at one request or more each."""
 
+_NOT_NEEDED = "The lock is current, so this is no longer needed."
 _BODY = """\
 This brings rbot's lock up to date with the branch, and makes the label repairs that are certain. \
 It does not change retrieval.
@@ -42,11 +43,11 @@ def keep_up(
     assert subject.branch and report.lock
     if not subject.chain():
         return None
-    name = project.key.replace("rbot-report", "rbot").replace("rbot", "rbot/upkeep")
+    name = f"{project.key}-upkeep" if project.path else "rbot-upkeep"
     standing = StandingPull(subject.client, name, subject.branch)
     if not (folder / LOCK_TO_COMMIT).exists():
         if report.lock.state == "current":
-            standing.withdraw("The lock is current, so this is no longer needed.")
+            standing.withdraw(_NOT_NEEDED)
         return None
     with stored_files(remote, subject.commit) as stored:
         files = fitting_files(read_drafts(folder).fix, project, stored, stored)
@@ -64,7 +65,7 @@ def keep_up(
             runner.say("notice", f"The branch is protected, so #{number} refreshes the lock.")
         return None
     if commit or not files:
-        standing.withdraw("The lock is current, so this is no longer needed.")
+        standing.withdraw(_NOT_NEEDED)
     return commit
 
 

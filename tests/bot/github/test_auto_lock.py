@@ -79,15 +79,15 @@ def test_a_protected_branch_has_one_standing_pull_request(github, team, steps):
     github.protect("main")
     for topic in ("travel", "parking"):
         steps.run(pushed := team.push(help_desk.reworded(topic)))
-        assert github.git("rev-parse", "rbot/upkeep^") == pushed.sha == tip(github, "main")
+        assert github.git("rev-parse", "rbot-upkeep^") == pushed.sha == tip(github, "main")
     assert list(github.pulls) == [1]
     steps.run(team.push(help_desk.project()))
     assert github.pulls[1].closed_at
 
     steps.run(team.push(help_desk.reworded("travel")))
     steps.run(trigger := team.synchronize(2))
-    assert github.conclusions(tip(github, "rbot/upkeep")) == {"rbot": "success"}
-    assert tip(github, "rbot/upkeep") == head(trigger) and github.comments == []
+    assert github.conclusions(tip(github, "rbot-upkeep")) == {"rbot": "success"}
+    assert tip(github, "rbot-upkeep") == head(trigger) and github.comments == []
     steps.run(team.merge(2))
     assert_lock_is_current(team, "main")
     assert list(github.pulls) == [1, 2]
@@ -155,5 +155,4 @@ def test_real_history_as_overlapping_pull_requests_has_no_conflict(github, team,
     team.merge(waiting)
     steps.run(team.on_main("schedule"))
     assert_lock_is_current(team, "main")
-    print(f"{overlaps} of {len(commits) - 1} pairs overlapped")
     assert overlaps >= 48

@@ -134,3 +134,19 @@ def test_the_scheduled_job_offers_a_replacement_for_a_retired_synthetic_query(tm
     assert json.loads(line)["origin"]["replaces"] == "lost"
     assert repository.rbot("forge", "promote", "--from", tmp_path / "replacements.jsonl").code == 0
     assert offer() is None
+
+
+def test_a_table_takes_the_columns_that_following_and_retiring_need(tmp_path):
+    rows = (
+        f"id,query,doc,quote\na,refundable,billing.md,{REFUND}\nb,invoices,billing.md,{INVOICE}\n"
+    )
+    repository = small_repository(tmp_path, {"q.csv": rows})
+    repository.write("docs/billing.md", f"{EDITED}\n")
+    repository.rbot("labels", "fix")
+    repository.rbot("accept", "--reason", "Gone")
+    assert repository.read("q.csv").splitlines() == [
+        "id,query,doc,quote,followed_from,retired_because",
+        f"a,refundable,billing.md,{EDITED},{REFUND},",
+        f"b,invoices,billing.md,{INVOICE},,Gone",
+    ]
+    assert failed(repository.check()) == set()

@@ -15,6 +15,8 @@ from rbot_retrieval.text.quotes import normalize
 
 WORD = re.compile(r"[\u2e80-\u9fff]|[^\s\u2e80-\u9fff]+")
 _TERM = re.compile(r"[\u2e80-\u9fff]|\d+(?:[.,]\d+)*|[^\W\d\u2e80-\u9fff]+(?:'t)?")
+_CLAUSE = 20
+"""The fewest letters that are taken to say something of their own."""
 _RESPELLED = 75
 """How alike, out of 100, two runs of words must be to count as one in another spelling."""
 _FIGURE = re.compile(
@@ -79,6 +81,13 @@ def remaining(old: str, new: str) -> float:
         kept += sum(map(len, before[block.a : at]))
         kept += len(removed) * (fuzz.ratio(removed, added) >= _RESPELLED)
     return kept / max(sum(map(len, before)), 1)
+
+
+def drops_a_part(old: str, new: str) -> bool:
+    """Whether an edit takes out a clause, or most of a sentence."""
+    lost = len("".join(terms(old))) * (1 - remaining(old, new))
+    parts = (old[start:end] for start, end in sentences(old) if end - start >= _CLAUSE)
+    return lost >= _CLAUSE or any(remaining(part, new) < 0.5 for part in parts)
 
 
 def alterations(old: str, new: str) -> tuple[Alteration, ...]:

@@ -169,7 +169,7 @@ class Anchors(VerbatimAnchors):
         judged = label.followed_from or orphan.text or ""
         if not passage or remaining(judged, passage.text) < REMAINS:
             return orphan
-        return self._at(label, passage, judged)
+        return self._at(label, passage, judged) or orphan
 
     def _unseen(self, label: Label, orphan: Anchor) -> Anchor:
         """What the label alone can tell, where the version that it stood in is not at hand."""
@@ -191,9 +191,14 @@ class Anchors(VerbatimAnchors):
         if passage is None:
             return orphan
         anchor = self._at(label, passage, label.followed_from or label.quote)
-        return anchor._replace(certain=recorded is not None)
+        return orphan if anchor is None else anchor._replace(certain=recorded is not None)
 
-    def _at(self, label: Label, passage: Passage, judged: str) -> Anchor:
+    def _at(self, label: Label, passage: Passage, judged: str) -> Anchor | None:
+        """None for a chunk that has lost a part, since that part may have been the answer."""
+        from rbot_analyzers.anchors.edits import drops_a_part
+
+        if label.kind != "quote" and drops_a_part(judged, passage.text):
+            return None
         spans: Spans = ((passage.start, passage.end),)
         if not (label.prefix or label.suffix):
             found = self.texts.find(passage.doc, passage.text)

@@ -68,6 +68,15 @@ def test_a_deleted_answer_is_not_followed_to_its_edited_twin(between):
     assert anchors(before, after).of(QUOTE).status == "orphaned"
 
 
+@pytest.mark.parametrize(
+    ("new", "status"), [(MONTHLY.replace("close", "end"), "followed"), ("", "orphaned")]
+)
+def test_a_chunk_label_follows_a_small_edit_but_not_the_loss_of_a_sentence(new, status):
+    old = f"{REFUND} {MONTHLY} {INVOICE}"
+    changed = anchors({"a.md": old}, {"a.md": old.replace(MONTHLY, new)})
+    assert changed.of(Label("a.md", old, chunk_id="a.md#0")).status == status
+
+
 def test_two_equally_likely_successors_are_none():
     versions = {f"{days}.md": REFUND.replace("30", days) for days in ("14", "60")}
     assert anchors(DOCS, {"billing.md": INVOICE, **versions}).of(QUOTE).status == "orphaned"

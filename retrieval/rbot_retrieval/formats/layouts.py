@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import median
-from typing import cast
 
 from rbot_retrieval.formats.cells import Column, Record, columns_of, is_grade
 from rbot_retrieval.formats.column_names import hints_of, names_a_question, words_of
@@ -205,7 +204,7 @@ def _is_file_name(text: str) -> bool:
 
 def _choose(layout: Layout, guesses: Mapping[str, Guess], library: Library) -> None:
     """Read the columns that are surest to have one role, and doubt the others."""
-    taken = [name for name in guesses.values() for name in layout.having(name.role)]
+    taken = layout.having(*(guess.role for guess in guesses.values()))
     sure = [name for name, guess in guesses.items() if not guess.doubt]
     # An object's key says more of the label that it belongs to than a column beside that does.
     inner = [n for n in sure if layout.columns[n].parent and hints_of(n).gold]
@@ -287,7 +286,7 @@ def _grades(layout: Layout, records: Sequence[Record]) -> None:
     sure = [c for c in meant if share_of([str(value) for value in c.values], is_grade) > MOST]
     sure = [c for c in sure if words_of(c.key) & _DECIDING] or sure
     if len({column.parent for column in sure}) < len(sure):
-        names = {column.name: cast("Role", "grade") for column in sure}
+        names: dict[str, Role] = {column.name: "grade" for column in sure}
         raise error_at(
             records[0].place._replace(line=None),
             f"has several columns of grades: {listing([f'`{name}`' for name in names])}.",

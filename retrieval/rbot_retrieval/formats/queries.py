@@ -130,7 +130,7 @@ class SuiteFile:
     def _nested(self, values: Sequence[tuple[int | None, Any]]) -> Contents:
         named = [(self.fields.text or "").partition(".")[0]]
         is_file = len(values) == 1 and self.suffix not in (".jsonl", ".ndjson", ".parquet")
-        records, documents, skipped = [], None, []
+        records, documents, skipped = [], None, list[str]()
         for line, value in values:
             nesting = Nesting(value, named, is_file=is_file, asks=self.asks)
             for record in nesting.records:

@@ -52,7 +52,7 @@ class Rows:
     def _built(self, node: Node, record: Record) -> Query:
         roles = self._layout.roles
         own = {f: record.fields[k] for f, k in QUERY.keys(record.fields).items()}
-        fields = {field: own[field] for field in ("filters", "origin") if field in own}
+        fields: dict[str, Any] = {key: own[key] for key in ("filters", "origin") if key in own}
         head: tuple[Role, ...] = ("id", "text", "stratum")
         for role in head:
             values = (v for name in self._layout.having(role) for v in node.values(name))

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from measure import data_folder
 
 from rbot.config.file import ConfigFile
@@ -26,15 +27,17 @@ from rbot_analyzers.exposure.gates import exposure_gates
 from rbot_analyzers.exposure.sides import AuditSides
 from rbot_analyzers.exposure.unreachable import unreachable_gates
 from rbot_analyzers.gates import retrieval_gates
+from rbot_analyzers.gates.policy import QUALITY_ALPHA
 from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.report.queries import Movement
 from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.scores import Assessment
 from rbot_analyzers.scoring.sides import Side
+from rbot_analyzers.statistics import joint_drop_p_values
 from rbot_retrieval.model.runs import Run
 from rbot_retrieval.model.suite import Query, Suite
 
-STRATA = 5
+STRATA, MANY_TRIALS = 5, 10_000
 TRIALS = {20: 1000, 50: 1000, 300: 500}
 """By the suite's size. The real change is tried a quarter as often."""
 BM25 = {"stages": {"bm25": {"type": "bm25"}}}
@@ -86,10 +89,28 @@ class Change:
         self._whole = Comparison(self.base, self.head)
         self._section = audit(AuditSides(self._whole), with_map=False)
 
-    def gates(self, rng: random.Random, size: int, *, harmless: bool) -> list[Gate]:
+    def draw(self, rng: random.Random, size: int, harmless: bool) -> tuple[list[Query], list[bool]]:
+        """A suite, and which of its queries have their sides swapped."""
         drawn = rng.sample(self.base.suite.queries, size)
         queries = [replace(query, stratum=f"s{rng.randrange(STRATA)}") for query in drawn]
-        swaps = [harmless and rng.random() < 0.5 for _ in queries]
+        return queries, [harmless and rng.random() < 0.5 for _ in queries]
+
+    def tolerance_alarms(self, size: int, trials: int) -> float:
+        """The false alarms of the tolerances alone, which are quick enough for many more trials."""
+        rules = self._policy.tested
+        pairs = [p for rule in rules if rule.metric and (p := self._whole.paired(rule.metric))]
+        rows = {query: at for at, query in enumerate(pairs[0].ids)}
+        whole = np.column_stack([paired.deltas for paired in pairs])
+        rng, failed = random.Random(size), 0
+        for _ in range(trials):
+            queries, swaps = self.draw(rng, size, True)
+            deltas = whole[[rows[query.id] for query in queries]] * np.where(swaps, -1, 1)[:, None]
+            if (large := -deltas.mean(axis=0) > [rule.amount for rule in rules]).any():
+                failed += min(np.array(joint_drop_p_values(deltas))[large]) <= QUALITY_ALPHA
+        return failed / trials
+
+    def gates(self, rng: random.Random, size: int, *, harmless: bool) -> list[Gate]:
+        queries, swaps = self.draw(rng, size, harmless)
         sides = self.base, self.head
         comparison = DrawnComparison(
             side_like(self.base, queries, [sides[swap] for swap in swaps]),
@@ -124,6 +145,9 @@ def main() -> None:
                 work = f"False alarms on {size} queries: {name}"
                 detail = f"Of {trials:,}: {rules}. The real change fails {caught:.0%}."
                 print(f"| {work} | {alarms:.1%} | 5% | {detail} |", flush=True)
+            alarms = change.tolerance_alarms(max(TRIALS), MANY_TRIALS)
+            work = f"False alarms of the tolerances on {max(TRIALS)} queries: {name}"
+            print(f"| {work} | {alarms:.1%} | 5% | Of {MANY_TRIALS:,} |", flush=True)
 
 
 if __name__ == "__main__":

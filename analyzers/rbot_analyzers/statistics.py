@@ -73,7 +73,7 @@ def _flipped_sums(deltas: Values) -> Values:
     single = counts == 1
     signs = rng.integers(0, 2, (_PERMUTATIONS, int(single.sum())), dtype=np.int8) * 2 - 1
     rises = rng.binomial(counts[~single], 0.5, (_PERMUTATIONS, int((~single).sum())))
-    return signs @ sizes[single] + (2 * rises - counts[~single]) @ sizes[~single]
+    return np.asarray(signs @ sizes[single] + (2 * rises - counts[~single]) @ sizes[~single])
 
 
 def _distinct_rows(rows: Values) -> tuple[Values, NDArray[np.int64]]:

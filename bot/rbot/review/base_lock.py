@@ -115,8 +115,8 @@ class BaseLock:
 
     @property
     def anchors_for_a_run(self) -> Anchors | None:
-        """The anchors that a run of the base can share with the lock's side."""
-        return self.side.anchors if self.side is not None and self.whole_corpus else None
+        """The base's anchors, unless they consult the lock, which a run has to do without."""
+        return self.anchors if self.lock is None or self.whole_corpus else None
 
     def covers_head(self) -> bool:
         """Whether running the head could only repeat the lock."""

@@ -77,15 +77,21 @@ def lock_file(stored: StoredFiles, report: Report, file: Path) -> dict[str, byte
     return {} if old == content else {path: content}
 
 
-def commit_on_branch(subject: Subject, files: Mapping[str, bytes]) -> str | None:
-    """Commit after any other project's lock commit. None if anything else was pushed."""
+def commit_on_branch(
+    subject: Subject, files: Mapping[str, bytes], *, again: bool = False
+) -> str | None:
+    """Commit after any other project's lock commit. None if anything else was pushed.
+
+    With `again` it may follow its own last commit, which is safe for a run that no push started.
+    """
     assert subject.branch
     trailers = ((LOCK_TRAILER if f.endswith(".lock") else REPAIR_TRAILER) + f for f in files)
     message = "\n".join([f"Refresh {', '.join(files)}", "", *trailers, ""])
     for _ in range(_RACES if files else 0):
         chain = subject.chain()
         # A retriever whose results vary would otherwise have rbot commit for ever.
-        if not chain or any(files.keys() & done for _, done in subject.lock_commits(chain[-1])):
+        earlier = subject.lock_commits(chain[-1]) if chain and not again else ()
+        if not chain or any(files.keys() & done for _, done in earlier):
             return None
         with suppress(BranchMoved):
             return commit_files(subject.client, subject.branch, chain[-1], files, message)

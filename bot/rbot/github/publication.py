@@ -184,7 +184,15 @@ class _Publication:
         report, file = self.outcome.report, self.folder / LOCK_TO_COMMIT
         mode, project = self.options.lock, self.outcome.identity
         if report and is_upkeep(mode, self.event, report):
-            commit = keep_up(subject, self.remote, project, report, self.folder, self.runner)
+            commit = keep_up(
+                subject,
+                self.remote,
+                project,
+                report,
+                self.folder,
+                self.runner,
+                scheduled=self.event.is_scheduled,
+            )
         elif report and file.exists() and wants_lock_commit(mode, self.event, report):
             commit = commit_lock(subject, self.remote, report, file)
         else:

@@ -38,6 +38,8 @@ def keep_up(
     report: Report,
     folder: Path,
     runner: ActionsRunner,
+    *,
+    scheduled: bool,
 ) -> str | None:
     """Commit what the check left in the folder, and return the commit; or else propose it."""
     assert subject.branch and report.lock
@@ -57,7 +59,7 @@ def keep_up(
         runner.say("notice", f"The lock is left as it is, so as not to conflict with #{number}.")
         return None
     try:
-        commit = commit_on_branch(subject, files)
+        commit = commit_on_branch(subject, files, again=scheduled)
     except Protected:
         title = f"Refresh the lock of {project.name}"
         proposal = Proposal(digest_of(versions), title, _BODY, subject.commit, files)

@@ -8,7 +8,7 @@ from rbot.github.client import connect
 from rbot.github.retries import Refused
 from rbot.github.standing import Proposal, StandingPull
 from support import help_desk
-from support.github_reports import head
+from support.github_reports import LOCK, PASSING, head
 from support.github_scenes import assert_lock_is_current, establish, rbot, tip, workflow
 from support.github_server import FULL_NAME, git
 
@@ -113,6 +113,16 @@ def test_a_standing_pull_request_respects_what_people_did(github, team):
     with pytest.raises(Refused, match="leaves it alone"):
         propose("three")
     assert tip(github, "rbot/x") == theirs
+
+
+def test_only_the_schedule_follows_a_lock_commit_that_was_rebased_in(github, team, steps):
+    team.push({"a.md": ""})
+    message = "Refresh\n\nRbot-Lock: retrieval.lock"
+    pushed = team.push({"retrieval.lock": LOCK.replace("10", "9")}, message=message)
+    steps.send(PASSING, pushed, {"commit.lock": LOCK})
+    assert tip(github, "main") == pushed.sha
+    steps.send(PASSING, team.on_main("schedule"), {"commit.lock": LOCK})
+    assert github.git("show", "main:retrieval.lock") == LOCK.strip()
 
 
 def test_the_written_schedule_refreshes_the_lock(team, actions):

@@ -74,7 +74,7 @@ def outcome_of(metric: Metric, base: Side, head: Side, deeper: Callable[[], Side
 def with_figures(trial: Trial, held_out: Outcome) -> Trial:
     comparison, gain = held_out.comparison, held_out.gain
     before, after = (
-        side and latency_of([result.seconds for result in side.run.results.values()])
+        latency_of([result.seconds for result in side.run.results.values()]) if side else None
         for side in (comparison.base, comparison.head)
     )
     scores = zip(gain.ids, gain.base.high, gain.head.low, strict=True)

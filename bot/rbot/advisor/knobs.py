@@ -198,7 +198,7 @@ class Tuner:
         files = edited_files(changes, self._file)
         contents = {path: file.content for path, file in files.items()}
         own = files.get(project.file.name)
-        config = own and parse_config(own.text.lstrip("\ufeff"), own.path)
+        config = parse_config(own.text.lstrip("\ufeff"), own.path) if own else None
         revision = project.tree.revision
         revision = replace(revision, working=revision.working.union(files), contents=contents)
 

@@ -35,7 +35,7 @@ def _yaml(text: str) -> object:
     class Loader(yaml.SafeLoader):
         """Takes a value with an app's own tag, such as `!ENV`, as absent."""
 
-    Loader.add_constructor(None, lambda loader, node: None)  # type: ignore[arg-type]
+    Loader.add_constructor(None, lambda loader, node: None)
     try:
         return yaml.load(text, Loader)
     except yaml.YAMLError as error:

@@ -228,10 +228,10 @@ def test_the_score_follows_its_formula_and_makes_nothing_up(desks, advise, tmp_p
 
 
 @pytest.mark.slow
-def test_from_chunks_of_200_it_finds_a_gain_that_holds_and_is_not_more_context(
+def test_from_chunks_of_150_it_finds_a_gain_that_holds_and_is_not_more_context(
     tmp_path, data, advise
 ):
-    config = '[chunker]\ntype = "recursive"\nsize = 200\n'
+    config = '[chunker]\ntype = "recursive"\nsize = 150\n'
     repository = Repository.evidence(tmp_path / "evidence", data, config)
     first = advise(repository)["recommendations"][0]
     trial = first["trial"]

@@ -16,7 +16,7 @@ from rbot_retrieval.pipeline.graph import PipelineSpec
 from rbot_retrieval.stages.bm25 import Bm25
 
 _UNFOUND: tuple[Cause, ...] = ("never_candidate", "ranked_low")
-NO_SETTING = "Untested: no setting that rbot can replay does this."
+NO_SETTING = "Untested: if your app has a setting for this, name it in `[[advisor.knobs]]`."
 
 
 @dataclass(frozen=True, slots=True)

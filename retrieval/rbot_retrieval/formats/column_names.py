@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Noun = Literal[
     "question", "doc", "chunk", "passage", "page", "section", "grade", "answer", "terms", "other"
@@ -60,6 +61,8 @@ _OBSERVED = words_of(
     "retrieved retrieval actual predicted prediction pred returned result found hit top "
     "candidate cited"
 )
+_IDENTIFYING = words_of("id uuid"), words_of("slug url uri link path filename")
+"""The last words of columns that may identify a document, the better kind first."""
 
 
 class Hints(NamedTuple):
@@ -92,6 +95,17 @@ def hints_of(column: str) -> Hints:
         noun = "other"
     gold = bool(every & _GOLD) or bool(parent and hints_of(parent).noun == "grade")
     return Hints(noun, gold, bool(every & _CONTRARY or (every & _OBSERVED and not gold)))
+
+
+def id_column(records: Sequence[Mapping[str, Any]]) -> str | None:
+    """The column that tells documents apart: named like an id or an address, with no repeats."""
+    lasts = {key: "".join(_WORD.findall(key)[-1:]).lower() for key in records[0]} if records else {}
+    for key in (key for words in _IDENTIFYING for key, last in lasts.items() if last in words):
+        values = [record.get(key) for record in records]
+        ids = {str(value) for value in values if isinstance(value, str | int) and value != ""}
+        if len(ids) == len(records):
+            return key
+    return None
 
 
 def names_a_question(column: str) -> bool:

@@ -7,9 +7,11 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from rbot_retrieval.formats.column_names import id_column
 from rbot_retrieval.formats.fields import Fields, as_id, as_mapping, as_text, error_at, listing
 from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES, read_json
 from rbot_retrieval.formats.snapshot import is_snapshot, snapshot_documents
@@ -229,7 +231,7 @@ def _documents(
     file: CorpusFile, skipped: dict[str, list[str]], *, opted_in: bool, alone: bool
 ) -> Iterator[Document]:
     if suffix_of(file.name) in JSON_SUFFIXES:
-        for line, record in read_json(file.path, file.name):
+        for line, record in _with_ids(read_json(file.path, file.name)):
             place = Place(file.name, line)
             try:
                 if is_snapshot(record):
@@ -251,6 +253,17 @@ def _documents(
                 yield replace(each, text=unix_lines(each.text), source=source, plugin=plugin)
     except NotTextError as error:
         skipped[error.kind].append(file.name)
+
+
+def _with_ids(values: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+    """Records that have no `id` take it from the field that tells them apart."""
+    for line, first in values:
+        if not isinstance(first, dict) or is_snapshot(first) or "id" in RECORD.keys(first):
+            return chain([(line, first)], values)
+        every = [(line, first), *values]
+        key = id_column([record if isinstance(record, dict) else {} for _, record in every])
+        return ((at, {**record, "id": record[key]} if key else record) for at, record in every)
+    return values
 
 
 def parse_document(value: object, source: Place | None = None) -> Document:

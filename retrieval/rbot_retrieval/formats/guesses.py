@@ -56,6 +56,10 @@ def _by_values(column: Column, library: Library) -> Guess | None:
     if as_doc and not as_doc.doubt:
         return as_doc
     as_quote = None if hints.noun in ("answer", "terms", "other") else _as_quotes(column, library)
+    may_be_headings = hints.gold and hints.noun in ("passage", "doc", "chunk")
+    is_open = not as_quote or as_quote.doubt
+    if may_be_headings and is_open and share_of(texts, library.has_heading) >= NEARLY_ALL:
+        return Guess("section")
     if hints.noun == "section" and not (as_doc or as_quote):
         return Guess("section", f"{share:.0%} of its values are headings in the corpus")
     return as_quote if as_quote and not (as_quote.doubt and as_doc) else as_doc
@@ -68,7 +72,7 @@ def _as_documents(column: Column, library: Library) -> Guess | None:
     if not names or (all(name.isdecimal() for name in names) and not is_named):
         return None
     found = [
-        library.find(name) or (is_named and library.find(library.without_ordinal(name) or "\0"))
+        library.find(name) or (is_named and library.find(_loosely_named(name, library)))
         for name in names
     ]
     share = sum(map(bool, found)) / len(names)
@@ -88,6 +92,11 @@ def _as_documents(column: Column, library: Library) -> Guess | None:
         told = f"{share:.0%} of its values name a document of the corpus"
         return Guess("doc", f"{told}, and {missing[0][:80]!r} does not")
     return None
+
+
+def _loosely_named(name: str, library: Library) -> str:
+    """A document that a pattern or another splitter's chunk id stands for."""
+    return next(iter(library.matching(name)), None) or library.without_ordinal(name) or "\0"
 
 
 def _as_quotes(column: Column, library: Library) -> Guess | None:

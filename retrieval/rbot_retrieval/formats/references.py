@@ -8,6 +8,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -56,6 +57,13 @@ class Library:
         if name not in self._targets:
             self._targets[name] = next(filter(None, self._readings(name)), None)
         return self._targets[name]
+
+    def matching(self, name: str) -> list[str]:
+        """The documents that a name with `*` stands for, from any folder of their ids."""
+        if "*" not in name or not _key(name) or name in self._documents:
+            return []
+        ids = (document.id for document in self._documents)
+        return [doc for doc in ids if fnmatchcase(doc, name) or fnmatchcase(doc, f"*/{name}")]
 
     def without_ordinal(self, name: str) -> str | None:
         """The document's name within an id that another splitter gave, as `faq.md_chunk_3`."""
@@ -255,6 +263,8 @@ class References:
             return (label,)
         if label.kind == "document" and name in self._carried:
             return (chunk_label(replace(label, doc=None), self._carried[name]),)
+        if label.kind == "document" and (docs := self._library.matching(name)):
+            return tuple(replace(label, doc=doc) for doc in docs)
         target = self._library.find(name)
         if target and target.part and target.part.isdecimal():
             chunk = f"{target.doc}#{target.part}" if "#" in name else name

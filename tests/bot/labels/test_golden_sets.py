@@ -72,3 +72,13 @@ def test_expected_answers_count_once_confirmed_or_taken_in_bulk(repository, monk
         ("A reset link is valid for one hour.", "synthetic:expected-answer"),
         ("Annual plans are refundable for 30 days.", "human"),
     ]
+
+
+def test_deleting_one_of_the_documents_that_a_pattern_labels_fails(repository):
+    repository.write(
+        "golden.csv", "question,expected_sources\nAre annual plans refundable?,pay/*\n"
+    )
+    repository.write("rbot.toml", 'corpus = "docs"\nqueries = "golden.csv"\n')
+    repository.baseline()
+    repository.git("rm", "-q", "docs/pay/refunds.md")
+    assert failed(repository.check())

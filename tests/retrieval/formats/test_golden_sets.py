@@ -288,3 +288,29 @@ def test_repairs_of_version_1_apply(tmp_path):
         Q: [("passwords.md", None, 1)],
         "Added since?": [("travel.md", None, 2)],
     }
+
+
+def test_a_name_with_a_star_labels_each_document_that_it_fits(tmp_path):
+    suite = read(tmp_path, "g.csv", f"Question,Source Docs\n{Q},*setup*\nWho?,refund*.md\n")
+    assert labels(suite) == {
+        Q: [("a/setup.md", None, 1), ("b/setup.md", None, 1)],
+        "Who?": [(DOC, None, 1)],
+    }
+
+
+def test_expected_contexts_that_are_headings_label_their_sections(tmp_path):
+    suite = read(tmp_path, "g.csv", f"question,required_context\n{Q},invoices\n")
+    assert labels(suite) == {Q: [(DOC, None, 1), (DOC, "## Invoices\n\nThey come monthly.", 1)]}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("c.csv", "topic_id,url,passage_id,passage\nt,/a,P1,One.\nt,/b,P2,Two.\n"),
+        ("c.json", '[{"chunkLink": "P1", "text": "One."}, {"chunkLink": "P2", "text": "Two."}]'),
+    ],
+)
+def test_records_without_an_id_take_the_column_that_tells_them_apart(tmp_path, name, content):
+    (tmp_path / name).write_text(content)
+    corpus = read_documents([name], None, Workspace(tmp_path))
+    assert {document.id: document.text for document in corpus} == {"P1": "One.", "P2": "Two."}

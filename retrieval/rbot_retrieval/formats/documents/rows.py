@@ -10,6 +10,7 @@ from datetime import date, datetime, time
 from itertools import chain, islice
 from typing import Any
 
+from rbot_retrieval.formats.column_names import id_column
 from rbot_retrieval.formats.corpus import RECORD, CorpusFile, parse_document
 from rbot_retrieval.formats.documents.extraction import (
     installed,
@@ -156,7 +157,8 @@ def _below(header: _Row, rows: Iterable[_Row], file: CorpusFile, prefix: str) ->
     fields = _fields(names)
     # The header comes again where files were joined.
     rows = [row for row in rows if row[1] != header[1]]
-    named = (dict(zip(names, cells, strict=False)) for _, cells in rows)
+    named = [dict(zip(names, cells, strict=False)) for _, cells in rows]
+    stand_in = None if "id" in fields else id_column(named)
     ids = {str(row[key]) for row in named if (key := RECORD.keys(row).get("id"))}
     ids_differ = len(ids) == len(rows)
     documents = []
@@ -171,7 +173,9 @@ def _below(header: _Row, rows: Iterable[_Row], file: CorpusFile, prefix: str) ->
             record["text"] = "\n".join(lines)
         own = RECORD.keys(record).get("id")
         # The tables of a folder were not written to share one set of ids.
-        if "id" not in fields or not file.by_type:
+        if stand_in:
+            record["id"] = record[stand_in] if file.by_type else f"{prefix}:{record[stand_in]}"
+        elif "id" not in fields or not file.by_type:
             name = number if own is None or not ids_differ else record[own]
             record = {key: cell for key, cell in record.items() if RECORD.field_of(key) != "id"}
             record["id"] = f"{prefix}:{name}"

@@ -13,6 +13,7 @@ from typing import Any
 
 from rbot_retrieval.formats.fields import Fields, folded
 from rbot_retrieval.formats.text import is_fence
+from rbot_retrieval.formats.workbooks import open_parquet, open_xlsx
 from rbot_retrieval.system import limits
 from rbot_retrieval.system.errors import RbotError, missing_extra
 
@@ -202,30 +203,21 @@ def _refuse_above(size: int, name: str) -> None:
 
 def xlsx_sheets(path: Path, name: str) -> dict[str, str]:
     """Each sheet that is not empty, by its title, as CSV with the values that were last shown."""
-    import warnings
     import zipfile
 
     sheets = {}
-    with _reading(path, name, "an xlsx workbook"), warnings.catch_warnings(action="ignore"):
-        from openpyxl import load_workbook
-
-        with path.open("rb") as file:
-            _refuse_above(sum(part.file_size for part in zipfile.ZipFile(file).infolist()), name)
-            for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
-                # Some programs record the wrong size, which would cut rows off.
-                sheet.reset_dimensions()
+    with _reading(path, name, "an xlsx workbook"):
+        with zipfile.ZipFile(path) as archive:
+            _refuse_above(sum(part.file_size for part in archive.infolist()), name)
+        with open_xlsx(path) as book:
+            for sheet in book:
                 buffer = io.StringIO()
-                csv.writer(buffer, lineterminator="\n").writerows(sheet.values)
+                csv.writer(buffer, lineterminator="\n").writerows(sheet.rows)
                 sheets[sheet.title] = buffer.getvalue()
     return {title: text for title, text in sheets.items() if text.strip(',"\n ')}
 
 
 def parquet_records(path: Path, name: str) -> list[dict[str, Any]]:
-    with _reading(path, name, "Parquet"):
-        from pyarrow.parquet import ParquetFile
-
-        file = ParquetFile(path)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        _refuse_above(sum(group.total_byte_size for group in groups), name)
-        records: list[dict[str, Any]] = file.read().to_pylist()
-        return records
+    with _reading(path, name, "Parquet"), open_parquet(path) as table:
+        _refuse_above(table.unpacked_bytes, name)
+        return list(table.records)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from datetime import date, datetime, time
 from itertools import chain, islice
 from typing import Any
@@ -21,13 +20,13 @@ from rbot_retrieval.formats.documents.extraction import (
 from rbot_retrieval.formats.fields import error_at, located
 from rbot_retrieval.formats.tables import SEPARATORS, find_header
 from rbot_retrieval.formats.text import read_text, suffix_of
+from rbot_retrieval.formats.workbooks import open_parquet, open_xlsx
 from rbot_retrieval.model.documents import Document, Place
 from rbot_retrieval.system import limits
 
 _Row = tuple[int, Sequence[Any]]
 """A row's line, or its number in the sheet, and its cells."""
 _HEADER_WITHIN = 30
-_PARQUET_BATCH = 64
 
 
 def read_csv(file: CorpusFile) -> list[Document]:
@@ -37,32 +36,24 @@ def read_csv(file: CorpusFile) -> list[Document]:
 
 def read_xlsx(file: CorpusFile) -> list[Document]:
     installed("openpyxl", file)
-    from openpyxl import load_workbook
-
     documents: list[Document] = []
-    with reading(file), closing(load_workbook(file.path, read_only=True, data_only=True)) as book:
-        for at, sheet in enumerate(s for s in book.worksheets if s.sheet_state == "visible"):
-            # Some programs write a wrong size, which would cut the sheet short.
-            sheet.reset_dimensions()
-            rows = _within_limit(enumerate(sheet.iter_rows(values_only=True), 1), file)
+    with reading(file), open_xlsx(file.path) as book:
+        for at, sheet in enumerate(each for each in book if each.is_visible):
+            rows = _within_limit(enumerate(sheet.rows, 1), file)
             documents += _documents(rows, file, f"{file.id}:{sheet.title}" if at else file.id)
     return documents
 
 
 def read_parquet(file: CorpusFile) -> list[Document]:
     installed("pyarrow", file)
-    from pyarrow.parquet import ParquetFile
-
     with reading(file):
         with file.path.open("rb") as stream:
             if stream.read(4) == b"PARE":
                 raise unreadable("encrypted", file)
-        with ParquetFile(file.path) as table:
-            groups = map(table.metadata.row_group, range(table.num_row_groups))
-            require_unpackable(sum(group.total_byte_size for group in groups), file)
-            batches = (batch.to_pylist() for batch in table.iter_batches(_PARQUET_BATCH))
-            rows = enumerate((list(row.values()) for batch in batches for row in batch), 1)
-            header = 0, table.schema_arrow.names
+        with open_parquet(file.path) as table:
+            require_unpackable(table.unpacked_bytes, file)
+            rows = enumerate((list(record.values()) for record in table.records), 1)
+            header = 0, table.columns
             return _below(header, _filled(_within_limit(rows, file)), file, file.id)
 
 

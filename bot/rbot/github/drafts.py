@@ -70,7 +70,7 @@ def write_drafts(config: Path | None, base: str | None, folder: Path) -> None:
     with open_project(config) as project:
         root, names = project.root, [tidy(name) for name in project.file.suite_files]
         # Files that git does not track cannot be committed, and must not be published.
-        if not set(names) <= (project.tree.known or frozenset()):
+        if not {name for name in names if (root / name).exists()} <= (project.tree.known or set()):
             return
         fix = _drafted(root, names, lambda: fix_labels(project, base))
     accept = _drafted(root, names, retire)
@@ -102,12 +102,16 @@ def applied(root: Path, drafts: Sequence[FileDraft]) -> Iterator[None]:
 
 @contextmanager
 def _restored(root: Path, names: Sequence[str]) -> Iterator[dict[str, bytes]]:
-    before = {name: (root / name).read_bytes() for name in names}
+    """The files that exist. One of repairs that the block adds is removed, and is no draft."""
+    before = {name: (root / name).read_bytes() for name in names if (root / name).exists()}
     try:
         yield before
     finally:
-        for name, content in before.items():
-            (root / name).write_bytes(content)
+        for name in names:
+            if name in before:
+                (root / name).write_bytes(before[name])
+            else:
+                (root / name).unlink(missing_ok=True)
 
 
 def fitting_files(

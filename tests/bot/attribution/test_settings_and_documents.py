@@ -76,7 +76,7 @@ def test_on_public_data_the_chunk_size_is_told_from_two_harmless_settings(tmp_pa
     assert sum(each["delta"] for each in (size, *others)) == pytest.approx(total)
     assert report["attribution"]["unexplained"] == 0
     assert report["attribution"]["revert"]["locations"] == [size["location"]]
-    assert size["location"] == {"path": "rbot.toml", "line": 5, "side": "head"}
+    assert size["location"] == {"path": "rbot.toml", "line": 5, "side": "head", "page": None}
     # Its effect alone is what a check of only that line finds.
     repository.git("restore", "rbot.toml")
     repository.replace("rbot.toml", "800", "200")
@@ -258,7 +258,9 @@ def test_one_record_of_a_jsonl_corpus_is_named_with_its_line(shop):
     shop.write_records("corpus.jsonl", [*records[:4], *records[5:-1]])
     revert = shop.check()["attribution"]["revert"]
     assert revert["documents"] == ["page04.md"]
-    assert revert["locations"] == [{"path": "corpus.jsonl", "line": 5, "side": "base"}]
+    assert revert["locations"] == [
+        {"path": "corpus.jsonl", "line": 5, "side": "base", "page": None}
+    ]
 
 
 @slow

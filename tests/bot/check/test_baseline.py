@@ -78,7 +78,7 @@ def test_for_an_ignored_corpus_the_lock_is_the_record_of_the_base(handbook):
     shutil.rmtree(handbook.root / "docs/api")
     report = handbook.check("--base", "HEAD")
     assert report["base"]["source"] == "lock"
-    assert "recall@10:-0.02" in failed(report)
+    assert "labels" in failed(report)
 
 
 def test_outside_git_the_base_is_the_lock_on_disk(tmp_path):

@@ -73,7 +73,7 @@ def test_a_corpus_outside_the_repository_is_compared_with_the_lock(handbook, tmp
     handbook.replace("rbot.toml", '"docs"', '"../docs"')
     handbook.baseline()
     shutil.rmtree(tmp_path / "docs/api")
-    assert "recall@10:-0.02" in failed(handbook.check("--base", "HEAD"))
+    assert "labels" in failed(handbook.check("--base", "HEAD"))
 
 
 def test_without_a_lock_an_ignored_corpus_is_warned_of(handbook):
@@ -135,7 +135,7 @@ def test_a_harmful_update_of_the_documents_submodule_fails(handbook, tmp_path, l
     assert handbook.check("--base", base)["verdict"] == "pass"
     shutil.rmtree(module.root / "docs/api")
     module.commit()
-    assert ("recall@10:-0.02" if lock else "baseline") in failed(handbook.check("--base", base))
+    assert ("labels" if lock else "baseline") in failed(handbook.check("--base", base))
 
 
 @pytest.mark.parametrize("lock", [True, False])

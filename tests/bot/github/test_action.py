@@ -35,7 +35,7 @@ def test_first_set_up_of_a_private_repository(github, team, actions):
     written = (team.clone / ".github/workflows/rbot.yml").read_text()
     run = actions.run(written, team.propose({}))
     assert run.results == {"start": "success", "review": "success", "publish": "success"}, run.log
-    assert [job.messages("warning") for job in run.jobs] == [[], []]
+    assert [job.messages("warning") for job in run.jobs] == [[], [], []]
     assert github.conclusions(tip(github)) == {"rbot": "success"}
     assert len(github.comments_on(1)) == 1
     assert_lock_is_current(team, "change")

@@ -25,7 +25,7 @@ def test_removing_an_answer_fails_and_names_the_line_until_it_is_accepted(tmp_pa
     repository.replace("docs/billing.md", REFUND, "")
     report = repository.check()
     assert gate(report, "labels")["locations"] == [
-        {"path": "docs/billing.md", "line": 1, "side": "base"}
+        {"path": "docs/billing.md", "line": 1, "side": "base", "page": None}
     ]
     recall = report["metrics"]["recall@10"]
     assert (failed(report), recall["delta"], recall["from_labels"]) == ({"labels"}, 0, -0.5)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -14,7 +15,7 @@ from rbot_analyzers.report.gates import Acceptance, Gate
 from rbot_analyzers.report.labels import LabelsSection
 from rbot_analyzers.report.metrics import MetricChange, Stratum
 from rbot_analyzers.report.pipeline import PipelineSection
-from rbot_analyzers.report.queries import DiffSummary, QueryReport, SuiteSummary
+from rbot_analyzers.report.queries import DiffSummary, Fate, QueryReport, SuiteSummary
 from rbot_analyzers.report.stability import LatencySection, Noise, StoreDrift
 
 SCHEMA = 1
@@ -65,6 +66,11 @@ class Report(Model):
     """The worst first."""
     passages: Annotated[dict[str, str], Private.PASSAGE] = {}
     """The text of hits, stored once however many queries return it."""
+
+    @property
+    def fates(self) -> Counter[Fate]:
+        """`suite.answers`, also for a report from before that was stored."""
+        return Counter(self.suite.answers or filter(None, (query.fate for query in self.queries)))
 
     @property
     def blocks(self) -> bool:

@@ -6,6 +6,7 @@ from rbot_analyzers.report.attribution import Tier
 from rbot_analyzers.report.base import Interval, Model
 from rbot_analyzers.report.misses import CauseCount
 from rbot_analyzers.report.stability import Latency
+from rbot_analyzers.statistics import ALPHA
 from rbot_retrieval.model.runs import Role
 
 
@@ -22,6 +23,11 @@ class Effect(Model):
     """Two-sided, by Benjamini–Hochberg: over the stages, or over all of their strata."""
     low_power: bool
     """Whether the queries are too few to conclude from."""
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether its test tells it from chance. If not, `delta` is neither a gain nor a harm."""
+        return self.q <= ALPHA
 
 
 class Contribution(Model):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Literal
 
 from rbot_analyzers.report.base import Location, Model, PassageText, QueryText
@@ -10,6 +11,7 @@ from rbot_analyzers.report.misses import Cause, Miss
 from rbot_retrieval.model.suite import LabelKind
 
 Outcome = Literal["error", "worse", "better", "changed", "same", "new"]
+Fate = Literal["failed", "lost", "removed", "lower", "gained", "higher"]
 
 
 class Movement(Model):
@@ -66,6 +68,9 @@ class HitView(Model):
     location: Location | None = None
     other_rank: int | None = None
     """Its rank on the other side; null if it is not there."""
+    text_kept: float | None = None
+    """Where `other_rank` is null, the share of its text that the other side returns all the same,
+    cut otherwise or edited."""
     relevant: bool = False
     """Whether it touches a positive label."""
     passage: str | None = None
@@ -115,6 +120,22 @@ class QueryDetail(Model):
     path: tuple[StageStep, ...] = ()
 
 
+class AnswerChange(Model):
+    """What became of a query's answer; of several, the one that moved most."""
+
+    fate: Fate
+    """`lost` or `gained`: fewer or more of its answers are found. `lower` or `higher`: as many,
+    in worse or better places. `removed`: the change takes one out of the documents. `failed`:
+    the query raised an error."""
+    base_rank: int | None = None
+    head_rank: int | None = None
+    doc: str | None = None
+    location: Location | None = None
+    """Where the answer stands, or stood before it was removed."""
+    others_found: int = 0
+    """How many of the query's other answers the head finds."""
+
+
 class QueryReport(Model):
     id: str
     text: QueryText = None
@@ -127,6 +148,8 @@ class QueryReport(Model):
     """A hash of its labels. Values from two runs compare only if both hashes agree."""
     location: Location | None = None
     outcome: Outcome
+    answer: AnswerChange | None = None
+    """Null if its answers stand where they stood."""
     base: dict[str, float] | None = None
     head: dict[str, float] = {}
     """Each metric's value. Empty for a query with no positive label."""
@@ -146,6 +169,34 @@ class QueryReport(Model):
             return None
         return self.head[metric] - self.base[metric]
 
+    @property
+    def change(self) -> AnswerChange | None:
+        """`answer` or, in a report from before it was stored, what the values and labels show."""
+        if self.answer is not None or self.outcome not in ("error", "worse", "better"):
+            return self.answer
+        if self.outcome == "error":
+            return AnswerChange(fate="failed")
+        recalls = (name for name in self.head if re.fullmatch(r"recall@\d+", name))
+        found = self.delta(max(recalls, key=lambda name: (len(name), name), default=""))
+        fate: Fate = "lower" if self.outcome == "worse" else "higher"
+        if found:
+            fate = "lost" if found < 0 else "gained"
+        if self.detail is None or len(self.detail.labels) != 1:
+            return AnswerChange(fate=fate)
+        label = self.detail.labels[0]
+        return AnswerChange(
+            fate="removed" if label.status == "orphaned" else fate,
+            base_rank=label.base_rank,
+            head_rank=label.head_rank,
+            doc=label.doc,
+            location=label.location,
+        )
+
+    @property
+    def fate(self) -> Fate | None:
+        change = self.change
+        return None if change is None else change.fate
+
 
 class SuiteSummary(Model):
     """The queries, and what the change did to them. The lists hold query ids."""
@@ -157,6 +208,8 @@ class SuiteSummary(Model):
     errors: int = 0
     worse: int = 0
     better: int = 0
+    answers: dict[Fate, int] = {}
+    """How many queries have each `answer.fate`."""
     added: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
     rewritten: tuple[str, ...] = ()

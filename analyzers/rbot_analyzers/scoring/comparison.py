@@ -51,12 +51,17 @@ class Comparison:
     @cached_property
     def removed_answers(self) -> list[Anchor]:
         """Where the base had each positive label whose text the change removes."""
-        return [
-            anchor
-            for base, head in self._base_pairs.values()
-            for anchor, label in zip(base.anchors, head.evidence, strict=True)
-            if label.orphaned and label.grade >= self.min_grade
-        ]
+        return [anchor for own in self.removed_by_query.values() for anchor, _ in own]
+
+    @cached_property
+    def removed_by_query(self) -> Mapping[str, list[tuple[Anchor, int | None]]]:
+        """The removed answers of each query that has any, each with its rank on the base."""
+        removed: dict[str, list[tuple[Anchor, int | None]]] = {}
+        for query, (base, head) in self._base_pairs.items():
+            for anchor, old, new in zip(base.anchors, base.evidence, head.evidence, strict=True):
+                if new.orphaned and new.grade >= self.min_grade:
+                    removed.setdefault(query, []).append((anchor, old.rank))
+        return removed
 
     @cached_property
     def _base_pairs(self) -> Mapping[str, Pair]:

@@ -73,11 +73,11 @@ class Differ:
         if not old:
             return 1.0
         digests = {self.head.digest(hit) for hit in new} - {None}
-        shares = [1.0 if self.base.digest(hit) in digests else self._share(hit, new) for hit in old]
+        shares = [1.0 if self.base.digest(hit) in digests else self.share(hit, new) for hit in old]
         sizes = [hit.size or 0 for hit in old]
         return fmean(shares, sizes if all(sizes) else None)
 
-    def _share(self, hit: Hit, new: Sequence[Hit]) -> float:
+    def share(self, hit: Hit, new: Sequence[Hit]) -> float:
         """How much of one old hit's text the new hits hold."""
         same_document = [other for other in new if other.name == hit.name]
         located = hit.start is not None and all(other.start is not None for other in same_document)

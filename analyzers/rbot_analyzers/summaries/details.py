@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import partial
 
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.misses import Miss
@@ -41,12 +42,16 @@ class Details:
         after = Differ.ranks(new.result.hits, head)
         before = {} if old is None or base is None else Differ.ranks(old.result.hits, base)
         differs = old is not None and base is not None and before != after
+        of_old = of_new = None
+        if old is not None and base is not None:
+            of_old = partial(Differ(base, head).share, new=new.result.hits)
+            of_new = partial(Differ(head, base).share, new=old.result.hits)
         return QueryDetail(
             labels=tuple(self._label(old, new, index, missed.get(index)) for index in shown),
-            base=tuple(self._hits(old, base, shown, before, after))
+            base=tuple(self._hits(old, base, shown, before, after, of_old))
             if old and base and differs
             else None,
-            head=tuple(self._hits(new, head, shown, after, before)),
+            head=tuple(self._hits(new, head, shown, after, before, of_new)),
             path=tuple(self._path(new, shown)),
         )
 
@@ -88,6 +93,7 @@ class Details:
         shown: list[int],
         own: Mapping[Hashable, int],
         other: Mapping[Hashable, int],
+        share_kept: Callable[[Hit], float] | None,
     ) -> Iterator[HitView]:
         grade = self._comparison.min_grade
         relevant = {t.rank for e in assessment.evidence if e.grade >= grade for t in e.touches}
@@ -105,6 +111,7 @@ class Details:
                 score=hit.score,
                 location=self._location(hit, side),
                 other_rank=other.get(key),
+                text_kept=round(share_kept(hit), 2) if share_kept and key not in other else None,
                 relevant=rank in relevant,
                 passage=None if kept is None else self._store(kept),
                 skipped=skipped,

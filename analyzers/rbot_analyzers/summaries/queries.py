@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -10,17 +11,19 @@ from pydantic import Field
 from rbot_analyzers.report.base import Location, Model
 from rbot_analyzers.report.metrics import MetricChange, Stratum
 from rbot_analyzers.report.misses import Misses, main_cause
-from rbot_analyzers.report.queries import Movement, Outcome, QueryReport, SuiteSummary
+from rbot_analyzers.report.queries import Fate, Movement, Outcome, QueryReport, SuiteSummary
 from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.scoring.metrics import Metric
 from rbot_analyzers.scoring.scores import Assessment, Scores
 from rbot_analyzers.scoring.suite_edits import SuiteEdits
 from rbot_analyzers.statistics import NEGLIGIBLE
+from rbot_analyzers.summaries.answers import answer_change
 from rbot_analyzers.summaries.details import Details
 from rbot_analyzers.summaries.metrics import metric_changes, strata, unmeasured
 from rbot_retrieval.model.suite import labels_fingerprint
 
 _ORDER: tuple[Outcome, ...] = ("error", "worse", "better", "changed", "new", "same")
+_FATES: tuple[Fate | None, ...] = ("failed", "lost", "lower", "removed", "gained", "higher", None)
 _DIGITS = 6
 Values = dict[str, float]
 
@@ -57,15 +60,23 @@ def query_reports(
     """Every query, of which the first `detailed` keep their hits; and the text of those hits."""
     names = [str(metric) for metric in dict.fromkeys([lead, *metrics])]
 
+    rows = _rows(comparison, metrics)
+    answers = {
+        row.new.query.id: answer_change(comparison, row.new.query.id, row.outcome(names))
+        for row in rows
+    }
+
     def position(row: _Row) -> tuple[object, ...]:
-        outcome = row.outcome(names)
+        outcome, query = row.outcome(names), row.new.query.id
+        fate = answer.fate if (answer := answers[query]) else None
         sizes = [delta if outcome != "better" else -delta for delta in row.deltas(names)]
         kept = 1.0 if row.movement is None else row.movement.text_kept
-        return _ORDER.index(outcome), sizes, kept, row.head.get(names[0], 2.0), row.new.query.id
+        value = row.head.get(names[0], 2.0)
+        return _FATES.index(fate), _ORDER.index(outcome), sizes, kept, value, query
 
     details = Details(comparison)
     reports = []
-    for place, row in enumerate(sorted(_rows(comparison, metrics), key=position)):
+    for place, row in enumerate(sorted(rows, key=position)):
         query, result = row.new.query, row.new.result
         written = comparison.head.suite.get(query.id)
         missed = (misses or {}).get(query.id, ())
@@ -81,6 +92,7 @@ def query_reports(
                 if written
                 else Location.of(query.source, "base"),
                 outcome=row.outcome(names),
+                answer=answers[query.id],
                 base=row.base and _rounded(row.base),
                 head=_rounded(row.head),
                 movement=row.movement,
@@ -140,6 +152,7 @@ def suite_summary(
         errors=outcomes.count("error"),
         worse=outcomes.count("worse"),
         better=outcomes.count("better"),
+        answers=Counter(query.answer.fate for query in queries if query.answer),
         added=edits.added,
         removed=edits.removed,
         rewritten=edits.rewritten,

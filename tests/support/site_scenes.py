@@ -44,8 +44,8 @@ neighbors = 1
 class Recorder:
     """Adds checks to a history, one day apart."""
 
-    def __init__(self, folder):
-        self.folder = Path(folder)
+    def __init__(self, folder, after=None):
+        self.folder, self.start = Path(folder), datetime.fromisoformat(after) if after else START
         self.folder.mkdir(parents=True, exist_ok=True)
         self.runs = 0
 
@@ -56,7 +56,7 @@ class Recorder:
         entry = Entry(
             project=parsed.project.name,
             commit=parsed.head.commit,
-            time=START + timedelta(days=self.runs),
+            time=self.start + timedelta(days=self.runs),
             title=title,
             run=1000 + self.runs,
             repository_url=REPOSITORY_URL,

@@ -21,7 +21,26 @@ size = 800
 type = "bm25"
 stem = false
 
-[bench]
+[advisor]
+budget = 0
+
+[bench.sweep]
+chunker.size = [200, 400, 600, 700, 900, 1600]
+k = [3, 5, 9]
+"""
+SECOND_SEARCH = """
+[stages.stemmed]
+type = "bm25"
+[stages.fused]
+type = "rrf"
+inputs = ["exact", "stemmed"]
+"""
+HARMFUL_BOOST = """
+[stages.lift]
+type = "boost"
+inputs = ["exact"]
+where = { doc = ["contributing.md", "api.md", "index.md", "exceptions.md"] }
+factor = 50
 """
 BURYING = [f"Add answers from support, part {number}" for number in range(1, 9)]
 DEMOTING = "Add a glossary"
@@ -115,8 +134,7 @@ def tell(top, data):
     recorder.propose(repository, "Use smaller chunks", RECHUNK)
     repository.write("docs/glossary.md", _echo(demoted["text"], 10))
     recorder.propose(repository, "Extend the glossary", OPEN_PULL)
-    fusion = '[stages.stemmed]\ntype = "bm25"\n[stages.fused]\ntype = "rrf"\ninputs = ["exact", "stemmed"]\n'
-    repository.write("rbot.toml", CONFIG + fusion)
+    repository.write("rbot.toml", CONFIG + SECOND_SEARCH)
     recorder.propose(repository, "Add a second search", FUSION)
     _run(repository, "scheduled", "--output", top / "out", "--history", recorder.folder)
     files = {path.stem: path.read_text("utf-8") for path in (top / "out").glob("*.json")}

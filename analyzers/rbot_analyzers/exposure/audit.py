@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from rbot_analyzers.exposure.blast import blast_radius
 from rbot_analyzers.exposure.listing import dark_documents, duplicates
 from rbot_analyzers.exposure.sides import AuditSides
 from rbot_analyzers.report.exposure import ExposureSection, MapPoint
@@ -20,7 +21,7 @@ def audit(sides: AuditSides, *, full: bool = False, with_map: bool = False) -> E
     head, base = sides.head, sides.base if sides.base_is_known else None
     counts = head.by("chunk").counts
     gold_before, gold = sides.gold()
-    most = None if full else LISTED
+    most, most_blasted = (None, None) if full else (LISTED, _LISTED_BLAST)
     figures = head.figures(gold.gold(most, gold_before))
     has_text = sides.comparison.base is not None and sides.comparison.base.corpus is not None
     before = gold_before.gold(0) if gold_before and has_text else None
@@ -36,7 +37,8 @@ def audit(sides: AuditSides, *, full: bool = False, with_map: bool = False) -> E
         hubs=sides.listing.hubs(HUBS),
         dark_documents=dark_documents(head.chunks, counts, most),
         duplicates=duplicates(head.chunks, counts, None if full else _LISTED_GROUPS),
-        blast_radius=sides.listing.blast_radius(None if full else _LISTED_BLAST),
+        blast_radius=blast_radius(sides.listing, most_blasted, sides.deleted),
+        recut=sides.recut and blast_radius(sides.recut, most_blasted),
         map=_map(sides) if with_map else (),
     )
 

@@ -11,7 +11,6 @@ from rbot_analyzers.exposure.counterparts import GONE
 from rbot_analyzers.exposure.spread import Ints, highest
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.exposure import (
-    BlastRadius,
     DarkDocument,
     DuplicateGroup,
     Duplicates,
@@ -23,7 +22,6 @@ from rbot_retrieval.model.chunks import UNLOCATED, Chunks
 
 _EXCERPT = 160
 _LISTED_COPIES = 5
-_WITH_TEXT = 25
 _PROBE = 48
 
 
@@ -60,28 +58,6 @@ class Listing:
 
     def hubs(self, most: int) -> tuple[Exposed, ...]:
         return tuple(map(self.entry, highest(self.counts, most).tolist()))
-
-    def blast_radius(self, most: int | None) -> BlastRadius | None:
-        """The largest losses and gains first. None without a base."""
-        if self.base_counts is None:
-            return None
-        before, after = self.base_counts, self.counts
-        lost, gained = np.where(after == 0, before, 0), np.where(before == 0, after, 0)
-
-        def listed(values: Ints) -> tuple[Exposed, ...]:
-            return tuple(
-                self.entry(at, text=most is None or place < _WITH_TEXT)
-                for place, at in enumerate(highest(values, most).tolist())
-            )
-
-        return BlastRadius(
-            unit=self.unit,
-            shared=int((before != GONE).sum()),
-            went_dark=int((lost > 0).sum()),
-            rescued=int((gained > 0).sum()),
-            went_dark_list=listed(lost),
-            rescued_list=listed(gained),
-        )
 
 
 def dark_documents(chunks: Chunks, counts: Ints, most: int | None) -> tuple[DarkDocument, ...]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from rbot_analyzers.exposure.blast import recut
 from rbot_analyzers.exposure.contrast import Contrast
 from rbot_analyzers.exposure.counterparts import GONE, Documents, match_chunks, match_documents
 from rbot_analyzers.exposure.gold import GoldSearch
@@ -105,6 +106,27 @@ class AuditSides:
     def listing(self) -> Listing:
         before = None if self.contrast is None else self.contrast.base_counts
         return Listing(self.head.chunks, self.unit, self.head.by(self.unit).counts, before)
+
+    @cached_property
+    def deleted(self) -> Listing | None:
+        """The base's units, with counts for those that went with a deleted document."""
+        if self.base is None or not self.has_corpus:
+            return None
+        gone = self._documents.onto == GONE
+        if self.unit == "chunk" and self._chunks_onto is not None:
+            gone = gone[self.base.chunks.docs] & (self._chunks_onto == GONE)
+        return Listing(self.base.chunks, self.unit, self.base.by(self.unit).counts * gone)
+
+    @cached_property
+    def recut(self) -> Listing | None:
+        """The head's chunks against the base's text, where the two sides are cut otherwise."""
+        base, head = self.base, self.head
+        if base is None or self.unit == "chunk" or head.whole:
+            return None
+        if not (self.base_is_known and base.fits and head.fits):
+            return None
+        old, new = (Listing(side.chunks, "chunk", side.by("chunk").counts) for side in (base, head))
+        return recut(old, new, self._documents)
 
     def gold(self) -> tuple[GoldSearch | None, GoldSearch]:
         """The search for the labels on each side, without those that the change orphans."""

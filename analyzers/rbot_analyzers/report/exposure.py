@@ -137,10 +137,17 @@ class BlastRadius(Model):
     rescued: int
     went_dark_list: tuple[Exposed, ...] = ()
     rescued_list: tuple[Exposed, ...] = ()
+    removed: int = 0
+    """What some query retrieved on the base, in documents that the change deletes."""
+    removed_list: tuple[Exposed, ...] = ()
+
+    @property
+    def total(self) -> int:
+        return self.went_dark + self.rescued + self.removed
 
     @property
     def complete(self) -> bool:
-        return len(self.went_dark_list) + len(self.rescued_list) == self.went_dark + self.rescued
+        return len(self.went_dark_list + self.rescued_list + self.removed_list) == self.total
 
 
 class MapPoint(Model):
@@ -213,10 +220,18 @@ class ExposureSection(Model):
     """Where the head's dark matter lies: the documents with the most of it first."""
     duplicates: Duplicates = Field(default_factory=Duplicates)
     blast_radius: BlastRadius | None = None
+    recut: BlastRadius | None = None
+    """Across a re-chunk: the same by the head's chunks, held against the text that the base's
+    queries retrieved. It covers unedited documents, and no gate reads it."""
     changed_text: ChangedText | None = None
     self_query: SelfQuery | None = None
     map: tuple[MapPoint, ...] = ()
     """A sample of the head's chunks. Empty where it was not drawn."""
+
+    @property
+    def blasts(self) -> list[BlastRadius]:
+        """`blast_radius` and `recut`, where they list something."""
+        return [each for each in (self.blast_radius, self.recut) if each and each.total]
 
     @property
     def has_advice(self) -> bool:

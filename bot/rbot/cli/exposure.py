@@ -66,6 +66,6 @@ def exposure(
         if shared.form != "csv":
             shared.emit(findings, audit_blocks(findings, None if full else _ROWS))
         elif findings.blast_radius is not None:
-            write(blast_radius_csv(findings.blast_radius), shared.output)
+            write(blast_radius_csv(findings), shared.output)
         else:
             write(counts_csv(audited.every_count()), shared.output)

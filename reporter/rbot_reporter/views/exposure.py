@@ -9,7 +9,6 @@ from functools import partial
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.exposure import (
-    BlastRadius,
     ChangedText,
     Duplicates,
     Exposed,
@@ -46,13 +45,13 @@ _OBSTACLES: dict[Obstacle, str] = {
     "error": "the retriever failed",
 }
 _FIGURES: dict[str, Callable[[Spread], str]] = {
-    "reached": lambda spread: f"{spread.reached:,} of {spread.total:,}",
-    "coverage": lambda spread: figure(spread.coverage),
-    "coverage of the ceiling": lambda spread: figure(spread.ceiling_coverage),
-    "dark matter": lambda spread: figure(spread.dark_matter),
-    "Gini": lambda spread: figure(spread.gini),
-    "top 5 hubs' share": lambda spread: figure(spread.top5_share),
-    "top 10 hubs' share": lambda spread: figure(spread.top10_share),
+    "returned for some question": lambda spread: f"{spread.reached:,} of {spread.total:,}",
+    "dark: returned for none": lambda spread: f"{spread.dark:,}",
+    "coverage: the share returned": lambda spread: figure(spread.coverage),
+    "coverage of what these questions could reach": lambda spread: figure(spread.ceiling_coverage),
+    "Gini: 0 if all are returned equally, 1 if only one is": lambda spread: figure(spread.gini),
+    "share of results taken by the top 5": lambda spread: figure(spread.top5_share),
+    "share of results taken by the top 10": lambda spread: figure(spread.top10_share),
 }
 
 _ROWS = 5
@@ -60,22 +59,21 @@ _MEASURES = ("coverage", "gini", "hubs", "lost-gold", "overlap")
 
 
 def exposure_summary(section: ExposureSection) -> str:
-    """Exposure in one line. Across a re-chunk it has no figures, which would mislead."""
-    head, base = section.head, section.base
+    """What the change did to the text that questions reach or, if nothing, how much they reach."""
     parts = []
-    if base is not None and section.unit == "document" and (_chunked(base) or _chunked(head)):
-        parts.append("chunked differently, so compared by document")
-    else:
-        for name, before, after in (
-            ("coverage", base.coverage if base else None, head.coverage),
-            ("Gini", base.gini if base else None, head.gini),
-        ):
-            ends = [figure(value, 2) for value in (before, after) if value is not None]
-            parts.append(f"{name} {' → '.join(dict.fromkeys(ends))}")
-    if (blast := section.blast_radius) and (blast.went_dark or blast.rescued):
-        parts.append(f"{count(blast.went_dark, blast.unit)} went dark, {blast.rescued:,} rescued")
+    if (blast := section.blast_radius) and blast.removed:
+        parts.append(f"{count(blast.removed, blast.unit)} in use went with deleted documents")
+    if blast := section.recut or blast:
+        parts += [f"{count(blast.went_dark, blast.unit)} no longer returned"] * bool(
+            blast.went_dark
+        )
+        parts += [f"{count(blast.rescued, blast.unit)} newly returned"] * bool(blast.rescued)
+    if not parts:
+        head = section.head
+        unit = "chunk" if _chunked(head) else "document"
+        parts.append(f"questions reach {head.reached:,} of {count(head.total, unit)}")
     if (asked := section.self_query) and asked.surfaced < asked.asked:
-        parts.append(f"{count(asked.asked - asked.surfaced, 'passage')} not found by self-query")
+        parts.append(f"{count(asked.asked - asked.surfaced, 'passage')} hard to find")
     if (text := section.changed_text) and text.uncovered:
         parts.append(f"{count(text.uncovered, 'changed section')} untested")
     return ", ".join(parts)
@@ -92,13 +90,17 @@ def audit_blocks(section: ExposureSection, rows: int | None) -> Iterator[Block]:
         yield Paragraph(prose("`--full` gives the whole lists."))
 
 
-def blast_radius_csv(blast: BlastRadius) -> str:
-    changes = ("went_dark", blast.went_dark_list), ("rescued", blast.rescued_list)
+def blast_radius_csv(section: ExposureSection) -> str:
     return to_csv(
         ["change", "unit", "id", "doc", "start", "end", "base", "head", "location", "text"],
         (
             [name, blast.unit, e.id, e.doc, e.start, e.end, e.base_count, e.count, *_ending(e)]
-            for name, entries in changes
+            for blast in section.blasts
+            for name, entries in (
+                ("removed", blast.removed_list),
+                ("went_dark", blast.went_dark_list),
+                ("rescued", blast.rescued_list),
+            )
             for e in entries
         ),
     )
@@ -130,7 +132,7 @@ class ExposureView:
 
     def figures(self) -> Iterator[Block]:
         section, head = self.section, self.section.head
-        sides = {"base": section.base, "head": head} if section.base else {"": head}
+        sides = {"before": section.base, "now": head} if section.base else {"": head}
         units: list[Unit] = ["document"]
         if any(map(_chunked, sides.values())):
             units.insert(0, "chunk")
@@ -143,25 +145,29 @@ class ExposureView:
             ["", *columns],
             [[name, *map(cell, columns.values())] for name, cell in _FIGURES.items()],
         )
-        text = f"Counted over the top {section.k} of {count(section.queries, 'query')}"
+        text = f"Counted over the top {section.k} of {count(section.queries, 'question')}"
         if section.workload_queries:
             text += f", {section.workload_queries:,} of them from the workload"
         if head.ceiling < head.total:
-            text += f". They can reach at most {count(head.ceiling, units[0])}, the ceiling"
-        yield Paragraph(prose(" ".join([f"{text}.", *section.notes])))
+            text += f". They can reach at most {count(head.ceiling, units[0])}"
+        text += ". Higher coverage is better, and so are a lower Gini and lower shares."
+        yield Paragraph(prose(" ".join([text, *section.notes])))
 
     def hubs(self) -> Iterator[Block]:
         section = self.section
-        lead = f"the {section.unit}s that the most queries retrieve."
-        yield from self._exposed("Hubs", lead, section.hubs, len(section.hubs), counted=False)
+        lead = f"the {section.unit}s that the most questions retrieve. They can crowd out answers."
+        yield from self._exposed("Hubs", lead, section.unit, section.hubs)
 
     def blast_radius(self) -> Iterator[Block]:
-        if (blast := self.section.blast_radius) is None:
-            return
-        lead = f"{count(blast.went_dark, blast.unit)} that no query retrieves any more."
-        yield from self._exposed("Went dark", lead, blast.went_dark_list, blast.went_dark)
-        lead = f"{count(blast.rescued, blast.unit)} that no query retrieved before."
-        yield from self._exposed("Rescued", lead, blast.rescued_list, blast.rescued)
+        """What went with a deleted document, what went dark, and what was rescued."""
+        for blast in self.section.blasts:
+            for title, total, entries, which in (
+                ("Deleted", blast.removed, blast.removed_list, "questions used to retrieve"),
+                ("Went dark", blast.went_dark, blast.went_dark_list, "no question now retrieves"),
+                ("Rescued", blast.rescued, blast.rescued_list, "no question retrieved before"),
+            ):
+                lead = f"{count(total, blast.unit)} whose text {which}."
+                yield from self._exposed(title, lead, blast.unit, entries, total)
 
     def dark_matter(self) -> Iterator[Block]:
         head = self.section.head
@@ -169,13 +175,13 @@ class ExposureView:
         if not documents:
             return
         unit = "chunk" if _chunked(head) else "document"
-        lead = f"no query retrieves {count(head.dark, unit)}"
+        lead = f"no question retrieves {count(head.dark, unit)}"
         if unit == "document":
             names = joined([Code(each.doc) for each in documents], ", ")
             more = "such as " if len(documents) < head.dark else "namely "
-            yield Paragraph([Strong("Dark matter:"), f" {lead}, {more}", names, "."])
+            yield Paragraph([Strong("Dark:"), f" {lead}, {more}", names, "."])
             return
-        yield Paragraph([Strong("Dark matter:"), f" {lead}. These documents have the most."])
+        yield Paragraph([Strong("Dark:"), f" {lead}. These documents have the most."])
         yield Table(
             ["document", "dark", "chunks"],
             [[Code(each.doc), f"{each.dark:,}", f"{each.chunks:,}"] for each in documents],
@@ -191,19 +197,17 @@ class ExposureView:
         before = self.section.base and self.section.base.gold
         yield Paragraph(
             [
-                Strong("Lost gold:"),
-                f" {gold.lost:,} of {count(gold.passages, 'labelled passage')}",
-                " in no query's results",
-                f" ({before.lost:,} on the base)" if before else "",
-                f". Recall is {figure(gold.micro_recall)} over labels (micro) and "
-                f"{figure(gold.macro_recall)} over queries (macro).",
+                Strong("Out of reach:"),
+                f" {gold.lost:,} of {count(gold.passages, 'known answer')}",
+                " are in no question's results",
+                f" ({before.lost:,} before)." if before else ".",
             ]
         )
         rows = [
             [self._place(each.location, each.doc), prose(some(each.queries)), _text(each.quote)]
             for each in lost
         ]
-        header = ["newly lost" if only_new else "where", "labelled for", "text"]
+        header = ["newly lost" if only_new else "where", "answers", "text"]
         yield from self._table(header, rows, len(lost) if only_new else gold.lost, "lll")
 
     def duplicates(self) -> Iterator[Block]:
@@ -229,8 +233,8 @@ class ExposureView:
             return
         noun = "added or edited passage" if asked.scope == "change" else "chunk"
         sample = f" (a sample of {asked.passages:,})" if asked.asked < asked.passages else ""
-        text = f" {asked.surfaced:,} of {count(asked.asked, noun)}{sample} surfaced"
-        yield Paragraph([Strong("Self-query:"), f"{text} when asked for in their own words."])
+        text = f" {asked.surfaced:,} of {count(asked.asked, noun)}{sample} came back"
+        yield Paragraph([Strong("Self-query:"), f"{text} when searched for in their own words."])
         rows = [
             [
                 self._place(each.location, each.id),
@@ -240,7 +244,7 @@ class ExposureView:
             ]
             for each in asked.unsurfaced
         ]
-        header = ["does not surface", "why", "first hit", "query"]
+        header = ["hard to find", "why", "first hit", "query"]
         yield from self._table(header, rows, asked.asked - asked.surfaced, "llll")
 
     def changed_text(self) -> Iterator[Block]:
@@ -248,8 +252,8 @@ class ExposureView:
         if changed is None:
             return
         covered = changed.sections - changed.uncovered
-        text = f" the suite covers {covered:,} of {changed.sections:,}."
-        advice = " Add a query for each of these, and a later change cannot lose it unseen."
+        text = f" your questions cover {covered:,} of {changed.sections:,}."
+        advice = " Add a question for each of these, and a later change cannot lose it unseen."
         yield Paragraph([Strong("Changed sections:"), text, advice if changed.uncovered else ""])
         rows = [
             [self._place(each.location, each.doc), f"{each.retrieved_by:,}", _text(each.heading)]
@@ -258,7 +262,7 @@ class ExposureView:
         yield from self._table(["untested", "retrieved", "section"], rows, changed.uncovered, "lrl")
 
     def _exposed(
-        self, title: str, lead: str, entries: Sequence[Exposed], total: int, *, counted: bool = True
+        self, title: str, lead: str, unit: Unit, entries: Sequence[Exposed], total: int = 0
     ) -> Iterator[Block]:
         if not entries:
             return
@@ -273,8 +277,8 @@ class ExposureView:
             ]
             for each in entries
         ]
-        header = [self.section.unit, *(["base", "head"] if compared else ["queries"]), "text"]
-        yield from self._table(header, rows, total if counted else 0, "lrrl" if compared else "lrl")
+        header = [unit, *(["questions before", "now"] if compared else ["questions"]), "text"]
+        yield from self._table(header, rows, total, "lrrl" if compared else "lrl")
 
     def _table(
         self, header: list[str], rows: Sequence[Sequence[Line]], total: int, align: str
@@ -322,7 +326,7 @@ def exposure_section(report: Report, links: Links) -> Section | None:
     if blast is None:
         blocks += view.duplicates()
     commit = report.base and report.base.commit
-    if blast is not None and commit and max(blast.went_dark, blast.rescued) > _ROWS:
+    if commit and any(max(b.removed, b.went_dark, b.rescued) > _ROWS for b in section.blasts):
         words = ["rbot exposure", report.project.option, f"--base {commit[:7]} --format csv"]
         blocks.append(Paragraph(["The whole lists: ", Code(" ".join(filter(None, words)))]))
     return Section(

@@ -15,18 +15,19 @@ from rbot_site.charts.plot import Chart, Plot
 
 _LEVELS = {
     "never": "never retrieved",
-    "once": "by 1 query",
+    "once": "by 1 question",
     "few": "by 2 to 4",
     "many": "by 5 or more",
     "lost": "went dark",
 }
+_SIDES = {"base": "before", "head": "now"}
 _NAMED_HUBS = 12
 
 
 def lorenz(section: ExposureSection, unit: Unit) -> Chart:
     curves = {name: each.lorenz for name, each in _sides(section, unit).items() if each.lorenz}
     plot = Plot(
-        ChartAxis.shares(f"{unit}s, the least retrieved first"), ChartAxis.shares("appearances")
+        ChartAxis.shares(f"{unit}s, the least retrieved first"), ChartAxis.shares("of all results")
     )
     plot.line([(0, 0), (1, 1)], "even")
     for name, curve in curves.items():
@@ -38,8 +39,9 @@ def lorenz(section: ExposureSection, unit: Unit) -> Chart:
         ]
         for tenth in range(1, 11)
     ]
-    legend = (*((f"line {name}", name) for name in curves), ("line even", "if all were equal"))
-    return Chart(f"Lorenz curve of {unit}s", plot.svg(), Table([f"{unit}s", *curves], rows), legend)
+    legend = (*((f"line {n}", _SIDES[n]) for n in curves), ("line even", "if all were equal"))
+    title = f"How evenly {unit}s are returned (Lorenz curve): nearer the diagonal is better"
+    return Chart(title, plot.svg(), Table([f"{unit}s", *(_SIDES[n] for n in curves)], rows), legend)
 
 
 def histogram(section: ExposureSection, unit: Unit) -> Chart:
@@ -60,13 +62,12 @@ def histogram(section: ExposureSection, unit: Unit) -> Chart:
     for place, (side, column) in enumerate(sizes.items()):
         for index, size in enumerate(column):
             left = index - 0.4 + place * width
-            title = f"{side}: {count(size, unit)} retrieved {names[index]} times"
+            title = f"{_SIDES[side]}: {count(size, unit)} retrieved {names[index]} times"
             plot.bar(left, left + width * 0.9, size, side, title)
     rows = [[name, *(f"{each[at]:,}" for each in sizes.values())] for at, name in enumerate(names)]
-    legend = tuple((f"bar {side}", side) for side in sides)
-    return Chart(
-        f"Histogram of {unit}s", plot.svg(), Table(["times retrieved", *sides], rows), legend
-    )
+    legend = tuple((f"bar {side}", _SIDES[side]) for side in sides)
+    numbers = Table(["times retrieved", *(_SIDES[side] for side in sides)], rows)
+    return Chart(f"How often {unit}s are returned", plot.svg(), numbers, legend)
 
 
 def chunk_map(section: ExposureSection) -> Chart | None:

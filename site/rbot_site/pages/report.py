@@ -112,10 +112,10 @@ class ReportPage:
 
     @property
     def blast_radius_url(self) -> str | None:
-        blast = self.report.exposure.blast_radius if self.report.exposure else None
-        if blast is None or not (blast.went_dark or blast.rescued):
+        section = self.report.exposure
+        if section is None or not section.blasts:
             return None
-        return self.parts.add_csv(blast_radius_csv(blast), self.frame)
+        return self.parts.add_csv(blast_radius_csv(section), self.frame)
 
     @cached_property
     def _links(self) -> Links:

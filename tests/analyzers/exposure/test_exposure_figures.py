@@ -117,6 +117,21 @@ def test_the_blast_radius_follows_renamed_documents_and_shifted_chunks():
     assert [hub.text for hub in section.hubs if hub.new] == ["zzzzz"]
 
 
+def test_a_deleted_documents_retrieved_chunks_are_listed_apart():
+    base = side_of(chunks_of(TWO, 5), [["a#0", "b#1"], ["b#1"]])
+    blast = audited(side_of(chunks_of({"a": TWO["a"]}, 5), [["a#0"], ["a#0"]]), base).blast_radius
+    assert (blast.removed, blast.went_dark) == (1, 0)
+    assert [(e.text, e.base_count, e.count) for e in blast.removed_list] == [("eeeee", 2, 0)]
+
+
+def test_across_a_rechunk_what_went_dark_is_found_by_its_text():
+    base = side_of(chunks_of(TWO, 10), [["a#0"], ["a#0"]])
+    section = audited(side_of(chunks_of(TWO, 5), [["a#0"], ["a#2"]]), base)
+    assert (section.blast_radius.unit, section.blast_radius.total) == ("document", 0)
+    assert [(e.text, e.base_count) for e in section.recut.went_dark_list] == [("bbbbb", 2)]
+    assert [e.text for e in section.recut.rescued_list] == ["ccccc"]
+
+
 def test_the_map_is_bounded_repeatable_and_keeps_topics_apart():
     rng = random.Random(0)
     topics = [[f"{topic}{n}" for n in range(30)] for topic in ("cat", "ship", "tax")]

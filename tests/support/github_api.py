@@ -333,13 +333,16 @@ def _check_fields(github, body):
 @route("POST", "/check-runs", "checks")
 def create_check_run(github, request):
     github.git("cat-file", "-e", request.body["head_sha"])
-    github.check_runs.append({**_check_fields(github, request.body), "id": github.next_id()})
+    run = {**_check_fields(github, request.body), "id": github.next_id()}
+    github.check_runs.append(run | {"app": request.token.login})
     return _check_json(github, github.check_runs[-1])
 
 
 @route("PATCH", "/check-runs/{check_run_id}", "checks")
 def update_check_run(github, request):
     run = _find(github.check_runs, request.path["check_run_id"])
+    if run["app"] != request.token.login:
+        raise Refusal(403, "A check run can only be modified by the GitHub App that created it.")
     run.update(_check_fields(github, request.body))
     return _check_json(github, run)
 

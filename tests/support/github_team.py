@@ -79,16 +79,19 @@ class Team:
         return trigger
 
     def edit(self, number, base=None):
-        """Give a pull request another base branch or, without one, another title."""
-        pull = self.github.pulls[number]
+        """Give a pull request another base branch or, without one, another title.
+
+        GitHub merges it again only later, so the run gets the merge commit for the old base.
+        """
+        pull, ref = self.github.pulls[number], f"refs/pull/{number}/merge"
         old = pull_json(self.github, pull)["base"]
         moved = {"base": {key: {"from": value} for key, value in old.items()}}
         pull.base = base or pull.base
-        trigger = self.synchronize(number)
         changes = moved if base else {"title": {"from": "Draft"}}
-        payload = {**trigger.payload, "action": "edited", "changes": changes}
+        payload = {"action": "edited", "pull_request": pull_json(self.github, pull)}
+        merge = self.github.git("rev-parse", ref)
         return self._trigger(
-            "pull_request", "pull-request-edited", payload, trigger.sha, trigger.ref
+            "pull_request", "pull-request-edited", payload | {"changes": changes}, merge, ref
         )
 
     def comment(self, number, body, login="developer"):

@@ -34,6 +34,7 @@ from rbot_analyzers.report import Report
 from rbot_reporter.comment import review_blocks
 from rbot_reporter.render.terminal import print_blocks
 from rbot_reporter.views.links import Links
+from rbot_retrieval.system.atomic import write_atomically
 from rbot_retrieval.system.digests import digest_of
 from rbot_retrieval.system.errors import RbotError
 
@@ -83,10 +84,20 @@ def _run(event: Event, options: ActionInputs, folder: Path, environ: Mapping[str
     finished = run_rbot([*arguments, *_config_option(options)], environ)
     if finished.code not in (0, 1) or not path.exists():
         raise RbotError(finished.error)
-    report = read_report(path)
+    report = _publishable(event, path)
     # Python also exits 1 when it crashes.
     if finished.code == 1 and not report.blocks:
         raise RbotError(finished.error)
+    return report
+
+
+def _publishable(event: Event, path: Path) -> Report:
+    """GitHub lacks a commit that this job made, so the report names the pull request's head."""
+    report = read_report(path)
+    if event.pull and report.head and report.head.commit not in (None, event.sha, event.head):
+        head = report.head.model_copy(update={"commit": event.head})
+        report = report.model_copy(update={"head": head})
+        write_atomically(path, report.model_dump_json())
     return report
 
 
@@ -137,6 +148,7 @@ def _draft_labels(
         with applied(config_folder(options), fixes):
             command = _check_command(options, folder / FIXED_REPORT)
             run_rbot([*command, *_config_option(options)], environ)
+        _publishable(event, folder / FIXED_REPORT)
 
 
 def _draft_lock(

@@ -12,6 +12,11 @@ from rbot_retrieval.system.errors import RbotError
 
 _OPTIONS = ("--no-tags", "--no-recurse-submodules")
 _PAST = 500
+_MERGER = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "rbot"), ("EMAIL", "rbot@localhost"))
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +66,25 @@ class Checkout:
         if not commit or not self.fetch(commit):
             raise _not_fetched(f"The base commit {commit[:7]}")
         return commit
+
+    def tip(self, branch: str, *, afresh: bool = False) -> str | None:
+        """A branch's commit, as it was last fetched."""
+        local = f"refs/remotes/origin/{branch}"
+        if afresh or self.git.commit(local) is None:
+            self._fetch("--depth=1", f"+refs/heads/{branch}:{local}")
+        return self.git.commit(local)
+
+    def merge(self, commit: str, branch: str) -> None:
+        """Check out the commit merged into the branch. If that fails, HEAD stays where it is."""
+        before, base = self.head()[0], self.require(self.tip(branch) or "")
+        self._fetch("--unshallow", base, commit)
+        env = self._variables | _MERGER
+        self.git.run("checkout", "--quiet", "--detach", base, env=env)
+        try:
+            self.git.run("merge", "--no-ff", "--no-verify", "--no-gpg-sign", commit, env=env)
+        except GitError:
+            self.git.attempt("merge", "--abort")
+            self.git.run("checkout", "--quiet", "--detach", before, env=env)
 
     def merge_base(self, wanted: str) -> str:
         """The merge base of HEAD and a commit or a branch's ref. It takes both histories."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from itertools import count, islice
@@ -16,32 +16,12 @@ from github import Auth, Github, GithubException, UnknownObjectException
 from github.Issue import Issue
 from github.IssueComment import IssueComment
 
-from rbot.github.blame import Annotation
 from rbot.github.event import PullRequest
-from rbot.github.retries import Absent, Invalid, Retries
+from rbot.github.retries import Absent, Retries
 from rbot_retrieval.system.errors import RbotError
 
 ACTIONS_BOT = "github-actions[bot]"
-RUNNING = "in_progress"
-"""Stands for the conclusion of a check run that has none yet."""
 _DEPLOYMENTS_READ = 30
-
-
-@dataclass(frozen=True, slots=True)
-class CheckRun:
-    name: str
-    conclusion: str
-    title: str
-    summary: str
-    details_url: str
-    external_id: str
-    annotations: tuple[Annotation, ...] = ()
-    id: int = 0
-    completed_at: str = ""
-    """By GitHub's clock, in a form that sorts. Only a run that was read has these two."""
-
-    def has_same_result(self, other: CheckRun) -> bool:
-        return (self.external_id, self.conclusion) == (other.external_id, other.conclusion)
 
 
 @dataclass(frozen=True, slots=True)
@@ -259,48 +239,6 @@ class GitHubClient:
 
         self.call("write the advice issue", "issues: write", keep)
 
-    def check_runs(self, sha: str) -> list[CheckRun]:
-        """Every check run on a commit, the latest first, without its annotations."""
-        return self.call("list check runs", "checks: write", lambda: self._check_runs(sha))
-
-    def write_check_run(self, sha: str, run: CheckRun, over: int | None = None) -> None:
-        """Add a check run, or update the one whose id is `over`."""
-        output: dict[str, Any] = {"title": run.title, "summary": run.summary}
-        output["annotations"] = [
-            {
-                "path": annotation.path,
-                "start_line": annotation.line,
-                "end_line": annotation.line,
-                "annotation_level": annotation.level,
-                "title": annotation.title,
-                "message": annotation.message,
-            }
-            for annotation in run.annotations
-        ]
-        body = {"name": run.name, "external_id": run.external_id, "output": output}
-        body |= {"details_url": run.details_url} if run.details_url else {}
-        finished = {"status": "completed", "conclusion": run.conclusion}
-        body |= {"status": RUNNING} if run.conclusion == RUNNING else finished
-        tried = False
-
-        def add() -> None:
-            nonlocal tried
-            with suppress(UnknownObjectException):
-                if tried and any(map(run.has_same_result, self._check_runs(sha))):
-                    return
-            tried = True
-            if over is None:
-                self.rest("POST", "/check-runs", {**body, "head_sha": sha})
-            else:
-                self.rest("PATCH", f"/check-runs/{over}", body)
-
-        try:
-            self.call("write the check run", "checks: write", add)
-        except Invalid:
-            if not run.annotations:
-                raise
-            self.write_check_run(sha, replace(run, annotations=()), over)
-
     def pages(self) -> Pages | None:
         """The repository's Pages settings, or None if Pages is off."""
 
@@ -355,22 +293,6 @@ class GitHubClient:
             "pull-requests: read",
             lambda: field(self._repo.get_pull(number).raw_data),
         )
-
-    def _check_runs(self, sha: str) -> list[CheckRun]:
-        runs = self.listed(f"/commits/{sha}/check-runs", "check_runs", filter="all")
-        return [
-            CheckRun(
-                name=run["name"],
-                conclusion=run["conclusion"] or RUNNING,
-                title=run["output"]["title"] or "",
-                summary=run["output"]["summary"] or "",
-                details_url=run["details_url"] or "",
-                external_id=run["external_id"] or "",
-                id=run["id"],
-                completed_at=run.get("completed_at") or "",
-            )
-            for run in sorted(runs, key=lambda run: -run["id"])
-        ]
 
     def _is_own(self, post: IssueComment | Issue, marker: str) -> bool:
         """Anyone can paste the marker, so the author must match too."""

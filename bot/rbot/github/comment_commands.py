@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rbot.config.action import ActionInputs, Identity
-from rbot.github.client import RUNNING, CheckRun, GitHubClient
+from rbot.github.check_runs import RUNNING, CheckRun
+from rbot.github.client import GitHubClient
 from rbot.github.commits import BranchMoved, commit_files
 from rbot.github.event import Comment, Event, PullRequest
 from rbot.github.posts import keep_comment

@@ -34,6 +34,8 @@ class PullRequest:
     """The base branch's commit as the event has it, which can lag behind the merge commit's."""
     target: str = ""
     """The base branch's name."""
+    has_new_target: bool = False
+    """Whether the event is that it got this base branch."""
 
     @classmethod
     def from_event(cls, event: Mapping[str, Any], home: str) -> PullRequest:
@@ -49,6 +51,7 @@ class PullRequest:
             repository=_text(source, "full_name") or ("" if is_fork else home),
             base=_commit(data, "base", "sha"),
             target=_text(data, "base", "ref"),
+            has_new_target=bool(_at(event, "changes", "base")),
         )
 
 
@@ -245,16 +248,44 @@ def foreign_output(environ: Mapping[str, str]) -> Iterator[None]:
         print(f"\n::{token}::", file=sys.stderr, flush=True)
 
 
-def _pull_base(event: Event, pull: PullRequest, checkout: Checkout) -> str:
+def renew_merge(event: Event, checkout: Checkout) -> None:
+    """Make the pull request's merge commit here, if the one that GitHub gave is out of date."""
+    if pull := event.pull:
+        if pull.has_new_target:
+            checkout.tip(pull.target, afresh=True)
+        if _is_outdated(_merged(event, pull, checkout), pull, checkout):
+            checkout.merge(pull.head, pull.target)
+
+
+def _merged(event: Event, pull: PullRequest, checkout: Checkout) -> list[str]:
+    """The parents of the checkout, if that is the pull request's merge commit."""
     head, parents = checkout.head()
     is_merge = head == event.sha or parents[1:] == [pull.head]
-    if is_merge and head != pull.head and parents:
+    return parents if is_merge and head != pull.head else []
+
+
+def _is_outdated(parents: list[str], pull: PullRequest, checkout: Checkout) -> bool:
+    """GitHub merges in the background, and starts a new base's run with the old base's merge."""
+    return len(parents) == 2 and (
+        parents[1] != pull.head or (pull.has_new_target and parents[0] != checkout.tip(pull.target))
+    )
+
+
+def _pull_base(event: Event, pull: PullRequest, checkout: Checkout) -> str:
+    parents = _merged(event, pull, checkout)
+    if _is_outdated(parents, pull, checkout):
+        raise RbotError(
+            f"The checkout is not pull request {pull.number} merged into `{pull.target}`: GitHub "
+            "gave this run an earlier merge, or the two conflict.",
+            fix=f"Merge `{pull.target}` into the branch, or push another commit.",
+        )
+    if parents:
         return checkout.require(parents[0])
-    base = checkout.merge_base(pull.base)
+    base = checkout.merge_base(f"refs/heads/{pull.target}" if pull.has_new_target else pull.base)
     if not checkout.holds(pull.head):
         # Comparing the base branch with itself would pass any change.
         raise RbotError(
-            f"The checkout, {head[:7]}, does not hold pull request {pull.number}.",
+            f"The checkout, {checkout.head()[0][:7]}, does not hold pull request {pull.number}.",
             fix="Remove `ref:` from the actions/checkout step.",
         )
     return base

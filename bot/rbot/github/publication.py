@@ -11,7 +11,8 @@ from typing import TypeVar
 
 from rbot.config.action import LOCK_TO_COMMIT, ActionInputs, Identity
 from rbot.github.blame import annotate
-from rbot.github.client import CheckRun, GitHubClient, connect
+from rbot.github.check_runs import CheckRun
+from rbot.github.client import GitHubClient, connect
 from rbot.github.comment_commands import Command
 from rbot.github.event import Event, read_event
 from rbot.github.locks import commit_lock, is_upkeep, wants_lock_commit

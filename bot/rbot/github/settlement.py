@@ -11,7 +11,7 @@ from typing import NamedTuple
 from rbot.config.action import DRAFTS_FILE, FIXED_REPORT, REPORT_FILE, Identity
 from rbot.config.file import DEFAULT_LOCK
 from rbot.github.artifacts import read_artifact
-from rbot.github.client import CheckRun
+from rbot.github.check_runs import CheckRun
 from rbot.github.commits import misplaced, path_in, stored_files
 from rbot.github.drafts import Drafts, FileDraft, fitting_files, parse_drafts
 from rbot.github.outcome import ReviewResult

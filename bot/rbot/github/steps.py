@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rbot.config.action import REPORT_FILE, ActionInputs, Identity
 from rbot.github.checkout import Checkout
-from rbot.github.event import Event, event_base, read_event, refuse_privileged
+from rbot.github.event import Event, event_base, read_event, refuse_privileged, renew_merge
 from rbot.github.runner import ActionsRunner, run_rbot
 from rbot.vcs.git import Git
 from rbot.vcs.remote import Remote
@@ -136,7 +136,9 @@ def _fetch(event: Event, options: ActionInputs, environ: Mapping[str, str]) -> N
         download_branch(remote, options.history_branch, history_folder(environ))
         Checkout(git, with_token).deepen(event.sha)
         return
-    checkout, base = Checkout(git, with_token), event_base(with_token, git.root)
+    checkout = Checkout(git, with_token)
+    renew_merge(event, checkout)
+    base = event_base(with_token, git.root)
     for commit in filter(None, ("HEAD", base)):
         checkout.fetch_files(commit)
     if event.pull and options.lock in ("auto", "commit") and checkout.fetch(event.head):

@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 from rbot.config.action import Identity
 from rbot.github.blame import Annotation
-from rbot.github.client import RUNNING, CheckRun, GitHubClient
+from rbot.github.check_runs import RUNNING, CheckRun, check_runs, write_check_run
+from rbot.github.client import GitHubClient
 from rbot.github.event import Event, PullRequest
 from rbot.github.outcome import ReviewResult
 from rbot.github.retries import Refused, Unavailable
@@ -99,7 +100,7 @@ def keep_check_runs(subject: Subject, commit: str, runs: Sequence[CheckRun]) -> 
         # A pass might cover a newer failure. A failure can only hold a merge up.
         for run in runs[:1]:
             if run.conclusion == "failure":
-                subject.client.write_check_run(commit, run)
+                write_check_run(subject.client, commit, run)
         raise
     for name in dict.fromkeys(map(required_name, runs)):
         _Check(subject, commit, name, rivals).keep(runs, present)
@@ -126,7 +127,7 @@ def carry_check_runs(subject: Subject, own: CheckRun, pushed: str | None) -> Non
 def rbot_runs(client: GitHubClient, commit: str) -> list[CheckRun]:
     """All of rbot's check runs on a commit, the latest first."""
     with suppress(Refused):
-        return [run for run in client.check_runs(commit) if _STAMP.fullmatch(run.external_id)]
+        return [run for run in check_runs(client, commit) if _STAMP.fullmatch(run.external_id)]
     return []
 
 
@@ -210,9 +211,11 @@ def _write(
     pull = Stamp.on(run).pull
     running = [r for r in present if r.conclusion == RUNNING and Stamp.on(r).pull == pull]
     # Branch rules read the latest run, so a start must come after any verdict.
-    if not running or (run.conclusion == RUNNING and present[0] not in running):
-        client.write_check_run(commit, run)
-        return [run, *present]
-    for old in running:
-        client.write_check_run(commit, run, over=old.id)
-    return [replace(run, id=old.id) if old in running else old for old in present]
+    if running and (run.conclusion != RUNNING or present[0] in running):
+        # Only the App that started a run may end it.
+        with suppress(Refused):
+            for old in running:
+                write_check_run(client, commit, run, over=old.id)
+            return [replace(run, id=old.id) if old in running else old for old in present]
+    write_check_run(client, commit, run)
+    return [run, *present]

@@ -75,14 +75,17 @@ def _permissions(use: Use) -> Iterator[DoctorFinding]:
         yield _finding("warning", message, _REWRITE)
         return
     # A token of the user's own has rights that no file shows.
-    has_own_token = not re.search(r"^$|github[._]token", use.step.inputs.get("token", ""), re.I)
-    for scope, level, purpose in () if has_own_token else _needs(use):
+    for scope, level, purpose in () if _has_own_token(use) else _needs(use):
         if not use.may(scope, level):
             fix = f"Add `{scope}: {level}` to its permissions."
             yield _finding("problem", f"{_job(use)} may not {purpose}.", fix)
     if use.mode == "check" and "write" in use.permissions.values():
         message = f"{_job(use)} runs a pull request's code and holds a token that can write."
         yield _finding("warning", message, "Give it `contents: read` alone.")
+
+
+def _has_own_token(use: Use) -> bool:
+    return not re.search(r"^$|github[._]token", use.step.inputs.get("token", ""), re.I)
 
 
 def _needs(use: Use) -> Iterator[tuple[str, str, str]]:
@@ -151,6 +154,9 @@ def _publishers(review: Use, uses: Sequence[Use]) -> Iterator[DoctorFinding]:
     if starts and any(u.step.inputs.get("check-run") == "false" for u in own if u in publishers):
         message = f"{code(review.path)} starts a check run that `check-run: false` never ends."
         yield _finding("problem", message, "Remove the job with `mode: start`.")
+    if starts and len({_has_own_token(u) for u in own if u.mode in ("start", "publish")}) > 1:
+        message = f"{code(review.path)} starts a check run with a token that does not end it."
+        yield _finding("problem", message, "Give `start` and `publish` the same App's `token`.")
     if not any(use.path == review.path for use in publishers):
         message = f"No job publishes what job {code(review.job)} finds: no comment, no check run."
         yield _finding("warning", message, _REWRITE)

@@ -1,10 +1,14 @@
 """A verdict holds for one pull request and its base, although a check run is a commit's."""
 
+import json
+import re
 from itertools import permutations
 
 import pytest
 
+from support import help_desk
 from support.github_reports import FAILING, PASSING, head
+from support.github_scenes import establish, tip, workflow
 from support.github_team import FORK
 
 pytestmark = pytest.mark.slow
@@ -91,3 +95,62 @@ def test_a_forks_report_goes_to_the_pull_request_whose_base_it_had(github, team,
         steps.send(based, team.completed(run, fork), run_id=run)
     assert required(github, fork) == "failure"
     assert "❌" in github.comments_on(2)[0] and "❌" not in github.comments_on(3)[0]
+
+
+@pytest.fixture
+def on_a_harmful_base(github, team):
+    """Pull request 1 is harmless to the branch below it, which harms main."""
+    establish(team)
+    team.push(help_desk.harmful(), "stack")
+    team.commit({"README.md": "Ours.\n"})
+    team.push_head("change")
+    github.open_pull("change", base="stack")
+    return team.synchronize(1)
+
+
+def test_a_new_base_is_reviewed_though_the_merge_commit_is_the_old_ones(
+    github, team, steps, on_a_harmful_base
+):
+    steps.run(on_a_harmful_base)
+    assert github.conclusions(reviewed := tip(github)) == {"rbot": "success"}
+    main = team.push({"other.md": ""}).sha
+    artifact = steps.run(team.edit(1, base="main"))
+    assert github.conclusions(reviewed) == {"rbot": "failure"}
+    assert json.loads((artifact / "report.json").read_text())["base"]["commit"] == main
+    # GitHub does not have the merge commit that the job made.
+    linked = set(re.findall(r"/blob/(\w+)/", github.comments_on(1)[0]))
+    assert reviewed in linked and linked <= {reviewed, main} and github.review_comments
+    steps.command(1, "/rbot accept Small chunks suit the new model.")
+    assert github.conclusions(tip(github)) == {"rbot": "success"}
+
+
+def test_a_shallow_private_checkout_is_merged_into_its_new_base(
+    github, team, actions, on_a_harmful_base
+):
+    github.private = True
+    run = actions.run(workflow(), team.edit(1, base="main"))
+    assert run.results == {"start": "success", "review": "failure", "publish": "success"}, run.log
+    assert github.conclusions(tip(github)) == {"rbot": "failure"}
+    assert "/rbot accept" in github.comments_on(1)[0]
+
+
+def test_a_conflict_with_the_new_base_is_no_pass(github, team, steps, on_a_harmful_base, capsys):
+    team.push({"README.md": "Theirs.\n"})
+    steps.run(team.edit(1, base="main"))
+    assert github.conclusions(tip(github)) == {"rbot": "failure"}
+    assert "Merge `main` into the branch" in capsys.readouterr().err
+
+
+def test_the_merge_commit_of_an_earlier_push_is_not_taken_for_the_head(github, team, steps):
+    establish(team)
+    earlier = team.propose({"README.md": ""})
+    trigger = team.propose(help_desk.harmful())
+    trigger.sha = earlier.sha
+    steps.run(trigger)
+    assert required(github, trigger) == "failure" and "/rbot accept" in github.comments_on(1)[0]
+
+
+def test_a_verdict_arrives_though_another_app_started_the_check(github, pull, steps, send):
+    steps.start(pull, 1)
+    assert send(FAILING, pull, token=github.token(login="ours[bot]"), run_id=1)
+    assert required(github, pull) == "failure"

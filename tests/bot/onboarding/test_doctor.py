@@ -149,6 +149,7 @@ def test_the_workflows_that_init_writes_raise_no_complaint(folder, setup):
         ("rbot", "synchronize, ", "", "warning: .* no check"),
         ("rbot", ", edited]", "]", "warning: .* gets another base.* `rbot init --force`"),
         ("rbot", "history: true", "check-run: false", "problem: .* never ends"),
+        ("rbot", "history: true", "token: ${{ secrets.APP }}", "problem: .* does not end it"),
         ("rbot-commands", "commands: true", "", "warning: .* lack: `/rbot accept`"),
         ("rbot-commands", "actions: read", "actions: none", "problem: .* Add `actions: read`"),
         ("rbot", "mode: publish", "mode: publish\n          config: a.toml", "No job publishes"),

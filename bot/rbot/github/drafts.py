@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 import base64
-import posixpath
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
-from rbot.config.action import DRAFTS_FILE, Identity
-from rbot.config.file import parse_config
-from rbot.github.commits import StoredFiles, misplaced, path_in
+from rbot.config.action import DRAFTS_FILE
 from rbot.github.outcome import read_file
 from rbot_analyzers.report.base import Model
 from rbot_analyzers.report.stored import parse_stored
-from rbot_retrieval.formats.text import text_of
 from rbot_retrieval.system.atomic import write_atomically
 from rbot_retrieval.system.digests import digest
-from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.globs import tidy
 
 
@@ -28,7 +23,7 @@ class FileDraft(Model):
     path: str
     """From the config's folder."""
     before: str
-    """The digest of the file that it was made from. It fits no other."""
+    """The digest of the file that it was made from, or of no bytes. It fits no other."""
     encoded: str = Field(pattern=r"^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}[A-Za-z0-9+/=]=)?$")
 
     @property
@@ -86,8 +81,8 @@ def _drafted(root: Path, names: Sequence[str], edit: Callable[[], object]) -> tu
         edit()
         return tuple(
             FileDraft(path=name, before=digest(old), encoded=base64.b64encode(new).decode())
-            for name, old in before.items()
-            if (new := (root / name).read_bytes()) != old
+            for name, new in _contents(root, names).items()
+            if new != (old := before.get(name, b""))
         )
 
 
@@ -102,8 +97,8 @@ def applied(root: Path, drafts: Sequence[FileDraft]) -> Iterator[None]:
 
 @contextmanager
 def _restored(root: Path, names: Sequence[str]) -> Iterator[dict[str, bytes]]:
-    """The files that exist. One of repairs that the block adds is removed, and is no draft."""
-    before = {name: (root / name).read_bytes() for name in names if (root / name).exists()}
+    """The files that exist. One that the block adds is removed again."""
+    before = _contents(root, names)
     try:
         yield before
     finally:
@@ -114,29 +109,5 @@ def _restored(root: Path, names: Sequence[str]) -> Iterator[dict[str, bytes]]:
                 (root / name).unlink(missing_ok=True)
 
 
-def fitting_files(
-    drafts: Sequence[FileDraft], project: Identity, branch: StoredFiles, default: StoredFiles
-) -> dict[str, bytes]:
-    """Those drafts that were made from the branch's files, by their paths in the repository.
-
-    A pull request's code wrote them, so each must be a label file of the default branch's config.
-    """
-    allowed, files = set(_label_files(project, default)) if drafts else set(), {}
-    for draft in drafts:
-        if (path := path_in(project.folder, draft.path)) not in allowed:
-            raise misplaced(path)
-        if (old := branch.read(path)) is not None and digest(old) == draft.before:
-            files[path] = draft.content
-    return files
-
-
-def _label_files(project: Identity, default: StoredFiles) -> Iterator[str]:
-    """The config is not validated, since it may name plug-ins that this job does not have."""
-    for path in project.configs:
-        with suppress(RbotError):
-            if (content := default.read(path)) is not None:
-                values = parse_config(text_of(content, path), posixpath.basename(path)).values
-                for value in (values.get("queries"), values.get("labels")):
-                    names = value if isinstance(value, list) else [value]
-                    yield from (path_in(project.folder, n) for n in names if isinstance(n, str))
-                return
+def _contents(root: Path, names: Sequence[str]) -> dict[str, bytes]:
+    return {name: (root / name).read_bytes() for name in names if (root / name).exists()}

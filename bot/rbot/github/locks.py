@@ -6,23 +6,18 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from rbot.config.action import LockMode
+from rbot.config.action import Identity, LockMode
 from rbot.github.commits import (
     BranchMoved,
-    StoredFiles,
     commit_files,
-    misplaced,
-    path_in,
     stored_files,
 )
 from rbot.github.event import Event
-from rbot.github.outcome import read_file
 from rbot.github.subject import LOCK_TRAILER, REPAIR_TRAILER, Subject
+from rbot.github.writable import lock_file
 from rbot.vcs.remote import Remote
 from rbot_analyzers.report import Report
-from rbot_retrieval.lock.text import parse_lock
 
-_LARGEST = 100 * 2**20
 _RACES = 10
 
 
@@ -53,28 +48,15 @@ def wants_lock_commit(mode: LockMode, event: Event, report: Report) -> bool:
     return mode == "commit" and (touches or bool(report.base and report.base.source == "lock"))
 
 
-def commit_lock(subject: Subject, remote: Remote, report: Report, file: Path) -> str | None:
+def commit_lock(
+    subject: Subject, remote: Remote, project: Identity, report: Report, file: Path
+) -> str | None:
     """Put the lock on top of the branch, and return the commit. None if it needs none now."""
     if not subject.chain():
         return None
     with stored_files(remote, subject.commit) as stored:
-        files = lock_file(stored, report, file)
+        files = lock_file(stored, project, report, file)
     return commit_on_branch(subject, files)
-
-
-def lock_file(stored: StoredFiles, report: Report, file: Path) -> dict[str, bytes]:
-    """The lock by its path, or nothing if the commit has it already.
-
-    The job that named the path ran the pull request's code, so it may only be rbot's lock.
-    """
-    assert report.lock
-    path, content = path_in(report.project.folder, report.lock.path), read_file(file, _LARGEST)
-    parse_lock(content, path)
-    if not path.endswith(".lock"):
-        raise misplaced(path)
-    if (old := stored.read(path)) is not None:
-        parse_lock(old, path)
-    return {} if old == content else {path: content}
 
 
 def commit_on_branch(

@@ -195,7 +195,7 @@ class _Publication:
                 scheduled=self.event.is_scheduled,
             )
         elif report and file.exists() and wants_lock_commit(mode, self.event, report):
-            commit = commit_lock(subject, self.remote, report, file)
+            commit = commit_lock(subject, self.remote, project, report, file)
         else:
             return None
         self.runner.set_outputs({"lock-commit": commit or ""})

@@ -13,10 +13,11 @@ from rbot.config.file import DEFAULT_LOCK
 from rbot.github.artifacts import read_artifact
 from rbot.github.check_runs import CheckRun
 from rbot.github.commits import misplaced, path_in, stored_files
-from rbot.github.drafts import Drafts, FileDraft, fitting_files, parse_drafts
+from rbot.github.drafts import Drafts, FileDraft, parse_drafts
 from rbot.github.outcome import ReviewResult
 from rbot.github.subject import Subject
 from rbot.github.verdicts import Stamp
+from rbot.github.writable import fitting_files
 from rbot.review.acceptances import write_acceptance
 from rbot.vcs.remote import Remote
 from rbot_analyzers.gates.grading import apply_acceptances, to_accept

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from rbot.config.action import LOCK_TO_COMMIT, Identity
 from rbot.github.commits import Protected, stored_files
-from rbot.github.drafts import fitting_files, read_drafts
-from rbot.github.locks import commit_on_branch, lock_file
+from rbot.github.drafts import read_drafts
+from rbot.github.locks import commit_on_branch
 from rbot.github.runner import ActionsRunner
 from rbot.github.standing import Proposal, StandingPull
 from rbot.github.subject import Subject
+from rbot.github.writable import fitting_files, lock_file
 from rbot.vcs.remote import Remote
 from rbot_analyzers.report import Report
 from rbot_retrieval.system.digests import digest, digest_of
@@ -53,7 +54,7 @@ def keep_up(
         return None
     with stored_files(remote, subject.commit) as stored:
         files = fitting_files(read_drafts(folder).fix, project, stored, stored)
-        files |= lock_file(stored, report, folder / LOCK_TO_COMMIT)
+        files |= lock_file(stored, project, report, folder / LOCK_TO_COMMIT)
         versions = {path: [digest(stored.read(path) or ""), digest(files[path])] for path in files}
     if files and not report.lock.needed and (number := _pull_that_edits(subject, files, name)):
         runner.say("notice", f"The lock is left as it is, so as not to conflict with #{number}.")

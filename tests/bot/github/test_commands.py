@@ -8,7 +8,7 @@ import pytest
 from rbot_retrieval.system.digests import digest
 from support import help_desk
 from support.github_reports import FAILING, GATE, PASSING, head, in_folder
-from support.github_scenes import establish, tip, workflow
+from support.github_scenes import assert_lock_is_current, establish, tip, workflow
 from support.github_team import FORK
 
 pytestmark = pytest.mark.slow
@@ -192,3 +192,45 @@ def test_a_forged_draft_reaches_no_file_but_the_labels(github, team, steps, path
     for command in ("/rbot fix", ACCEPT):
         assert "not a file that rbot may write" in steps.command(1, command)
     assert github.pushed_bytes == []
+
+
+@pytest.mark.parametrize(
+    ("path", "forge"),
+    [
+        ("queries.jsonl", lambda old: "#!/bin/sh\n"),
+        ("queries.jsonl", lambda old: old.partition("\n")[2]),
+        ("queries.jsonl", lambda old: old.replace('"travel desk"', '"travel"')),
+        ("queries.repairs.jsonl", lambda old: '{"id": "easy", "text": "Anything?"}\n'),
+    ],
+)
+def test_a_forged_draft_changes_no_question(github, team, steps, path, forge):
+    team.push(files := help_desk.project())
+    old = files.get(path, "")
+    encoded = base64.b64encode(forge(old).encode()).decode()
+    drafts = [{"path": path, "before": digest(old), "encoded": encoded}]
+    uploaded = {"drafts.json": json.dumps({"schema": 1, "fix": drafts, "accept": drafts})}
+    steps.send(FAILING, team.propose({"README.md": ""}), uploaded)
+    for command in ("/rbot fix", ACCEPT):
+        assert "change more than labels" in steps.command(1, command)
+    assert github.pushed_bytes == []
+
+
+def test_repairs_to_a_golden_set_go_into_a_file_beside_it(github, team, steps):
+    golden = "".join(
+        f"- question: {topic} desk\n  source: {topic}.md\n  quote: {help_desk.answer(topic)}\n"
+        for topic in help_desk.TOPICS
+    )
+    config = help_desk.config().replace("queries.jsonl", "golden.yaml")
+    establish(team, files={"rbot.toml": config, "golden.yaml": golden})
+    steps.run(team.propose(RENAMED))
+    assert "Repaired" in steps.command(1, "/rbot fix")
+    assert changed(github) == ["golden.repairs.jsonl"]
+    assert github.conclusions(tip(github)) == {"rbot": "success"}
+    team.merge(1)
+
+    moved = {"docs/parking.md": None, "docs/cars.md": help_desk.project()["docs/parking.md"]}
+    steps.run(team.push(moved))
+    assert changed(github, "main") == ["golden.repairs.jsonl", "retrieval.lock"]
+    repairs = github.git("show", "main:golden.repairs.jsonl")
+    assert "trips.md" in repairs and "cars.md" in repairs
+    assert_lock_is_current(team, "main")

@@ -68,6 +68,8 @@ def test_projects_that_race_all_land(github, pull, send):
         (".github/workflows/ci.yml", LOCK),
         ("../out.lock", LOCK),
         ("uv.lock", LOCK),
+        ("poetry.lock", LOCK),
+        ("shop/retrieval.lock", LOCK),
         ("guide.md/retrieval.lock", LOCK),
         ("retrieval.lock", "#!/bin/sh\n"),
     ],
@@ -81,6 +83,16 @@ def test_only_a_lock_is_ever_committed(github, team, pull, send, path, content, 
         lock="commit",
     )
     assert github.pushed_bytes == [] and "::warning" in capsys.readouterr().err
+
+
+def test_the_lock_goes_where_the_projects_own_config_says(github, team, pull, send):
+    config = 'queries = "q.txt"\n[lock]\npath = "../locks/help.lock"\n[stages.a]\ntype = "plug-in"'
+    trigger = team.propose({"help/rbot.toml": config, "shop/rbot.toml": ""})
+    send(in_folder(PASSING, "shop"), trigger, FILES, lock="commit", config="help/rbot.toml")
+    assert github.pushed_bytes == []
+    report = in_folder(PASSING, "help") | {"lock": {"path": "../locks/help.lock", "state": "stale"}}
+    send(report, trigger, FILES, lock="commit", config="help/rbot.toml")
+    assert github.git("diff", "--name-only", head(trigger), "change") == "locks/help.lock"
 
 
 def test_a_refusal_names_the_fix(github, team, pull, send, capsys):

@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import product
 
-from rbot_analyzers.anchors.edits import drops_the_answer, remaining, sentences, terms
+from rbot_analyzers.anchors.edits import remaining, sentences, terms
 from rbot_analyzers.anchors.locked import LockedAnchors
+from rbot_analyzers.anchors.meaning import drops_the_answer, figures, is_negated
 from rbot_analyzers.anchors.passages import Lookalikes, Passage
 from rbot_analyzers.anchors.renames import phrases_of
 from rbot_analyzers.anchors.texts import Texts
-from rbot_retrieval.model.documents import Span
+from rbot_retrieval.model.documents import Document, Span
 from rbot_retrieval.text.quotes import squeeze
+from rbot_retrieval.text.terms import FUNCTION_WORDS
 
 REMAINS = 0.55
 """How much of a passage must be left for it to be followed between its old neighbours."""
 _REMAINS_ELSEWHERE = 0.7
 _REMAINS_UNSEEN = 0.85
 """The same where the old version is not at hand."""
+_REMAINS_REARRANGED = 0.85
+"""The same where it was reordered or had text put into it, and so no longer looks like itself."""
+_INSERTED = 600
+"""The characters that may be put into a short passage. A longer one may treble."""
 _MARGIN = 0.02
 """By how much a passage must be liker than any rival."""
 _MARGIN_UNSEEN = 0.15
@@ -28,6 +36,9 @@ _ALIKE_IN_ITS_PLACE = 0.4
 _CONTEXT = 40
 _SENTENCE_REACH = 300
 _OTHER_DOCUMENTS = 3
+_OPENING = 200
+_HEADING = re.compile(r"^#+ .*|^.+(?=\n[-=~^]{3,}$)", re.MULTILINE)
+_NUMERAL = re.compile(r"(?:(?<!\w)-)?\d+(?:[.,]\d+)*")
 
 
 class Alignment:
@@ -46,9 +57,26 @@ class Alignment:
         for docs in ([home], self._gainers(text, home)):
             found = self._written(span, docs)
             in_place = [p for p in found if gap and p.doc == home and p.overlaps(*gap[1:3])]
+            if gap and docs == [home]:
+                in_place = self._rearranged(span, gap, in_place[:1]) or in_place
             for passage in in_place[:1] or _unrivalled(found, _MARGIN):
                 if self._continues(span, passage, in_place=bool(in_place)):
                     return passage
+        return None
+
+    def recast(self, span: Span, now: Span) -> Passage | None:
+        """The longer passage that a quote stands in, if an edit beside it changes what it says.
+
+        "30 days" is still there in "130 days", and "refundable" in "not refundable".
+        """
+        old, new = self._old.corpus[span.doc].text, self._new.corpus[now.doc].text
+        for widened, differ in (
+            (_whole_sentences, is_negated),
+            (_whole_numerals, lambda before, after: figures(before) != figures(after)),
+        ):
+            before, after = widened(old, *span[1:]), widened(new, *now[1:])
+            if after != now[1:] and differ(old[slice(*before)], new[slice(*after)]):
+                return self._in_new.at(now.doc, *after, self._text(span))
         return None
 
     def closest(self, span: Span, home: str | None) -> Passage | None:
@@ -68,13 +96,26 @@ class Alignment:
             return False
         if not in_place and (len(squeeze(text)) < _MIN_SIZE or self._has_other_past(span, passage)):
             return False
-        old, new = self._old.corpus[span.doc].text, self._new.corpus[passage.doc].text
-        if passage.doc != span.doc and _is_about_another_thing(text, old, new):
+        old, new = self._old.corpus[span.doc], self._new.corpus[passage.doc]
+        if new.id != old.id and _is_about_another_thing(span, old, new):
             return False
-        return not drops_the_answer(
-            _whole_sentences(old, span.start, span.end),
-            _whole_sentences(new, passage.start, passage.end),
-        )
+        before, after = _with_next(old.text, *span[1:]), _with_next(new.text, *passage[1:3])
+        return not drops_the_answer(before[0], after[0], (before[1], after[1]))
+
+    def _rearranged(self, span: Span, gap: Passage, likest: list[Passage]) -> list[Passage]:
+        """The sentences in a passage's place, if they hold it and its lookalike holds a part."""
+        text = self._text(span)
+        kept = remaining(text, gap.text)
+        if kept < _REMAINS_REARRANGED or any(remaining(text, p.text) > 0.9 * kept for p in likest):
+            return []
+        parts = sentences(gap.text)
+        for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+            while (others := parts[rest]) and (
+                remaining(text, gap.text[others[0][0] : others[-1][1]]) > 0.95 * kept
+            ):
+                del parts[end]
+        passage = self._in_new.at(gap.doc, gap.start + parts[0][0], gap.start + parts[-1][1], text)
+        return [] if self._stood_apart(passage, span) else [passage]
 
     def _written(self, span: Span, docs: list[str | None]) -> list[Passage]:
         """The lookalikes of an old passage that the change wrote, the likest first."""
@@ -111,7 +152,10 @@ class Alignment:
         find, whole = self._new.find, len(self._new.corpus[home].text)
         starts = [place[1] for place in find(home, lead)] if squeeze(lead) else [0]
         ends = [place[0] for place in find(home, tail)] if squeeze(tail) else [whole]
-        gaps = [(a, b) for a, b in product(starts[:9], ends[:9]) if 0 < b - a <= 3 * (end - start)]
+        most = max(3 * (end - start), end - start + _INSERTED)
+        gaps = [(a, b) for a, b in product(starts[:9], ends[:9]) if 0 < b - a <= most]
+        if len(gaps) > 1:
+            gaps = [(a, b) for a, b in gaps if b - a <= 3 * (end - start)]
         return self._in_new.at(home, *gaps[0], old[start:end]) if len(gaps) == 1 else None
 
     def _gainers(self, text: str, home: str | None) -> list[str | None]:
@@ -152,18 +196,38 @@ def _unrivalled(ranked: list[Passage], margin: float) -> list[Passage]:
     return [] if any(p.likeness + margin > ranked[0].likeness for p in rivals) else ranked[:1]
 
 
-def _is_about_another_thing(text: str, old: str, new: str) -> bool:
-    """Whether a word that the old document kept using is nowhere in the new one.
+def _is_about_another_thing(span: Span, old: Document, new: Document) -> bool:
+    """Whether a word of the passage that names its page or section is nowhere in the new document.
 
     Pages made from one template differ in little else.
     """
-    used, present = Counter(terms(old)), set(terms(new))
-    return any(len(word) > 3 and used[word] > 1 and word not in present for word in terms(text))
+    headings = _HEADING.findall(old.text, 0, span.start)
+    names = [old.id, old.title, *(headings[:1] + headings[-1:] or [old.text[:_OPENING]])]
+    subject = set(terms(" ".join(names))) & set(terms(old.text[span.start : span.end]))
+    used, present = Counter(terms(f"{old.title} {old.text}")), set(terms(f"{new.title} {new.text}"))
+    return any(len(word) > 3 and used[word] > 1 for word in subject - present - FUNCTION_WORDS)
 
 
-def _whole_sentences(text: str, start: int, end: int) -> str:
+def _whole_numerals(text: str, start: int, end: int) -> tuple[int, int]:
+    """A stretch of a text, widened to the ends of the numerals that it cuts."""
+    near = _NUMERAL.finditer(text, max(start - _CONTEXT, 0), end + _CONTEXT)
+    return _widened(start, end, (numeral.span() for numeral in near))
+
+
+def _whole_sentences(text: str, start: int, end: int) -> tuple[int, int]:
     """A stretch of a text, widened to the ends of the sentences that it cuts."""
     low = max(start - _SENTENCE_REACH, 0)
     spans = ((low + a, low + b) for a, b in sentences(text[low : end + _SENTENCE_REACH]))
+    return _widened(start, end, spans)
+
+
+def _with_next(text: str, start: int, end: int) -> tuple[str, str]:
+    """The sentences that a stretch of a text cuts, and the one after them."""
+    start, end = _whole_sentences(text, start, end)
+    rest = text[end : end + _SENTENCE_REACH]
+    return text[start:end], "".join(rest[a:b] for a, b in sentences(rest)[:1])
+
+
+def _widened(start: int, end: int, spans: Iterable[tuple[int, int]]) -> tuple[int, int]:
     cut = [(start, end), *((a, b) for a, b in spans if a < end and start < b)]
-    return text[min(a for a, _ in cut) : max(b for _, b in cut)]
+    return min(a for a, _ in cut), max(b for _, b in cut)

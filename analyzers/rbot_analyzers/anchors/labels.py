@@ -122,6 +122,21 @@ class Anchors(VerbatimAnchors):
         return doc if (rename := self.renamed(doc)) is None else rename.doc
 
     def _resolve(self, label: Label) -> Anchor:
+        """A quote that still stands counts as edited if the words beside it now turn its sense."""
+        anchor = self._found(label)
+        if label.kind != "quote" or anchor.doc is None or len(anchor.spans) != 1:
+            return anchor
+        earlier, document = self.earlier, self.texts.corpus[anchor.doc]
+        if earlier is None or earlier.texts.corpus.get(anchor.doc) == document:
+            return anchor
+        before, span = self.before(label), self._span_before(label)
+        if before is None or span is None or len(before.spans) != 1 or before.text != anchor.text:
+            return anchor
+        passage = self._alignment.recast(span, Span(anchor.doc, *anchor.spans[0]))
+        judged = anchor.judged or label.followed_from or anchor.text or ""
+        return (passage and self._at(label, passage, judged)) or anchor
+
+    def _found(self, label: Label) -> Anchor:
         """Look for the label as it is written, then as it last stood, and then for an edit."""
         own = super()._resolve(label)
         in_its_document = label.doc in (None, own.doc) or (own.chunk and label.quote is None)

@@ -193,7 +193,8 @@ def _rewording(noted: _Noted) -> tuple[Suggestion | None, Location | None]:
     from rapidfuzz import fuzz
     from rapidfuzz.distance import Prefix
 
-    from rbot_analyzers.anchors.edits import alterations, word_diff
+    from rbot_analyzers.anchors.edits import word_diff
+    from rbot_analyzers.anchors.meaning import alterations
 
     before, place = anchors.before(label), None
     if anchor.status != "orphaned":

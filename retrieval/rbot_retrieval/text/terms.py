@@ -25,6 +25,18 @@ _LINE_END_HYPHEN = re.compile(r"([-\u2010\u00ad])(?<=[^\W\d_].) ?\n[ \t]*(?=([^\
 _LAST_WORD = re.compile(r"[^\W\d_]+$")
 _MAX_WORD = 40
 _IDEOGRAPH = re.compile(f"[{_HAN}]")
+FUNCTION_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """a about after all also am an and any are as at be been before being between both but by
+        can could d did do does doing during each for from get had has have he her here his how i if
+        in into is it its ll m many may me might more most much must my no not of on one or our out
+        over re s shall she should so some such t than that the their them then there these they
+        this those through to under up us ve was we were what when where which while who whom whose
+        why will with would you your""",
+    )
+)
+"""English words that say nothing of a text's subject. BM25 has its own lists."""
 
 
 class Analyzer:

@@ -2,8 +2,8 @@
 
 import pytest
 
-from rbot_analyzers.anchors.edits import alterations
 from rbot_analyzers.anchors.labels import Anchors
+from rbot_analyzers.anchors.meaning import alterations
 from rbot_analyzers.labels.survey import survey_labels
 from rbot_retrieval.model.suite import Label, Query, Suite
 from support.labels import ACCOUNT, BILLING, DOCS, INVOICE, MONTHLY, REFUND, corpus_of
@@ -28,6 +28,8 @@ def reworded(text):
         "Anual plans are refundible for 30 days after each renewal.",
         "Yearly plans are refundable for thirty days after every renewal.",
         "Annual plans are fully refundable, with tax, for 30 days after each renewal.",
+        "Annual plans are refundable for one month after each renewal.",
+        "For 30 days after each renewal, annual plans are refundable.",
     ],
 )
 def test_an_edit_is_followed_to_the_whole_new_sentence(text):
@@ -49,10 +51,77 @@ def test_a_pointer_or_other_text_is_a_removal(text):
     assert reworded(text).status == "orphaned"
 
 
-def test_an_edit_is_followed_into_a_part_of_a_split_page():
-    new = REFUND.replace("30", "14")
+def between_neighbours(old, new, quote=None):
+    page = f"# Help\n\n{MONTHLY}\n\n{{}}\n\n{INVOICE}\n"
+    changed = anchors({"a.md": page.format(old)}, {"a.md": page.format(new)})
+    return changed.of(Label("a.md", quote or old))
+
+
+EXPORT = "Old invoices of a closed workspace are exported with"
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        "the tool that is named in the FAQ.",
+        "a tool: check the README.",
+        "a tool shown below.",
+        "TBD.",
+        "the.",
+        "a new tool. See the billing page.",
+    ],
+)
+def test_an_answer_without_figures_is_lost_to_a_pointer_or_a_placeholder(end):
+    assert between_neighbours(f"{EXPORT} `acme dump`.", f"{EXPORT} {end}").status == "orphaned"
+
+
+def test_an_answer_cannot_leave_behind_a_pointer_that_stood_beside_it():
+    old = f"{EXPORT} `acme dump`; see the manual."
+    assert between_neighbours(old, old.replace(" with `acme dump`", "")).status == "orphaned"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Templates are rendered by Jinja2 here.", "Templates are rendered by Jinja here."),
+        ("You can inspect the invoices of a team.", "You can see the invoices of a team."),
+        ("Seats can be moved between teams.", "Seats may be moved between teams (see Teams)."),
+        ("You may want to export large invoices.", "Just [export](export.md) large invoices."),
+        ("See the billing guide and the long tax notes.", "See the billing guide and the notes."),
+    ],
+)
+def test_a_name_with_a_digit_or_a_pointer_that_replaces_nothing_is_an_edit(old, new):
+    assert between_neighbours(old, new).status == "followed"
+
+
+def test_an_answer_is_followed_whole_around_text_that_is_put_into_it():
+    first, second = "Seats are billed on the first of a month.", "Unused seats cost half as much."
+    new = f"{first}\n\n```\n{'acme seats list --verbose' * 12}\n```\n\n{second}"
+    anchor = between_neighbours(f"{first} {second}", f"Read this first.\n\n{new}\n\nThat is all.")
+    assert (anchor.status, anchor.text) == ("followed", new)
+
+
+@pytest.mark.parametrize(
+    ("quote", "word", "edit", "text"),
+    [
+        ("30 days", "30", "130", "130 days"),
+        ("refundable for 30", "30", "30,000", "refundable for 30,000"),
+        ("refundable for 30 days", "are", "are not", REFUND.replace("are", "are not")),
+        ("refundable for 30 days", "Annual", "All 12", None),
+    ],
+)
+def test_a_quote_that_still_stands_is_edited_if_its_neighbours_turn_it(quote, word, edit, text):
+    anchor = between_neighbours(REFUND, REFUND.replace(word, edit), quote)
+    expected = ("followed", text, quote) if text else ("valid", quote, None)
+    assert (anchor.status, anchor.text, anchor.judged) == expected
+
+
+@pytest.mark.parametrize(("word", "edit"), [("30", "14"), ("plans", "deals")])
+def test_an_edit_is_followed_into_a_part_of_a_split_page(word, edit):
+    new = REFUND.replace(word, edit)
     after = {"account.md": ACCOUNT, "refunds.md": f"# Refunds\n\n{new}\n", "pay.md": INVOICE}
-    assert anchors(DOCS, after).of(QUOTE)[:3] == ("followed", "refunds.md", new)
+    before = {**DOCS, "billing.md": f"# Billing\n\n{BILLING}"}
+    assert anchors(before, after).of(QUOTE)[:3] == ("followed", "refunds.md", new)
 
 
 def test_twins_that_are_edited_together_each_keep_their_own_label():
@@ -105,11 +174,25 @@ def test_small_edits_cannot_walk_a_label_away_from_what_was_judged():
     [
         ("It can take 30 days.", ()),
         ("It can't take 3 days.", ("figure", "negation")),
-        ("It may take thirty days.", ("figure",)),
+        ("It may take 30 hours.", ("figure",)),
+        ("It may take -30 days.", ("figure",)),
     ],
 )
 def test_changed_figures_and_negations_are_marked(new, kinds):
     assert alterations("It may take 30 days.", new) == kinds
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kinds"),
+    [
+        ("It does not take five days.", "It doesn't take 5 days.", ()),
+        ("It is safe.", "It is unsafe.", ("negation",)),
+        ("Set it to `True`.", "Set it to `False`.", ("negation",)),
+        ("It costs $5 a seat.", "It costs €5 a seat.", ("figure",)),
+    ],
+)
+def test_opposites_and_currencies_are_marked_and_spellings_are_not(old, new, kinds):
+    assert alterations(old, new) == kinds
 
 
 @pytest.mark.parametrize("left", ["", "# Billing\n", "Moved."])

@@ -5,11 +5,12 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import Counter, defaultdict
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from rbot_retrieval.model.documents import Corpus, Document
 from rbot_retrieval.text.quotes import normalize, squeeze
+from rbot_retrieval.text.terms import FUNCTION_WORDS
 
 _ALIKE = 0.5
 """The share of phrases that two documents must have in common, as in git's rename detection."""
@@ -17,6 +18,8 @@ _CERTAIN = 0.8
 _BOILERPLATE = 50
 """A phrase that more new documents than this have tells nothing."""
 _STUB = 0.1
+_FEWEST_WORDS = 12
+"""A document with fewer can say the same in wholly other words."""
 _HEADING = re.compile(r"^#+ .*", re.MULTILINE)
 _IN_ANY_FOLDER = ("index", "readme", "overview", "intro", "introduction", "page")
 _WORD = re.compile(r"[\u2e80-\u9fff]|\w+")
@@ -88,11 +91,18 @@ def phrases_of(text: str) -> set[int]:
 
 
 def is_wiped(old: Document, new: Document) -> bool:
-    """Whether a change left next to nothing of a document: its headings, or a stub."""
-    if len(new.text) >= len(old.text):
-        return False
-    before, after = (len(squeeze(_HEADING.sub("", each.text))) for each in (old, new))
-    return after < _STUB * before
+    """Whether a change left next to nothing of a document: its headings, a stub, or other words."""
+    return old.text != new.text and _is_wiped(old.text, new.text)
+
+
+@lru_cache(maxsize=64)
+def _is_wiped(old: str, new: str) -> bool:
+    before, after = (_HEADING.sub("", text).lower() for text in (old, new))
+    if len(squeeze(after)) < _STUB * len(squeeze(before)):
+        return True
+    words = set(_WORD.findall(before)) - FUNCTION_WORDS
+    kept = words.intersection(_WORD.findall(after))
+    return len(words) >= _FEWEST_WORDS and len(kept) < _STUB * len(words)
 
 
 def namesake(doc: str, corpus: Corpus) -> str | None:

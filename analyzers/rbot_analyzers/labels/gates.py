@@ -95,6 +95,8 @@ def _orphan_gate(orphans: Sequence[LabelFinding]) -> Gate:
     if any(label.synthetic for label in orphans):
         reason += f" That is more than {LARGE_SHARE:.0%} of the synthetic labels at once."
     fix = "Put it back. If it is meant to go, `rbot accept` settles that."
+    if any(label.quote is None and label.chunk_id is None for label in orphans):
+        fix += " If a page was split, point its labels at the pages that now answer."
     if any(label.suggestion for label in orphans):
         fix += " If the new wording still answers, confirm that with `rbot labels review`."
     return Gate(

@@ -154,7 +154,11 @@ class _LabelEdits:
         for new in self.added:
             anchor = self._anchors.of(new)
             # A whole document is easier to find than a quote, so it cannot stand in for one.
-            if anchor.status == "orphaned" or (anchor.text is None) != (gone.text is None):
+            if anchor.status == "orphaned" or (anchor.text is None and gone.text is not None):
+                continue
+            if gone.text is None and anchor.text is not None:
+                if self._earlier.of(new).doc == gone.doc:
+                    candidates.append((False, 0.0, new))
                 continue
             old, text = squeeze(gone.text or "\0"), squeeze(anchor.text or "\1")
             likeness = partial_ratio(old, text)

@@ -195,7 +195,7 @@ def test_opposites_and_currencies_are_marked_and_spellings_are_not(old, new, kin
     assert alterations(old, new) == kinds
 
 
-@pytest.mark.parametrize("left", ["", "# Billing\n", "Moved."])
+@pytest.mark.parametrize("left", ["", "# Billing\n", "Moved.", "Lorem ipsum dolor sit amet. " * 9])
 def test_a_wiped_page_no_longer_holds_a_document_label(left):
     assert anchors(DOCS, {**DOCS, "billing.md": left}).of(Label("billing.md")).status == "orphaned"
 

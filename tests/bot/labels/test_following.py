@@ -4,11 +4,13 @@ import io
 import json
 import shutil
 
+import pytest
+
 from rbot.advisor.replacements import offer_replacements
 from rbot.github.checkout import Checkout
 from rbot.project.versions import open_project
 from rbot.vcs.git import Git
-from support.labels import INVOICE, REFUND, rename, small_repository
+from support.labels import INVOICE, LOCKOUT, PASSWORD, REFUND, rename, small_repository
 from support.repository import Repository, failed
 
 QUESTION = "Are annual plans refundable?"
@@ -119,6 +121,20 @@ def test_accept_deletes_the_label_of_a_removed_page_and_keeps_the_lock_current(t
     assert repository.rbot("accept", "--reason", "No accounts").code == 0
     assert repository.records("q.jsonl")[2]["labels"] == []
     assert failed(repository.check("--locked")) == set()
+
+
+@pytest.mark.parametrize("label", ["reset.md", {"doc": "reset.md", "quote": PASSWORD}])
+def test_the_label_of_a_split_page_is_settled_by_naming_the_part_that_answers(tmp_path, label):
+    repository = project(tmp_path)
+    (tmp_path / "docs/account.md").unlink()
+    for name, text in (("reset.md", PASSWORD), ("lockout.md", LOCKOUT)):
+        repository.write(
+            f"docs/{name}", f"{text}\n\n{name} has a longer introduction. " + "So on. " * 3
+        )
+    assert "point its labels at the pages" in " ".join(repository.rbot("check").out.split())
+    *others, last = repository.records("q.jsonl")
+    repository.write_records("q.jsonl", [*others, {**last, "labels": [label]}])
+    assert failed(repository.check()) == set()
 
 
 def test_the_scheduled_job_offers_a_replacement_for_a_retired_synthetic_query(tmp_path):

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
-from rbot_analyzers.anchors.labels import Anchors, Sighting
-from rbot_retrieval.model.documents import Corpus
+from rbot_analyzers.anchors.labels import Anchors, Sighting, may_be_guessed
+from rbot_retrieval.model.documents import Corpus, Document
 from rbot_retrieval.model.suite import Label
+
+_AROUND = 3
+"""A rebased branch may copy a page in one commit and delete it in another. So a change that
+loses a label is tried once more, together with this many on each side."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,17 @@ def _differing(corpus: Corpus, other: Corpus) -> Corpus:
     return Corpus(document for document in corpus if other.get(document.id) != document)
 
 
+def _joined(newest_first: Sequence[CorpusChange]) -> tuple[Corpus, Corpus]:
+    before: dict[str, Document | None] = {}
+    after: dict[str, Document | None] = {}
+    for change in newest_first:
+        old, new = (change.anchors.earlier or change.anchors).texts, change.anchors.texts
+        for document in (*old.corpus, *new.corpus):
+            before[document.id] = old.corpus.get(document.id)
+            after.setdefault(document.id, new.corpus.get(document.id))
+    return Corpus(filter(None, before.values())), Corpus(filter(None, after.values()))
+
+
 class CorpusChanges(NamedTuple):
     newest_first: Sequence[CorpusChange] = ()
     is_cut: bool = False
@@ -48,6 +63,7 @@ class CorpusHistory:
     def __init__(self, changes: Callable[[], CorpusChanges | None]) -> None:
         """`changes` gives None for documents whose history nobody keeps."""
         self._list = changes
+        self._joined: dict[tuple[int, int], CorpusChange] = {}
 
     @property
     def is_kept(self) -> bool:
@@ -66,12 +82,26 @@ class CorpusHistory:
         first = next((at for at, change in enumerate(changes) if change.began_with(label)), None)
         if first is None:
             return None
-        certain = True
-        for change in reversed(changes[: first + 1]):
+        at, certain, written, earlier = first, True, label, dict[int, Label]()
+        while at >= 0:
+            earlier[at], change = label, changes[at]
             if change.began_with(label):
+                if may_be_guessed(label) and change.anchors.of(label).status == "orphaned":
+                    newest, oldest = max(at - _AROUND, 0), min(at + _AROUND, len(changes) - 1)
+                    whole, then = self._together(newest, oldest), earlier.get(oldest, written)
+                    if whole.began_with(then) and whole.anchors.of(then).status != "orphaned":
+                        at, change, label, certain = newest, whole, then, False
                 anchor = change.anchors.of(label)
                 label, certain = change.anchors.label_at(label, anchor), certain and anchor.certain
+            at -= 1
         return Sighting(label, certain)
+
+    def _together(self, newest: int, oldest: int) -> CorpusChange:
+        """Some changes in a row as one, the way that a review of their branch saw them."""
+        if (newest, oldest) not in self._joined and self._changes is not None:
+            read = partial(_joined, self._changes.newest_first[newest : oldest + 1])
+            self._joined[newest, oldest] = CorpusChange(lambda doc: True, read)
+        return self._joined[newest, oldest]
 
     @cached_property
     def _changes(self) -> CorpusChanges | None:

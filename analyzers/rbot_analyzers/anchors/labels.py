@@ -189,9 +189,7 @@ class Anchors(VerbatimAnchors):
     def _unseen(self, label: Label, orphan: Anchor) -> Anchor:
         """What the label alone can tell, where the version that it stood in is not at hand."""
         corpus, recorded = self.texts.corpus, self.recorded
-        # A synthetic label stays in the suite when its answer goes, and may well have a twin.
-        guesses = self.history is not None and self.history.is_cut
-        guesses = guesses and not (label.labeled_by or "").startswith("synthetic")
+        guesses = self.history is not None and self.history.is_cut and may_be_guessed(label)
         if orphan.doc is None or label.retired_because or not (guesses or recorded):
             return orphan
         doc = self._home(orphan.doc)
@@ -234,6 +232,11 @@ class Anchors(VerbatimAnchors):
         from rbot_analyzers.anchors.passages import Lookalikes
 
         return Lookalikes(self.texts.corpus)
+
+
+def may_be_guessed(label: Label) -> bool:
+    """A retired or synthetic label stays in the suite when its answer goes, and may have a twin."""
+    return not (label.retired_because or (label.labeled_by or "").startswith("synthetic"))
 
 
 def _followed(anchor: Anchor, judged: str | None) -> Anchor:

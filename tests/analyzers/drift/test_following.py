@@ -1,7 +1,11 @@
 """Which edits a label follows, and which count as the removal of its answer."""
 
+from dataclasses import replace
+from itertools import pairwise
+
 import pytest
 
+from rbot_analyzers.anchors.history import CorpusChange, CorpusChanges, CorpusHistory
 from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.anchors.meaning import alterations
 from rbot_analyzers.labels.survey import survey_labels
@@ -122,6 +126,20 @@ def test_an_edit_is_followed_into_a_part_of_a_split_page(word, edit):
     after = {"account.md": ACCOUNT, "refunds.md": f"# Refunds\n\n{new}\n", "pay.md": INVOICE}
     before = {**DOCS, "billing.md": f"# Billing\n\n{BILLING}"}
     assert anchors(before, after).of(QUOTE)[:3] == ("followed", "refunds.md", new)
+
+
+@pytest.mark.parametrize("steps", [("old", "both", "new"), ("old", "neither", "new")])
+def test_a_move_that_a_rebase_left_in_two_commits_is_still_followed(steps):
+    edited = BILLING.replace("30", "14")
+    old, new = {"billing.md": BILLING}, {"money.md": edited}
+    versions = {"old": old, "new": new, "both": old | new, "neither": {}}
+    corpora = [corpus_of(versions[step]) for step in steps]
+    changes = [CorpusChange(bool, lambda pair=pair: pair) for pair in pairwise(corpora)]
+    now = Anchors(corpora[-1], history=CorpusHistory(lambda: CorpusChanges(changes[::-1])))
+    quote, page = now.of(QUOTE), now.of(Label("billing.md"))
+    assert (quote.status, quote.doc, quote.certain) == ("followed", "money.md", False)
+    assert (page.status, page.doc) == ("re_anchorable", "money.md")
+    assert now.of(replace(QUOTE, retired_because="Gone")).status == "orphaned"
 
 
 def test_twins_that_are_edited_together_each_keep_their_own_label():

@@ -269,7 +269,7 @@ class VerbatimAnchors:
 
     def _among_chunks(self, label: Label, anchor: Anchor, doc: str) -> Anchor:
         live, named = self.live, label.chunk_id or label.doc
-        if live is None:
+        if live is None or label.part is not None:
             return anchor
         holder = live.holder(doc, anchor.spans, named)
         if holder is None:

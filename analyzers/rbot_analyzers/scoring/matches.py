@@ -17,6 +17,7 @@ from rbot_retrieval.text.quotes import Searchable, normalize, shared_part, squee
 _CHANCE_OVERLAP = 4
 # A quote that keeps fewer characters in a looser form could be a common phrase.
 _MIN_REDUCED = 20
+_MIN_OF_PART = 100
 
 
 def match(
@@ -87,6 +88,11 @@ def _text_evidence(
             touches += _by_text(rank, hit.text, quote)
         elif label.chunk_id is not None and hit.id == label.chunk_id:
             touches.append(Touch(rank, 0, size, 0, True))
+        elif label.part is not None and hit.doc == anchor.doc:
+            touches.append(Touch(rank, 0, size, 0, False))
+    if label.part is not None:
+        held = (touch for touch in touches if _is_from(hits[touch.rank - 1], touch, size))
+        return Evidence(label.grade, 1, tuple(t._replace(start=0, end=1) for t in held))
     split = anchor.status == "split"
     if anchor.chunk:
         touches = [_over_spaces(touch, quote.text) for touch in touches]
@@ -94,6 +100,12 @@ def _text_evidence(
             # A retriever that cuts its own chunks does not show them, so only its hits can tell.
             split = bool(touches) and all(t.end - t.start < size for t in touches)
     return Evidence(label.grade, size, tuple(touches), split)
+
+
+def _is_from(hit: Hit, touch: Touch, size: int) -> bool:
+    """Whether a hit comes from a page or a section, and does not merely run over its edge."""
+    length = (hit.end or 0) - (hit.start or 0) or len(hit.text or "")
+    return touch.inside or touch.end - touch.start >= min(_MIN_OF_PART, size / 2, length / 2)
 
 
 def _by_span(

@@ -42,7 +42,7 @@ def labels() -> None:
 def check(shared: SharedOptions, full: bool, base: str | None) -> None:
     """Tell where each label's text now stands, without running the pipeline.
 
-    Exits 1 if the change removes an answer or would lose a chunk's text.
+    Exits 1 if the change removes an answer or would lose a chunk's text, or no label is found.
     """
     with shared.project() as project:
         found = check_labels(project, base, published=shared.published)

@@ -19,9 +19,9 @@ from rbot_retrieval.model.suite import Label
 def fix_labels(project: Project, ref: str | None, *, dry_run: bool = False) -> LabelsFix:
     files = files_of(project)
     with with_base(project, ref) as (anchors, _):
-        edits = list(
-            _worth_making(files.lasting(list(repairs(project.suite, anchors))), files, anchors)
-        )
+        # Each reading looks up the text of a page or a section anew.
+        lasting = [e for e in repairs(project.suite, anchors) if not (e.old and e.old.part)]
+        edits = list(_worth_making(lasting, files, anchors))
         labels = ((q, o) for q in project.suite for o in q.labels if not anchors.is_retired(o))
         found = (anchors_for(q, o, anchors).of(o) for q, o in labels)
         left = sum(a.status in ("orphaned", "split") or not a.certain for a in found)

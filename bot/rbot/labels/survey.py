@@ -17,8 +17,17 @@ from rbot_analyzers.gates.policy import Policy
 from rbot_analyzers.labels.gates import label_gates
 from rbot_analyzers.labels.survey import survey_labels
 from rbot_analyzers.report.base import worst
+from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.report.labels import LabelsCheck
 from rbot_retrieval.system.errors import RbotError
+
+_NONE_FOUND = Gate(
+    rule="labels",
+    verdict="fail",
+    reason="No label is in the corpus, so nothing can be scored.",
+    title="No label is in the corpus",
+    fix="Correct `corpus` or `[fields]` in the config, or the labels.",
+)
 
 
 def files_of(project: Project) -> SuiteFiles:
@@ -61,5 +70,7 @@ def check_labels(project: Project, ref: str | None, *, published: bool) -> Label
             block_edits=policy.settings.block_edits,
         )
     gates = tuple(label_gates(section, policy))
+    if section.counts.orphaned == section.counts.total > 0 and gates[0].verdict == "pass":
+        gates = (_NONE_FOUND, *gates[1:])
     found = LabelsCheck(**dict(section), verdict=worst(g.verdict for g in gates), gates=gates)
     return shown_only(found, text_policy(project, published=published))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from rbot.labels.survey import files_of
 from rbot.project.versions import Project, open_project
 from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.labels.soundness import Validation, validate
+from rbot_analyzers.wording import count, some
 from rbot_retrieval.formats.columns import FieldSettings
 from rbot_retrieval.formats.notes import reading_notes
 from rbot_retrieval.formats.queries import SuiteFile
@@ -19,7 +20,7 @@ from rbot_retrieval.formats.references import Library
 from rbot_retrieval.formats.suite import read_files
 from rbot_retrieval.formats.text import decoding
 from rbot_retrieval.model.documents import Corpus
-from rbot_retrieval.model.suite import Query
+from rbot_retrieval.model.suite import Query, Suite
 from rbot_retrieval.system.errors import RbotError
 
 
@@ -35,7 +36,30 @@ def validate_project(project: Project) -> Validation:
     rows = [row for file in files for row in file.rows]
     project.warnings.add(*reading_notes(files, has_labels=any(row.labels for row in rows)))
     anchors = None if project.corpus is None else Anchors(project.corpus)
+    if anchors is not None:
+        # Rows that contradict each other give no suite, and are what `validate` reports.
+        with suppress(RbotError):
+            project.warnings.add(*unfound_note(own.read(), anchors))
     return validate(rows, min_grade=project.config.min_grade, anchors=anchors)
+
+
+def unfound_note(suite: Suite, anchors: Anchors) -> Iterator[str]:
+    """Names the labels whose document or quote the corpus lacks. Chunk ids need a run to tell."""
+    labels = [label for query in suite for label in query.labels if not label.retired_because]
+    corpus = anchors.corpus or ()
+    lost = [
+        label.doc if label.doc and label.doc not in corpus else (label.quote or "")[:40]
+        for label in labels
+        if (label.quote or label.doc)
+        and (label.quote or (label.doc or "").rpartition("#")[0] not in corpus)
+        and anchors.of(label).status == "orphaned"
+    ]
+    if lost:
+        yield (
+            f"The corpus lacks what {len(lost):,} of {count(len(labels), 'label')} name or quote: "
+            f"{some(list(dict.fromkeys(lost)))}. Check `corpus` in the config; "
+            "`rbot labels check` lists them."
+        )
 
 
 def validate_files(paths: Sequence[Path], config: Path | None) -> tuple[Validation, Sequence[str]]:

@@ -9,18 +9,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
+from rbot.labels.validation import unfound_note
 from rbot.onboarding.app import App, read_app
-from rbot.onboarding.golden import Reading, is_own_corpus, read_golden_set
+from rbot.onboarding.corpora import EXTRACTED, find_corpora
+from rbot.onboarding.golden import Reading, finds_answers, is_own_corpus, read_golden_set
 from rbot.onboarding.jinja import render
 from rbot.onboarding.survey import (
-    EXTRACTED,
     FoundSuite,
-    find_corpora,
     find_suites,
     project_files,
     with_labels,
 )
+from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.forge.sets import starter_queries
 from rbot_analyzers.wording import code, count, some
 from rbot_retrieval.formats.carried import read_documents
@@ -35,6 +37,7 @@ from rbot_retrieval.system.workspace import Workspace
 CONFIG = "rbot.toml"
 _STARTER_FILE = "eval/queries.jsonl"
 _STARTER_SIZE = 100
+_MOST_SUITES = 4
 _LONGEST_PASSAGE = 2000
 """Characters. Records that are mostly shorter are passages already, and are not cut."""
 
@@ -85,7 +88,8 @@ class ConfigDraft:
 def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> ConfigDraft:
     """Read every input that the config will name, so that nothing is written for a broken one."""
     files = project_files(folder)
-    found, *other_suites = _suites(folder, files, named) or [None]
+    unread: list[str] = []
+    suites = _suites(folder, files, named, unread) or [None]
     app = read_app(folder, files, named.retriever)
     target, build = named.retriever or next(iter(app.retrievers), None), named.build or app.build
     if not target and (named.app or named.build):
@@ -98,30 +102,27 @@ def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> 
         taken = agrees(f"Review your own retriever? rbot would run {first}`{target}`.")
     runs_target, runs_build = taken or bool(named.retriever), taken and may_build
     # A retriever may search a store, and then a folder that no label names is not its corpus.
-    only_labelled = bool(runs_target and found and not build)
-    corpora = (
-        [tuple(map(globs.tidy, named.corpus))]
-        if named.corpus
-        else find_corpora(folder, files, found, app.path_parts, only_labelled=only_labelled)
-    )
-    if found and not named.corpus and is_own_corpus(folder, found, corpora):
-        corpora = [(found.queries,), *corpora]
-    sources, *other_corpora = corpora or [()]
-    if not sources and not (runs_target and found):
-        raise RbotError(
-            "rbot found no documents here: no text, PDF, Office or JSONL file that git would add.",
-            path=None if folder == Path.cwd() else os.path.relpath(folder),
-            fix="Name them with --corpus. If they live in a store, pass --retriever and --queries.",
+    only_labelled = bool(runs_target and suites[0] and not build)
+
+    def inputs_of(found: FoundSuite | None) -> _Inputs:
+        corpora = (
+            [tuple(map(globs.tidy, named.corpus))]
+            if named.corpus
+            else find_corpora(folder, files, found, app.path_parts, only_labelled=only_labelled)
         )
-    corpus, documents, lacking = _corpus(folder, sources, files, found)
-    reading = read_golden_set(folder, found, corpus) if found else Reading(_starter(folder, corpus))
+        if found and not named.corpus and is_own_corpus(folder, found, corpora):
+            corpora = [(found.queries,), *corpora]
+        return _inputs(folder, files, found, corpora, may_lack_corpus=runs_target)
+
+    found, (sources, *other_corpora), corpus, documents, lacking, reading = _best(suites, inputs_of)
     suite = reading.suite
-    remarks = [*reading.remarks, *_remarks(suite, corpus), *lacking]
+    remarks = [*unread, *reading.remarks, *_remarks(suite, corpus), *lacking]
     remarks += _app_remarks(app, named, runs_target=runs_target, runs_build=runs_build)
-    if others := [other.queries for other in other_suites if other]:
+    if others := [other.queries for other in suites if other and other is not found]:
         remarks.append(
             f"Other files hold queries too: {some(others)}. "
-            "For a monorepo, name each project: `rbot init FOLDER FOLDER`."
+            "Choose one with `--queries` or, in a monorepo, name each project: "
+            "`rbot init FOLDER FOLDER`."
         )
     if other_corpora and not any(query.labels for query in (suite if found else ())):
         remarks.append(
@@ -149,6 +150,50 @@ def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> 
     )
 
 
+class _Inputs(NamedTuple):
+    found: FoundSuite | None
+    corpora: list[tuple[str, ...]]
+    corpus: Corpus | None
+    documents: bool
+    lacking: list[str]
+    reading: Reading
+
+
+def _inputs(
+    folder: Path,
+    files: list[str],
+    found: FoundSuite | None,
+    corpora: list[tuple[str, ...]],
+    *,
+    may_lack_corpus: bool,
+) -> _Inputs:
+    if not corpora and not (may_lack_corpus and found):
+        raise RbotError(
+            "rbot found no documents here: no text, PDF, Office or JSONL file that git would add.",
+            path=None if folder == Path.cwd() else os.path.relpath(folder),
+            fix="Name them with --corpus. If they live in a store, pass --retriever and --queries.",
+        )
+    corpora = corpora or [()]
+    corpus, documents, lacking = _corpus(folder, corpora[0], files, found)
+    reading = read_golden_set(folder, found, corpus) if found else Reading(_starter(folder, corpus))
+    return _Inputs(found, corpora, corpus, documents, lacking, reading)
+
+
+def _best(
+    suites: Sequence[FoundSuite | None], read: Callable[[FoundSuite | None], _Inputs]
+) -> _Inputs:
+    """The likeliest suite, unless its labels find nothing in the corpus and those of another do."""
+    first = read(suites[0])
+    if len(suites) > 1 and first.corpus and not finds_answers(first.reading.suite, first.corpus):
+        for found in suites[1:_MOST_SUITES]:
+            with suppress(RbotError):
+                if (other := read(found)).corpus and finds_answers(
+                    other.reading.suite, other.corpus
+                ):
+                    return other
+    return first
+
+
 def _corpus(
     folder: Path, sources: tuple[str, ...], files: list[str], found: FoundSuite | None
 ) -> tuple[Corpus | None, bool, list[str]]:
@@ -170,11 +215,13 @@ def _corpus(
         raise
 
 
-def _suites(folder: Path, files: list[str], named: Named) -> list[FoundSuite | None]:
+def _suites(
+    folder: Path, files: list[str], named: Named, unread: list[str]
+) -> list[FoundSuite | None]:
     if named.queries and not named.labels:
         return [with_labels(folder, globs.tidy(named.queries), files)]
     if not named.labels:
-        return [*find_suites(folder, files)]
+        return [*find_suites(folder, files, warn=unread.append)]
     candidates = [] if named.queries else find_suites(folder, files, join_labels=False)
     queries = candidates[0].queries if candidates else named.queries
     if queries is None:
@@ -211,7 +258,8 @@ def _found(
 ) -> tuple[str, ...]:
     labels = count(sum(len(query.labels) for query in suite), "label")
     queries = count(len(suite), "query")
-    lines = [f"{count(len(corpus), 'document')} in {some(sources[:1])}"] if corpus else []
+    wanted = [source for source in sources if not source.startswith("!")]
+    lines = [f"{count(len(corpus), 'document')} in {some(wanted)}"] if corpus else []
     if found is None:
         return (*lines, f"no queries, so it made {queries} with {labels}, marked synthetic")
     where = f" in {some(found.labels)}" if found.labels else ""
@@ -227,6 +275,8 @@ def _remarks(suite: Suite, corpus: Corpus | None) -> list[str]:
             f"The labels name {some(sorted(docs))}, and the corpus has {some(ids)}. "
             f"Correct `corpus` in {CONFIG}."
         )
+    elif corpus:
+        remarks += unfound_note(suite, Anchors(corpus))
     return remarks
 
 

@@ -51,6 +51,18 @@ def read_golden_set(folder: Path, found: FoundSuite, corpus: Corpus | None) -> R
     )
 
 
+def finds_answers(suite: Suite, corpus: Corpus) -> bool:
+    """Whether any label is in the corpus, or has a chunk's id, which only a run can tell."""
+    library = Library(lambda: corpus)
+    return any(
+        label.chunk_id
+        or (label.quote and library.holders(label.quote))
+        or (not label.quote and library.find(label.doc or ""))
+        for query in suite
+        for label in query.labels
+    )
+
+
 def is_own_corpus(folder: Path, found: FoundSuite, corpora: Sequence[tuple[str, ...]]) -> bool:
     """Whether the file of queries carries documents whose text the likeliest corpus lacks."""
     workspace = Workspace(folder)

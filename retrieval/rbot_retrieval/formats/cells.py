@@ -99,8 +99,10 @@ def is_blank(value: object) -> bool:
 
 
 def parts_of(cell: str) -> list[str]:
-    """The names that a cell lists."""
-    parts = re.split(r"[;|\n]" if re.search(r"[;|\n]", cell) else ",", cell)
+    """The names that a cell lists. What stands in brackets belongs to the name before them."""
+    outside = r"(?![^()]{0,500}\))"
+    parts = re.split(rf"[;|]{outside}|\n", cell)
+    parts = parts if len(parts) > 1 else re.split(f",{outside}", cell)
     return [part.strip() for part in parts if part.strip()]
 
 

@@ -7,13 +7,13 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from rbot_retrieval.formats.column_names import id_column
-from rbot_retrieval.formats.fields import Fields, as_id, as_mapping, as_text, error_at, listing
-from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES, read_json
+from rbot_retrieval.formats.document_records import RECORD, document_records
+from rbot_retrieval.formats.entries import smart_entries, trec_entries
+from rbot_retrieval.formats.fields import as_id, as_mapping, as_text, error_at, listing
+from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES
 from rbot_retrieval.formats.snapshot import is_snapshot, snapshot_documents
 from rbot_retrieval.formats.tables import find_header
 from rbot_retrieval.formats.text import (
@@ -34,14 +34,6 @@ from rbot_retrieval.system.workspace import Workspace
 _MARKDOWN = frozenset({".md", ".markdown", ".mdx"})
 _HTML = frozenset({".html", ".htm", ".xhtml"})
 
-RECORD = Fields(
-    id="id doc_id document_id doc_uri docno doc pid",
-    text="text content contents page_content body passage",
-    title="title",
-    timestamp="timestamp updated_at last_updated updated date",
-    metadata="metadata meta",
-)
-
 
 class CorpusFile(NamedTuple):
     name: str
@@ -61,6 +53,14 @@ class CorpusFile(NamedTuple):
 
 def _page(file: CorpusFile) -> list[Document]:
     return [_from_file(file, file.text())]
+
+
+def _page_or_collection(file: CorpusFile) -> list[Document]:
+    text = file.text()
+    return [
+        Document(entry.id, entry.text, entry.title, source=Place(file.name, entry.line))
+        for entry in (*smart_entries(text), *trec_entries(text))
+    ] or [_from_file(file, text)]
 
 
 DOCUMENT_READERS: Registry[Callable[[CorpusFile], Iterable[Document]]] = Registry(
@@ -214,7 +214,8 @@ def _reader(
     """Without `documents = true`, only a file that `corpus` names alone is extracted."""
     suffix = suffix_of(file.name)
     if suffix in DOCUMENT_READERS or suffix not in OPT_IN_READERS:
-        return DOCUMENT_READERS.get(suffix, _page)
+        read = DOCUMENT_READERS.get(suffix, _page)
+        return _page_or_collection if alone and read is _page else read
     is_table = suffix in (".csv", ".tsv")
     if opted_in or (
         alone and (not is_table or find_header(read_text(file.path, file.name), RECORD, "text"))
@@ -231,7 +232,7 @@ def _documents(
     file: CorpusFile, skipped: dict[str, list[str]], *, opted_in: bool, alone: bool
 ) -> Iterator[Document]:
     if suffix_of(file.name) in JSON_SUFFIXES:
-        for line, record in _with_ids(read_json(file.path, file.name)):
+        for line, record in document_records(file.path, file.name):
             place = Place(file.name, line)
             try:
                 if is_snapshot(record):
@@ -253,17 +254,6 @@ def _documents(
                 yield replace(each, text=unix_lines(each.text), source=source, plugin=plugin)
     except NotTextError as error:
         skipped[error.kind].append(file.name)
-
-
-def _with_ids(values: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
-    """Records that have no `id` take it from the field that tells them apart."""
-    for line, first in values:
-        if not isinstance(first, dict) or is_snapshot(first) or "id" in RECORD.keys(first):
-            return chain([(line, first)], values)
-        every = [(line, first), *values]
-        key = id_column([record if isinstance(record, dict) else {} for _, record in every])
-        return ((at, {**record, "id": record[key]} if key else record) for at, record in every)
-    return values
 
 
 def parse_document(value: object, source: Place | None = None) -> Document:

@@ -75,7 +75,7 @@ def _as_documents(column: Column, library: Library) -> Guess | None:
         library.find(name) or (is_named and library.find(_loosely_named(name, library)))
         for name in names
     ]
-    share = sum(map(bool, found)) / len(names)
+    share = sum(bool(t and (is_named or not t.is_short)) for t in found) / len(names)
     literal = sum(bool(target and target.literal) for target in found) / len(names)
     is_enough = share >= (MOST if gold else NEARLY_ALL) or literal >= MOST
     if literal >= NEARLY_ALL or (is_named and (is_enough or (gold and noun and literal))):
@@ -105,7 +105,8 @@ def _as_quotes(column: Column, library: Library) -> Guess | None:
     is_long = median(map(len, texts)) >= _PASSAGE
     is_positive = noun is None and words_of(column.name) & words_of("positive pos relevant")
     is_named = noun == "passage" or is_positive or (noun in ("doc", "chunk") and (gold or is_long))
-    if not (is_named or (is_long and not gold)) or all(map(_NUMBERS.fullmatch, texts)):
+    are_ids = "id" in words_of(column.key) or all(map(_NUMBERS.fullmatch, texts))
+    if not (is_named or (is_long and not gold)) or are_ids:
         return None
     holders = [len(library.holders(text)) for text in texts]
     share = sum(map(bool, holders)) / len(texts)

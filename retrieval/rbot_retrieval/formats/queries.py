@@ -39,9 +39,10 @@ _UNREAD = {".xml": "XML", ".html": "HTML", ".py": "Python", ".js": "code", ".ts"
 """Formats whose markup would otherwise pass for one query a line."""
 _NO_ROWS = "\0"
 """A separator that no text holds, for a table of one column."""
+_MARKUP = re.compile(r"\s*<(?:\?xml|\w+>\s*<\w)")
 _COMMENT = re.compile("#+ ")
 _CAPTIONED = re.compile(r"[-*\d.\s]*([^\W\d][^\W\d]*(?:[ _][^\W\d]+){0,2})\s*\d*\**[:：]\**\s*(.*)")
-SUFFIXES = frozenset({*_TABLES, *_BOOKS, *_YAML, ".json", ".jsonl", ".ndjson", ".parquet"})
+SUFFIXES = frozenset({*_TABLES, *_BOOKS, *_YAML, ".json", ".jsonl", ".ndjson", ".parquet", ".toml"})
 """The suffixes of files that hold records."""
 
 
@@ -115,7 +116,7 @@ class SuiteFile:
             return self._sheets()
         if self.values is not None:
             return self._nested(self.values)
-        if self.suffix in _UNREAD or self.text.lstrip().startswith("<?xml"):
+        if self.suffix in _UNREAD or _MARKUP.match(self.text):
             raise error_at(
                 Place(self.name),
                 f"is {_UNREAD.get(self.suffix, 'XML')}, which is no format for queries or labels.",

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from rbot_retrieval.formats.cells import Record
+from rbot_retrieval.formats.cells import Record, node_of
+from rbot_retrieval.formats.column_names import names_a_question, words_of
 from rbot_retrieval.formats.columns import TARGETS, FieldSettings, Layout
 from rbot_retrieval.formats.fields import error_at, listing, located
 from rbot_retrieval.formats.layouts import layout_of
@@ -22,6 +23,8 @@ from rbot_retrieval.model.suite import Query
 from rbot_retrieval.system.registry import Registry, blaming, plugin_of
 
 _NEVER_FOR_PLUGINS = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
+_TURNS = words_of("conversation dialog dialogue turns messages chat history")
+_ANY = words_of("any anyof oneof either acceptable accepted alternatives alt")
 
 
 class SuiteReader(ABC):
@@ -93,15 +96,16 @@ def read_contents(file: SuiteFile) -> Contents:
 
 def file_rows(file: SuiteFile, library: Library, *, alone: bool = True) -> FileRows:
     """`alone` says that no other file gives labels."""
-    contents = read_contents(file)
+    contents = _without_conversations(read_contents(file)) if file.asks else read_contents(file)
     layout = layout_of(contents.records, file.fields, library, alone=alone and file.asks)
     if file.asks and contents.records and not layout.having("text"):
         raise _no_text(contents.records[0], layout)
     reader = Rows(layout, library)
     rows = [reader.of(record) for record in contents.records]
+    notes = [*contents.notes]
     for record, row in () if file.asks else zip(contents.records, rows, strict=True):
         _require_label(record, row, layout)
-    notes = [*contents.notes]
+    notes += _alternatives(contents.records, layout)
     if reader.first_page == 0:
         notes.append("a page is numbered 0, so all pages are taken to count from 0.")
     notes += (
@@ -111,6 +115,38 @@ def file_rows(file: SuiteFile, library: Library, *, alone: bool = True) -> FileR
         for column, name in reader.coarsened.items()
     )
     return FileRows(file.name, [*contents.rows, *rows], contents, layout, tuple(notes))
+
+
+def _without_conversations(contents: Contents) -> Contents:
+    """Rows with a list of turns in place of a question. Their last turn means nothing alone."""
+
+    def is_conversation(fields: Mapping[str, Any]) -> bool:
+        lists = (key for key, value in fields.items() if isinstance(value, list))
+        return any(words_of(key) & _TURNS for key in lists) and not any(
+            QUERY.field_of(key) == "text" or names_a_question(key) for key in fields
+        )
+
+    kept: list[Record] = []
+    left: list[Record] = []
+    for record in contents.records:
+        (left if is_conversation(record.fields) else kept).append(record)
+    if not (kept and left):
+        return contents
+    names = [str(r.fields.get(QUERY.keys(r.fields).get("id", ""), r.place)) for r in left]
+    note = (
+        f"a row with a conversation and no question is not read: {listing(names)}. "
+        "To score one, give it the question that your retriever is asked."
+    )
+    return replace(contents, records=kept, notes=[*contents.notes, note], is_editable=False)
+
+
+def _alternatives(records: Sequence[Record], layout: Layout) -> Iterator[str]:
+    for name in layout.having(*TARGETS):
+        if words_of(name) & _ANY and any(len(node_of(r.fields).values(name)) > 1 for r in records):
+            yield (
+                f"`{name}` may list alternatives, but each is a label, and recall and nDCG ask for "
+                "all of them. If one suffices, gate on `hit_rate` or `mrr`."
+            )
 
 
 def _no_text(first: Record, layout: Layout) -> Exception:

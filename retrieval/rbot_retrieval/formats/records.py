@@ -254,6 +254,8 @@ def _python_literal(text: str) -> object:
 def label_record(label: Label) -> dict[str, Any]:
     """A label in rbot's format, without the fields that are at their defaults."""
     record = {field: getattr(label, field) for field in _LABEL_SPELLINGS}
+    if label.part is not None:
+        record.update(doc=f"{label.doc}#{label.part}", quote=None, text_hash=None)
     record.update(grade=None if label.grade == 1 else label.grade, pin=label.pin or None)
     return _with_extra(record, label.extra, LABEL)
 

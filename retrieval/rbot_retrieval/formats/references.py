@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from rbot_retrieval.formats.document_records import RECORD
 from rbot_retrieval.formats.fields import folded, listing
 from rbot_retrieval.formats.snapshot import text_hash
 from rbot_retrieval.model.documents import Corpus, Document
@@ -27,7 +28,7 @@ _ORDINAL = re.compile(r"(.+?)[\s#:_/-]+(?:(?:chunk|part|c)[\s:_-]*)?\d{1,6}", re
 _SUFFIX = re.compile(r"\.[a-z][a-z0-9]{0,7}$")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _HEADING = re.compile(r"^```.*?^```|^(#{1,6})[ \t]+([^\n]+)", re.MULTILINE | re.DOTALL)
-_NAMING = frozenset({"url", "source", "sourceurl", "link", "permalink", "slug", "id", "docid"})
+_NAMING = frozenset({"url", "source", "sourceurl", "link", "permalink", "slug"})
 _PAGE_PART = "page="
 _MOST_SEARCHED = 20_000_000
 """How many characters of a corpus are searched without an index."""
@@ -39,6 +40,8 @@ class Target(NamedTuple):
     """Whether the name is the document's id, path or URL, which no other word is by chance."""
     part: str | None = None
     """`page=3`, a heading, or a chunk's number."""
+    is_short: bool = False
+    """Whether the name is only the first words of the file's, as `Tesla` of `Tesla_10k.pdf`."""
 
 
 class Library:
@@ -135,8 +138,9 @@ class Library:
         if fits:
             literal = bool(suffix) or len(parts) > 1
             return Target(docs.pop(), literal) if len(docs) == 1 else None
-        docs = self._by_title.get(_key(name), set())
-        return Target(next(iter(docs)), False) if len(docs) == 1 else None
+        titled = self._by_title.get(_key(name))
+        docs = titled or self._by_start.get(_key(name), set())
+        return Target(next(iter(docs)), False, is_short=not titled) if len(docs) == 1 else None
 
     def _by_alias(self, name: str) -> Target | None:
         docs = self._aliases.get(name.strip().rstrip("/"), ())
@@ -155,11 +159,22 @@ class Library:
         return index
 
     @cached_property
+    def _by_start(self) -> dict[str, set[str]]:
+        """The documents that are files, by the first words of their names."""
+        index = defaultdict(set)
+        for stem, paths in self._by_stem.items():
+            files = [doc for _, suffix, doc in paths if suffix]
+            for dash in re.finditer("-", stem) if files else ():
+                index[stem[: dash.start()]].update(files)
+        return index
+
+    @cached_property
     def _aliases(self) -> dict[str, set[str]]:
         index = defaultdict(set)
         for document in self._documents:
             for key, value in document.metadata.items():
-                if folded(key) in _NAMING and isinstance(value, str):
+                is_naming = folded(key) in _NAMING or RECORD.field_of(key) == "id"
+                if is_naming and isinstance(value, str):
                     index[value.rstrip("/")].add(document.id)
         return index
 
@@ -257,7 +272,7 @@ class References:
         return [told] * bool(self._lost_parts)
 
     def resolve(self, label: Label) -> tuple[Label, ...]:
-        """A page or a section gives two labels, so that losing all of its document always shows."""
+        """The label by the corpus's own ids. Only a pattern gives several."""
         name = label.doc or label.chunk_id
         if name is None or (corpus := self._library.corpus) is None or name in corpus:
             return (label,)
@@ -279,16 +294,26 @@ class References:
         if (span := self._library.part_of(target.doc, target.part)) is None:
             self._lost_parts[name] = None
             return (whole,)
-        return whole, chunk_label(whole, corpus[target.doc].text[slice(*span)].strip())
+        text = corpus[target.doc].text[slice(*span)].strip()
+        return (chunk_label(replace(whole, part=target.part), text),)
 
     def _is_gone(self, name: str, target: Target) -> bool:
         """Among exact ids, one that is missing names a lost file, and not a namesake elsewhere."""
         corpus = self._library.corpus
+        if target.is_short:
+            return not self._are_short
         if corpus is None or target.part or _URL.match(name) or not self._are_ids:
             return False
         path = _file_of(corpus[target.doc]) or target.doc
         is_path = f"/{posixpath.normpath(name)}".endswith(f"/{path}")
         return bool(_SUFFIX.search(name)) and not is_path
+
+    @cached_property
+    def _are_short(self) -> bool:
+        """Among whole names, `refunds` is a lost file, and not short for `refunds-old.md`."""
+        found = [target for name in self._names if (target := self._library.find(name))]
+        short = {target.doc for target in found if target.is_short}
+        return len(short) > max(len({target.doc for target in found} - short), 1)
 
     @cached_property
     def _are_ids(self) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from operator import is_
 from pathlib import Path
@@ -25,6 +25,8 @@ from rbot_retrieval.system.workspace import Workspace
 from rbot_retrieval.text.quotes import normalize
 
 _EASILY_MISSPELLED = ("labels", "relevant_doc_ids", "stratum", "filters", "quote", "grade", "pin")
+_MANY_GAPS = 20
+"""Fewer come about when queries are deleted and added, and their labels are not."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -192,6 +194,13 @@ def _attach(rows: list[Query], by_id: dict[str, Query], name: str, queries: str)
             groups[by_text.get(row.id, row.text)].append(row)
         else:
             groups[row.id].append(row)
+    notes = []
+    if _are_positions(groups.keys(), by_id.keys()):
+        groups = {query: groups[str(at)] for at, query in enumerate(by_id, 1)}
+        notes.append(
+            f"{name}: its query ids run from 1 to {len(by_id)}, and those of {queries} have gaps, "
+            "so they are taken for positions in that file, as Cranfield's are."
+        )
     unknown = [repr(query) for query in groups if query not in by_id]
     if len(unknown) == len(groups):
         raise RbotError(
@@ -208,7 +217,15 @@ def _attach(rows: list[Query], by_id: dict[str, Query], name: str, queries: str)
                 stratum=next((row.stratum for row in (query, *group) if row.stratum), None),
             )
     ignored = f"{name}: labels are ignored for queries that {queries} lacks: {listing(unknown)}."
-    return [ignored] if unknown else []
+    return [ignored] if unknown else notes
+
+
+def _are_positions(labelled: Set[str], ids: Set[str]) -> bool:
+    """Whether labels count 1 to n for n queries whose own numbers rise, with many gaps."""
+    if labelled != {str(at) for at in range(1, len(ids) + 1)} or not all(map(str.isdecimal, ids)):
+        return False
+    numbers = list(map(int, ids))
+    return numbers[0] == 1 and numbers == sorted(numbers) and len(ids - labelled) >= _MANY_GAPS
 
 
 def _suite(queries: Iterable[Query], warnings: list[str]) -> Suite:

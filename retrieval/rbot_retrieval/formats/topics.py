@@ -6,6 +6,7 @@ import html
 import re
 
 from rbot_retrieval.formats.cells import Record
+from rbot_retrieval.formats.entries import blocks, smart_entries, trec_entries, unpadded
 from rbot_retrieval.formats.fields import error_at
 from rbot_retrieval.formats.queries import Contents, SuiteFile
 from rbot_retrieval.model.documents import Place
@@ -15,21 +16,14 @@ _FIELD = re.compile(r"<([\w-]+)[^>]*>([^<]*)")
 _NUMBER = re.compile(r"""\b(?:number|num|id)\s*=\s*["']?([^"'\s>]+)""", re.IGNORECASE)
 _CAPTION = re.compile(r"^(?:Number|Topic|Description|Narrative)\s*:\s*", re.IGNORECASE)
 _ASKED = ("query", "title", "question", "desc", "description")
-_SMART_START = re.compile(r"\s*\.I[ \t]+\S+[ \t]*\n")
-_SMART_QUERY = re.compile(r"^\.I[ \t]+(\S+)[ \t]*$", re.MULTILINE)
-_SMART_FIELD = re.compile(r"^\.([A-Z])[ \t]*$", re.MULTILINE)
 
 
 def trec_topics(file: SuiteFile) -> Contents | None:
     """In SGML or XML. A topic asks its `query` or `title`, as runs of TREC's usually do."""
-    text = file.text
-    starts = list(_TOPIC.finditer(text)) if text.lstrip().startswith("<") else []
-    records = []
-    for start, end in zip(
-        starts, [*(each.start() for each in starts[1:]), len(text)], strict=False
-    ):
-        place = Place(file.name, text.count("\n", 0, start.start()) + 1)
-        body = re.sub(r"<!\[CDATA\[(.*?)]]>", _escaped, text[start.end() : end], flags=re.DOTALL)
+    text, records = file.text, []
+    for start, block, line in blocks(_TOPIC, text) if text.lstrip().startswith("<") else ():
+        place = Place(file.name, line)
+        body = re.sub(r"<!\[CDATA\[(.*?)]]>", _escaped, block, flags=re.DOTALL)
         fields = {
             tag.lower(): _CAPTION.sub("", " ".join(html.unescape(inner).split()))
             for tag, inner in _FIELD.findall(body)
@@ -40,7 +34,12 @@ def trec_topics(file: SuiteFile) -> Contents | None:
         if not number or asked is None:
             raise error_at(place, "the topic lacks its number or its title.", "Add it.")
         text_key = asked if asked == file.fields.text else "query"
-        records.append(Record({"id": _unpadded(number), text_key: fields[asked]}, place))
+        records.append(Record({"id": unpadded(number), text_key: fields[asked]}, place))
+    # CACM's queries are written as documents are.
+    records = records or [
+        Record({"id": unpadded(e.id), "text": " ".join(e.text.split())}, Place(file.name, e.line))
+        for e in trec_entries(text)
+    ]
     return Contents(records) if records else None
 
 
@@ -49,24 +48,14 @@ def _escaped(section: re.Match[str]) -> str:
 
 
 def smart_queries(file: SuiteFile) -> Contents | None:
-    text = file.text
-    if not _SMART_START.match(text):
+    if not (entries := list(smart_entries(file.text))):
         return None
-    starts = list(_SMART_QUERY.finditer(text))
-    ids = [_unpadded(start[1]) for start in starts]
+    ids = [unpadded(entry.id) for entry in entries]
     positions = [str(position) for position in range(1, len(ids) + 1)]
-    by_position = starts[0][1] == "001" and ids != positions
-    records = []
-    for at, start in enumerate(starts):
-        end = starts[at + 1].start() if at + 1 < len(starts) else len(text)
-        _, *parts = _SMART_FIELD.split(text[start.end() : end])
-        words = dict(zip(parts[::2], parts[1::2], strict=True)).get("W", "").split()
-        fields = {"id": (positions if by_position else ids)[at], "text": " ".join(words)}
-        records.append(Record(fields, Place(file.name, text.count("\n", 0, start.start()) + 1)))
+    by_position = entries[0].id == "001" and ids != positions
+    records = [
+        Record({"id": own, "text": " ".join(entry.text.split())}, Place(file.name, entry.line))
+        for own, entry in zip(positions if by_position else ids, entries, strict=True)
+    ]
     note = "its ids have gaps, so its queries are numbered by position, as Cranfield's labels are."
     return Contents(records, notes=[note] * by_position)
-
-
-def _unpadded(number: str) -> str:
-    """Qrels write topic 051 as 51."""
-    return (number.lstrip("0") or "0") if number.isdecimal() else number

@@ -41,6 +41,8 @@ class Label:
     extra: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """Fields that rbot does not use, kept for conversions."""
     source: Place | None = field(default=None, compare=False)
+    part: str | None = None
+    """The page (`page=3`) or the heading whose text `quote` is. Any hit from there finds it."""
 
     @property
     def kind(self) -> LabelKind:

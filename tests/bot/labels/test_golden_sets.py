@@ -2,6 +2,9 @@ import io
 
 import pytest
 
+from rbot.project.measurement import measure
+from rbot.project.versions import open_project
+from rbot_analyzers.scoring.metrics import parse_metric
 from support.repository import Repository, failed
 
 GOLDEN = """\
@@ -82,3 +85,49 @@ def test_deleting_one_of_the_documents_that_a_pattern_labels_fails(repository):
     repository.baseline()
     repository.git("rm", "-q", "docs/pay/refunds.md")
     assert failed(repository.check())
+
+
+def test_labels_check_fails_and_validate_warns_when_no_label_is_in_the_corpus(repository):
+    repository.write("golden.csv", "question,doc\nAre plans refundable?,gone.md\n")
+    repository.write("rbot.toml", 'corpus = "docs"\nqueries = "golden.csv"\n')
+    repository.commit()
+    done = repository.rbot("labels", "check")
+    assert (done.code, "No label is in the corpus" in done.out) == (1, True)
+    assert "The corpus lacks what 1 of 1 label" in repository.rbot("labels", "validate").err
+
+
+SECTIONS = (
+    "# Travel\n\n## Trains\n\n"
+    + "\n\n".join(f"Rule {n} binds staff who go by rail, whatever the length of it." for n in "ABC")
+    + "\n\nSleepers need approval from a manager, who answers within two days of asking."
+    + "\n\n## Hotels\n\nBreakfast is paid for, and so is the tax that a town puts on each night.\n"
+)
+
+
+@pytest.fixture
+def sections(repository):
+    repository.write("docs/travel.md", SECTIONS)
+    repository.write(
+        "golden.csv",
+        "question,doc,section\nsleepers,travel.md,Trains\nbreakfast,travel.md,Trains\n",
+    )
+    chunker = '[chunker]\ntype = "recursive"\nsize = 100\n'
+    repository.write("rbot.toml", f'corpus = "docs"\nqueries = "golden.csv"\n{chunker}')
+    repository.baseline()
+    return repository
+
+
+def test_a_section_is_found_by_any_hit_from_it_and_by_no_other(sections):
+    with open_project(sections.root / "rbot.toml") as project:
+        scores = measure(project).scores(parse_metric("recall@10"))
+        found = {project.suite[query].text: value for query, value in scores.by_query().items()}
+    assert (found, scores.bounded) == ({"sleepers": 1, "breakfast": 0}, False)
+
+
+@pytest.mark.parametrize("left", [None, "# Travel\n\n## Hotels" + SECTIONS.partition("Hotels")[2]])
+def test_removing_a_labelled_section_or_its_document_fails(sections, left):
+    if left is None:
+        sections.git("rm", "-q", "docs/travel.md")
+    else:
+        sections.write("docs/travel.md", left)
+    assert "labels" in failed(sections.check())

@@ -162,12 +162,9 @@ def test_a_finer_label_takes_the_place_of_its_document_and_leaves_the_others(tmp
         ({"doc": "refunds", "section": "Invoices"}, DOC, "## Invoices\n\nThey come monthly."),
     ],
 )
-def test_a_page_or_a_section_is_a_chunk_label_beside_its_document(tmp_path, row, doc, text):
+def test_a_page_or_a_section_is_one_label_for_its_text(tmp_path, row, doc, text):
     [query] = read(tmp_path, "g.json", [{"query": Q, **row}])
-    assert [(o.kind, o.doc, o.quote) for o in query.labels] == [
-        ("document", doc, None),
-        ("chunk", doc, text),
-    ]
+    assert [(o.kind, o.doc, o.quote) for o in query.labels] == [("chunk", doc, text)]
 
 
 def test_a_long_context_is_a_chunk_label(tmp_path):
@@ -221,6 +218,7 @@ def test_an_expected_answer_is_no_label(tmp_path):
             "51 0 d 1",
         ),
         ("t.xml", f'<topics><topic number="51"><query>{Q}</query></topic></topics>', "51 0 d 1"),
+        ("cacm.txt", f"<DOC>\n<DOCNO> 51 </DOCNO>\n\n{Q}\n</DOC>\n", "51 0 d 1"),
         ("c.qry", ".I 51\n.T\nA title\n.W\nCan I get\na refund?\n", "51 d 0 0.000000"),
     ],
 )
@@ -300,7 +298,7 @@ def test_a_name_with_a_star_labels_each_document_that_it_fits(tmp_path):
 
 def test_expected_contexts_that_are_headings_label_their_sections(tmp_path):
     suite = read(tmp_path, "g.csv", f"question,required_context\n{Q},invoices\n")
-    assert labels(suite) == {Q: [(DOC, None, 1), (DOC, "## Invoices\n\nThey come monthly.", 1)]}
+    assert labels(suite) == {Q: [(DOC, "## Invoices\n\nThey come monthly.", 1)]}
 
 
 @pytest.mark.parametrize(

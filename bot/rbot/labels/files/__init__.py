@@ -88,13 +88,6 @@ class SuiteFiles:
             header = label_header(read_text(path, name))
         return header is None or [folded(c) for c in header.columns][1:] == ["corpusid", "score"]
 
-    def lasting(self, edits: Sequence[LabelEdit]) -> list[LabelEdit]:
-        """The edits but those to a page's or a section's text, which each reading looks up anew."""
-        sources = self.sources()
-        labels = (label for query in sources.repaired for label in query.labels)
-        parts = {part.key for label in labels for part in sources.references.resolve(label)[1:]}
-        return [edit for edit in edits if edit.old is None or edit.old.key not in parts]
-
     def drafts(self, edits: Sequence[LabelEdit]) -> list[EditedSuite]:
         """The files as they would be. An edit for a query that the suite lacks adds it."""
         if not edits:
@@ -170,7 +163,8 @@ def _as_written(edit: LabelEdit, sources: Sources) -> Iterator[LabelEdit]:
     for written in query.labels:
         found = sources.references.resolve(written)
         if old.key in (label.key for label in found):
-            keeps_name = new is not None and old.doc and new.doc == old.doc and len(found) == 1
+            is_whole = len(found) == 1 and old.part is None
+            keeps_name = new is not None and old.doc and new.doc == old.doc and is_whole
             yield LabelEdit(
                 edit.query, written, replace(new, doc=written.doc) if new and keeps_name else new
             )

@@ -10,7 +10,8 @@ from itertools import chain, islice
 from typing import Any
 
 from rbot_retrieval.formats.column_names import id_column
-from rbot_retrieval.formats.corpus import RECORD, CorpusFile, parse_document
+from rbot_retrieval.formats.corpus import CorpusFile, parse_document
+from rbot_retrieval.formats.document_records import RECORD
 from rbot_retrieval.formats.documents.extraction import (
     installed,
     reading,

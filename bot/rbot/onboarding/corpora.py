@@ -1,0 +1,211 @@
+"""Which files of a project are its corpus."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+
+from rbot.onboarding.survey import (
+    LABELS,
+    MOST_TRIED,
+    OUTPUTS,
+    PERHAPS_QUERIES,
+    FoundSuite,
+    nearest_small,
+    path_words,
+    shared_folders,
+)
+from rbot_retrieval.formats.cells import parts_of
+from rbot_retrieval.formats.column_names import names_a_question
+from rbot_retrieval.formats.corpus import DOCUMENT_READERS, read_corpus
+from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES
+from rbot_retrieval.formats.references import Library
+from rbot_retrieval.formats.text import suffix_of
+from rbot_retrieval.model.documents import Corpus, Document
+from rbot_retrieval.system import globs
+from rbot_retrieval.system.errors import RbotError
+from rbot_retrieval.system.workspace import Workspace
+
+_ROWS = JSON_SUFFIXES | {".csv", ".tsv", ".xlsx", ".parquet"}
+EXTRACTED = (".pdf", ".docx", ".pptx", ".ipynb")
+"""A corpus with one of these gets `documents = true`."""
+_CORPUS = frozenset(
+    {"corpus", "documents", "articles", "passages", "collection", "knowledge", "kb"}
+)
+_PERHAPS_CORPUS = frozenset({"docs", "doc", "documentation", "content", "handbook", "wiki", "data"})
+_NOT_CONTENT = frozenset({"templates", "static", "vendor", "build", "dist", "prompts", "tests"})
+_BOILERPLATE = re.compile(
+    r"(readme|licen[cs]e|changelog|changes|contributing|code_of_conduct|notice|authors|"
+    r"requirements.*|constraints|cmakelists|robots)\.\w+",
+    re.IGNORECASE,
+)
+_MOST_SEARCHED = 10_000
+_SHORTEST_PASSAGE = 100
+
+
+def find_corpora(
+    folder: Path,
+    files: Sequence[str],
+    found: FoundSuite | None,
+    ingested: frozenset[str],
+    *,
+    only_labelled: bool,
+) -> list[tuple[str, ...]]:
+    """Values for `corpus`, the likeliest first.
+
+    The documents that labels point at decide, and then the folders that the app's ingest names.
+    """
+    own = {found.queries, *found.labels} if found else set()
+    labels = [label for query in (found.suite if found else ()) for label in query.labels]
+    named = {label.doc for label in labels if label.doc}
+    named |= {label.chunk_id.rpartition("#")[0] for label in labels if label.chunk_id}
+    cells = named | (found.cells if found else set())
+    pages = [name for name in files if name not in own and _is_page(name, named)]
+    sizes = Counter(_home(name) for name in pages if _is_content(name))
+    matches = Counter(top for name in pages for top, below in _splits(name) if below in named)
+    exact = Counter(matches)
+    quotes = _quotes(found)
+    matches |= Counter(map(_home, {*_loosely_named(pages, cells), *_quoted(folder, pages, quotes)}))
+    tables = [name for name in files if suffix_of(name) in _ROWS and name not in own]
+    unnamed = (n for n in tables if not (_may_be_documents(n) or path_words(n) & OUTPUTS))
+    ids: dict[str, set[str]] = {}
+    for name in (
+        *filter(_may_be_documents, tables),
+        *(nearest_small(folder, unnamed, found.queries) if found else ()),
+    ):
+        rows, is_named = _rows(folder, name), _may_be_documents(name)
+        # Another golden set, or a run's results, has the same ids and quotes as this one.
+        asks = any(names_a_question(key) for row in rows[:1] for key in row.metadata)
+        is_plain = is_named and bool(
+            path_words(posixpath.basename(name)) & (_CORPUS | _PERHAPS_CORPUS)
+        )
+        if rows and (is_plain or not asks or "faq" in path_words(name)):
+            ids[name] = {row.id for row in rows}
+            # Any JSON file with a few words in it reads as documents.
+            if is_plain or (is_named and (suffix_of(name) != ".json" or _is_prose(rows))):
+                sizes[name] = len(rows)
+            meant = ids[name] & (cells if is_named else named | _telling(cells))
+            holders = sum(_holds(row.text, quotes) for row in rows[:_MOST_SEARCHED])
+            matches[name] = max(len(meant), 0 if asks else holders)
+
+    def likelihood(source: str) -> tuple[int, int, bool, int, bool, bool, int, str]:
+        words, near = path_words(source), shared_folders(source, found.queries) if found else 0
+        plain, perhaps = not words & _CORPUS, not words & _PERHAPS_CORPUS
+        is_ingested = source != "." and ingested.issuperset(source.split("/"))
+        fits = -matches[source], -exact[source]
+        return *fits, not is_ingested, -near, plain, perhaps, -sizes[source], source
+
+    return [
+        _shards(source, ids, cells) if source in ids else _sources(source, pages, own, named)
+        for source in sorted({*+matches, *(() if only_labelled else sizes)}, key=likelihood)
+    ]
+
+
+def _is_prose(rows: Sequence[Document]) -> bool:
+    return median(len(row.text) for row in rows) >= _SHORTEST_PASSAGE
+
+
+def _telling(cells: set[str]) -> set[str]:
+    """Any table numbers its rows, so a number says nothing."""
+    return {cell for cell in cells if not cell.isdecimal()}
+
+
+def _shards(first: str, ids: Mapping[str, set[str]], cells: set[str]) -> tuple[str, ...]:
+    """A file of documents, and those beside it that have other ones which the labels name."""
+    taken, seen = [first], set(ids[first])
+    for name, own in ids.items():
+        if posixpath.dirname(name) == posixpath.dirname(first) and own & cells and not own & seen:
+            taken.append(name)
+            seen |= own
+    return tuple(taken)
+
+
+def _loosely_named(pages: Sequence[str], cells: set[str]) -> set[str]:
+    """The pages that a cell names in any way: by the end of a path, a bare name or a URL."""
+    library = Library(lambda: Corpus(Document(name, "") for name in pages))
+    names = (name for cell in cells if len(cell) < 300 for name in (cell, *parts_of(cell)))
+    found = ((name, library.find(library.without_ordinal(name) or name)) for name in names)
+    # A bare word, such as a topic, starts some file's name by chance.
+    sure = (t for name, t in found if t and (not t.is_short or re.search(r"\d", name)))
+    return {target.doc for target in sure if _is_content(target.doc)}
+
+
+def _quotes(found: FoundSuite | None) -> list[str]:
+    """Some of the quotes whose labels name no document, and of the cells that may be such."""
+    labels = (label for query in (found.suite if found else ()) for label in query.labels)
+    quotes = [" ".join(each.quote.split()) for each in labels if each.quote and not each.doc]
+    quotes += [" ".join(c.split()) for c in sorted(found.cells if found else ()) if len(c) > 30]
+    return quotes[:: len(quotes) // (5 * MOST_TRIED) + 1]
+
+
+def _holds(text: str, quotes: Sequence[str]) -> bool:
+    plain = " ".join(text.split()) if quotes else ""
+    return any(quote in plain for quote in quotes)
+
+
+def _quoted(folder: Path, pages: Sequence[str], quotes: Sequence[str]) -> Iterator[str]:
+    for name in filter(_is_content, pages) if quotes else ():
+        with suppress(OSError):
+            if _holds((folder / name).read_text("utf-8", "replace"), quotes):
+                yield name
+
+
+def _sources(source: str, pages: Sequence[str], own: set[str], named: set[str]) -> tuple[str, ...]:
+    if source != ".":
+        inside = [name for name in sorted(own) if name.startswith(f"{source}/")]
+        return (source, *(f"!{name}" for name in inside))
+    # Patterns, since the top folder holds much else. They keep each path as the id.
+    wanted = [name for name in pages if name in named] or [
+        name for name in pages if "/" not in name and _is_content(name)
+    ]
+    patterns = sorted({"**/" * ("/" in name) + f"*{Path(name).suffix}" for name in wanted})
+    unwanted = [name for name in pages if not _is_content(name) and name not in named]
+    left_out = [name for name in (*unwanted, *sorted(own)) if globs.matches(name, patterns)]
+    return (*patterns, *(f"!{name}" for name in left_out))
+
+
+def _home(name: str) -> str:
+    """The folder that a page would be part of: the one named like a corpus, or else the highest."""
+    folders = name.split("/")[:-1]
+    for vocabulary in (_CORPUS, _PERHAPS_CORPUS - {"data"}):
+        for depth, part in enumerate(folders, 1):
+            if path_words(part) & vocabulary:
+                return "/".join(folders[:depth])
+    return folders[0] if folders else "."
+
+
+def _splits(name: str) -> Iterator[tuple[str, str]]:
+    """Each folder above a file, with the id that the file would have below it."""
+    parts = name.split("/")
+    for depth in range(len(parts)):
+        yield "/".join(parts[:depth]) or ".", "/".join(parts[depth:])
+
+
+def _is_page(name: str, named: set[str]) -> bool:
+    """A notebook is more often an experiment than a document, so a label has to name it."""
+    if suffix_of(name) == ".ipynb":
+        return any(below in named for _, below in _splits(name))
+    return suffix_of(name) in DOCUMENT_READERS or suffix_of(name) in EXTRACTED
+
+
+def _rows(folder: Path, name: str) -> list[Document]:
+    with suppress(RbotError):
+        rows = read_corpus([name], Workspace(folder))
+        return [row for row in rows if row.source and row.source.line]
+    return []
+
+
+def _is_content(name: str) -> bool:
+    above, base = posixpath.split(name)
+    return not (_BOILERPLATE.fullmatch(base) or path_words(above) & _NOT_CONTENT)
+
+
+def _may_be_documents(name: str) -> bool:
+    is_named = path_words(name) & (_CORPUS | _PERHAPS_CORPUS)
+    others = path_words(posixpath.basename(name)) & (PERHAPS_QUERIES | LABELS | OUTPUTS)
+    return suffix_of(name) in _ROWS and bool(is_named) and not others

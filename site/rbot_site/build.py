@@ -39,7 +39,7 @@ def site_files(
     ]
     yield from ((asset.path, asset.text) for asset in assets())
     yield "404.html", render("404.html", frame=Frame(), repository=history.repository_url)
-    yield "badge.svg", badge([p.health for p in projects if p.health])
+    yield "badge.svg", badge(projects)
     if len(projects) != 1:
         overviews = [Overview(project, Frame(HOME)) for project in projects]
         yield HOME, render("projects.html", frame=Frame(HOME), overviews=overviews)
@@ -59,7 +59,7 @@ def _project_files(project: ProjectSite) -> Iterator[File]:
     if project.history.entries:
         path = project.path("history.html")
         yield path, Overview(project, project.frame(path)).html("history.html")
-    yield project.path("badge.svg"), badge([project.health] if project.health else [])
+    yield project.path("badge.svg"), badge([project])
     yield from findings.pages(project)
     shared = Parts()
     lineages = lineage_parts(project, shared)

@@ -160,7 +160,8 @@ def test_the_404_page_needs_no_other_file_and_points_to_the_job_summary(here, hi
     page = Page.at(build(here, "--history", history.folder) / "404.html")
     assert "job summary" in page.text
     assert [a for a in page.addresses if not a.startswith(("#", "data:"))] == [
-        f"{REPOSITORY_URL}/actions"
+        f"{REPOSITORY_URL}/actions",
+        "index.html",
     ]
 
 

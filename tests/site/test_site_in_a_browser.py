@@ -109,7 +109,7 @@ def test_search_cause_and_pages_work_by_keyboard(evidence, reader):
     ]
     expect(listed(page)).to_have_text(found)
     page.go_back()
-    expect(page.get_by_role("status")).to_have_text("51–100 of 317 queries")
+    expect(page.get_by_role("status")).to_have_text("51–100 of 317 questions")
     page.get_by_role("link", name="Pipeline").click()
     page.get_by_role("link", name="Cut by a chunk boundary").first.click()
     expect(listed(page)).to_have_text(
@@ -153,7 +153,7 @@ def test_without_javascript_the_review_and_the_linked_query_are_there(evidence, 
     expect(page.locator(":target h2")).to_have_text(report.queries[0].text)
     expect(page.locator(":target h2")).to_be_in_viewport()
     expect(page.locator(ROWS)).to_have_count(50)
-    for title in ("Gates", "What caused it", "Stages", "Lorenz curve of chunks"):
+    for title in ("Gates", "What caused it", "Stages", "How evenly chunks"):
         expect(page.locator("h2, figcaption").filter(has_text=title)).to_be_visible()
 
 
@@ -193,7 +193,7 @@ def test_awkward_ids_and_texts_work_in_the_single_file(awkward, reader, tmp_path
     page.reload()
     expect(page.locator(ROWS)).to_have_count(4)
     page.goto(f"{tab.top}one.html#q=<img src=x>")
-    expect(page.locator("#query")).to_contain_text("no query “<img src=x>”")
+    expect(page.locator("#query")).to_contain_text("no question “<img src=x>”")
     page.get_by_role("link", name="Exposure").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="Download CSV").click()

@@ -1,6 +1,7 @@
 """A team's history: real edits of HTTPX's docs, with regressions planted between them."""
 
 import json
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -81,15 +82,23 @@ class Story:
 
     def build(self):
         options = "--history", self.top / "history", "--output", self.site
-        done = self.repository.rbot("site", "build", *options)
+        done = self.repository.rbot("site", "build", *options, "--advice", self.top / "advice.json")
         assert (done.code, done.err) == (0, "")
         return self
 
 
-def _echo(question, copies):
-    """Passages that repeat a question without answering it, each a chunk of its own."""
-    filler = "-" * (700 - 3 * len(question))
-    return "".join(f"{question} {question} {question} {n} {filler}\n\n" for n in range(copies))
+def _words(query):
+    return set(re.findall(r"\w+", query["text"].lower()))
+
+
+def _own_words(query, queries):
+    return _words(query).difference(*(_words(other) for other in queries if other is not query))
+
+
+def _echo(query, queries, copies):
+    """Chunks that repeat the words that only this question has, and do not answer it."""
+    text = " ".join(sorted(_own_words(query, queries)) * 4)
+    return "".join(f"{text} {'-' * (700 - len(text) - n)}\n\n" for n in range(copies))
 
 
 def _run(repository, *arguments):
@@ -105,23 +114,27 @@ def tell(top, data):
     repository.git("reset", "-q", "--hard", first)
     repository.write("rbot.toml", CONFIG)
     repository.commit("Put search under review")
+    queries = sorted(repository.check()["queries"], key=lambda query: query["id"])
     answered = [
         query
-        for query in sorted(repository.check()["queries"], key=lambda query: query["id"])
+        for query in queries
         if query["head"]["recall@10"] == 1
         and [label["doc"] == "http2.md" for label in query["detail"]["labels"]] == [False]
+        and len(_own_words(query, queries)) > 2
     ]
-    demoted = next(query for query in answered if query["head"]["mrr@10"] == 1)
-    answered.remove(demoted)
+    demoted = next(query for query in answered if query["id"] == "q74")
+    answered = [query for query in answered if query["head"]["mrr@10"] < 1]
     planted = {DEMOTING: [demoted["id"]]}
     for number, title in enumerate(BURYING):
-        buried = answered[number:12:8]
+        buried = answered[number::8]
         planted[title] = [query["id"] for query in buried]
-        repository.write(f"docs/support-{number}.md", "".join(_echo(q["text"], 10) for q in buried))
+        repository.write(
+            f"docs/support-{number}.md", "".join(_echo(q, queries, 10) for q in buried)
+        )
         repository.commit(title)
         if number % 2:
             repository.git("cherry-pick", real.pop(0))
-    repository.write("docs/glossary.md", _echo(demoted["text"], 3))
+    repository.write("docs/glossary.md", _echo(demoted, queries, 3))
     repository.commit(DEMOTING)
     repository.git("rm", "-q", "docs/http2.md")
     repository.commit(DELETING)
@@ -132,11 +145,14 @@ def tell(top, data):
     _run(repository, "backtest", "--last", 15, "--history", recorder.folder)
     repository.replace("rbot.toml", "800", "200")
     recorder.propose(repository, "Use smaller chunks", RECHUNK)
-    repository.write("docs/glossary.md", _echo(demoted["text"], 10))
+    repository.write("docs/glossary.md", _echo(demoted, queries, 10))
     recorder.propose(repository, "Extend the glossary", OPEN_PULL)
     repository.write("rbot.toml", CONFIG + SECOND_SEARCH)
     recorder.propose(repository, "Add a second search", FUSION)
     _run(repository, "scheduled", "--output", top / "out", "--history", recorder.folder)
     files = {path.stem: path.read_text("utf-8") for path in (top / "out").glob("*.json")}
     recorder.add("scheduled", files.pop("report"), **files)
+    repository.write("rbot.toml", CONFIG.replace("budget = 0", "") + HARMFUL_BOOST)
+    options = "--history", recorder.folder, "--format", "json", "--output", top / "advice.json"
+    _run(repository, "advise", *options)
     return Story(top)

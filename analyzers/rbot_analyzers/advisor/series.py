@@ -75,29 +75,34 @@ def _decayed(summary: Summary) -> float | None:
 
 GAUGES = (
     Gauge(
-        SeriesSubject("context", "Context", "context", "characters", False),
+        SeriesSubject(
+            "context", "The text returned for a question", "context", "characters", False
+        ),
         lambda s: s.context,
         True,
     ),
     Gauge(
-        SeriesSubject("coverage", "Coverage", "exposure"),
+        SeriesSubject("coverage", "The share of text that questions reach", "exposure"),
         lambda s: s.exposure.get("coverage"),
         True,
     ),
     Gauge(
-        SeriesSubject("gini", "Exposure Gini", "exposure", higher_is_better=False),
+        SeriesSubject(
+            "gini", "The concentration of results (Gini)", "exposure", higher_is_better=False
+        ),
         lambda s: s.exposure.get("gini"),
         True,
     ),
     Gauge(
-        SeriesSubject("labels", "The share of decayed labels", "labels", "score", False), _decayed
+        SeriesSubject("labels", "The share of labels whose text changed", "labels", "score", False),
+        _decayed,
     ),
     Gauge(
         SeriesSubject("latency-p50", "Median latency", "latency", "seconds", False),
         lambda s: s.latency.get("p50") or None,
     ),
     Gauge(
-        SeriesSubject("latency-p95", "Latency at p95", "latency", "seconds", False),
+        SeriesSubject("latency-p95", "Latency of the slowest 5%", "latency", "seconds", False),
         lambda s: s.latency.get("p95") or None,
     ),
 )

@@ -11,11 +11,11 @@ import numpy as np
 
 from rbot_analyzers.advisor.changepoints import ChangePoint, Search
 from rbot_analyzers.advisor.series import Observation, Series, Timeline, reference
-from rbot_analyzers.history.runs import ProjectHistory
+from rbot_analyzers.history.runs import ProjectHistory, Summary
 from rbot_analyzers.report.advisor import Group, RunRef, Shift, Trend, Unit
 from rbot_analyzers.report.forge import ForgeReport
 from rbot_analyzers.statistics import NEGLIGIBLE, Values
-from rbot_analyzers.wording import clip, code, count, figure, signed
+from rbot_analyzers.wording import clip, code, count, figure
 
 WINDOW = 60
 MIN_CHANGE = 0.02
@@ -36,7 +36,7 @@ _MIN_RATIO: dict[Unit, float] = {"characters": 1.2, "seconds": 1.5}
 _LEAST_SECONDS = 0.005
 _LATENCY_RUNS = 3
 _MAX_ERROR_RATE = 0.05
-_MAX_SUSPECTS = 3
+_MAX_SUSPECTS = 10
 _MAX_QUERIES = 500
 _TITLE = 80
 
@@ -57,11 +57,14 @@ def find_trends(
     muted: Collection[str] = (),
 ) -> Trends:
     """Over the last `window` runs of the default branch, scheduled ones and `current` included."""
-    entries = [*((e, False) for e in history.runs), *((e, True) for e in history.scheduled)]
-    entries.sort(key=lambda each: (each[0].run, each[0].time))
+    scheduled = set(map(id, history.scheduled))
     observed = [
-        Observation(reference(e, scheduled=kind), e.summary, e.findings("forge.json", ForgeReport))
-        for e, kind in entries[-window:]
+        Observation(
+            reference(entry, scheduled=id(entry) in scheduled),
+            entry.summary,
+            entry.findings("forge.json", ForgeReport),
+        )
+        for entry in history.with_origin[-window:]
     ]
     if current is not None:
         observed.append(current)
@@ -71,14 +74,13 @@ def find_trends(
 def trends_of(
     observed: Sequence[Observation], min_change: float = MIN_CHANGE, muted: Collection[str] = ()
 ) -> Trends:
-    # Failed queries score 0, which would read as a step down and a step up.
-    sound = [o for o in observed if o.summary.errors <= _MAX_ERROR_RATE * o.summary.size]
+    sound = [each for each in observed if is_sound(each.summary)]
     notes = []
     if left_out := len(observed) - len(sound):
         notes.append(f"Trends leave out {count(left_out, 'run')} in which many queries failed.")
     if not sound:
         return Trends(notes=tuple(notes))
-    runs, metric = tuple(each.ref for each in sound), sound[-1].summary.metric
+    runs, metric = tuple(each.ref for each in sound), sound[-1].summary.main_metric
     series = Timeline(sound, metric).series
     shifts = [
         shift
@@ -88,6 +90,11 @@ def trends_of(
     ]
     shifts.sort(key=lambda shift: (not shift.standing, -shift.end))
     return Trends(runs, tuple(map(_trend, series)), tuple(shifts), tuple(notes))
+
+
+def is_sound(summary: Summary) -> bool:
+    """Failed queries score 0, which would read as a step down and a step up."""
+    return summary.errors <= _MAX_ERROR_RATE * summary.size
 
 
 def _shares(series: Sequence[Series], metric: str | None) -> list[float]:
@@ -142,7 +149,7 @@ def _shift(
     if is_step:
         wording += _at(runs, start, end, suspects)
     else:
-        wording += _over(series, change, runs, suspects)
+        wording += _over(series, change, runs)
     return Shift(
         id=name,
         kind="step" if is_step else "erosion",
@@ -196,7 +203,7 @@ def _at(runs: Sequence[RunRef], start: int, end: int, rivals: Sequence[int]) -> 
         wording = f"after {_short(old)} and by {_named(new)}."
     else:
         wording = f"at {_named(new)}."
-    others = dict.fromkeys(_short(runs[at]) for at in rivals if runs[at].commit != new.commit)
+    others = dict.fromkeys(_named(runs[at]) for at in rivals if runs[at].commit != new.commit)
     return f"{wording} Noise does not rule out {', '.join(others)}." if others else wording
 
 
@@ -205,16 +212,11 @@ def _is_unreviewed(runs: Sequence[RunRef], at: int) -> bool:
     return all(run.scheduled for run in runs if run.commit == runs[at].commit)
 
 
-def _over(series: Series, change: ChangePoint, runs: Sequence[RunRef], worst: Sequence[int]) -> str:
+def _over(series: Series, change: ChangePoint, runs: Sequence[RunRef]) -> str:
     start, end = series.runs[change.start], series.runs[change.end]
     commits = len({run.commit for run in runs[start : end + 1]}) - 1
     span = count(commits, "commit") if commits > 1 else count(change.end - change.start, "run")
-    wording = f"over {span}, after {_short(runs[start])} and up to {_short(runs[end])}."
-    if series.subject.unit != "score" or not worst:
-        return wording
-    steps = dict(zip(series.runs[1:], np.diff(series.levels).tolist(), strict=True))
-    parts = ", ".join(f"{_short(runs[at])} ({signed(steps[at])})" for at in worst)
-    return f"{wording} The largest parts: {parts}."
+    return f"over {span}, from {_named(runs[start + 1])} to {_named(runs[end])}."
 
 
 def _short(run: RunRef) -> str:

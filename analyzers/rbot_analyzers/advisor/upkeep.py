@@ -40,6 +40,31 @@ _FOR_SIGNAL: dict[Signal, str] = {
 }
 
 
+def from_answers(report: Report) -> Iterator[Recommendation]:
+    """Search that misses most answers needs attention, though it never fell and no fix helps."""
+    scored = [query for query in report.queries if query.head]
+    unanswered = sorted(
+        query.id
+        for query in scored
+        if not any(value for name, value in query.head.items() if not name.startswith("judged@"))
+    )
+    if 2 * len(unanswered) > len(scored):
+        ids = " Check that the retriever names documents as the labels do."
+        yield Recommendation(
+            id="unanswered",
+            source="misses",
+            title="Most questions find no answer",
+            evidence=f"No answer is returned for {len(unanswered):,} of "
+            f"{count(len(scored), 'question')}.",
+            action="`rbot explain ID` shows what comes back instead, and `rbot bench` tries other "
+            f"pipelines.{ids * (len(unanswered) == len(scored))}",
+            affected=len(unanswered),
+            queries=tuple(unanswered),
+            result="",
+            standing=True,
+        )
+
+
 def from_labels(report: Report) -> Iterator[Recommendation]:
     if report.labels is None:
         return

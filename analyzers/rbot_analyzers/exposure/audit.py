@@ -38,7 +38,7 @@ def audit(sides: AuditSides, *, full: bool = False, with_map: bool = False) -> E
         dark_documents=dark_documents(head.chunks, counts, most),
         duplicates=duplicates(head.chunks, counts, None if full else _LISTED_GROUPS),
         blast_radius=blast_radius(sides.listing, most_blasted, sides.deleted),
-        recut=sides.recut and blast_radius(sides.recut, most_blasted),
+        recut=blast_radius(sides.recut, most_blasted) if sides.recut else None,
         map=_map(sides) if with_map else (),
     )
 

@@ -28,6 +28,7 @@ from rbot_retrieval.model.suite import Query
 from rbot_retrieval.system.errors import RbotError
 
 _EXAMPLES = 5
+_FAILING_EXAMPLES = 100
 _MIN_TESTED = 5
 """With fewer queries than this, an unpaired shape is not tested against the suite."""
 
@@ -153,7 +154,8 @@ def _result(
     return ShapeResult(
         **_summary(built).model_dump(exclude={"examples"}),
         examples=tuple(
-            _example(o, side, o.id in new) for o in [o for o in worst if o.failing][:_EXAMPLES]
+            _example(o, side, o.id in new)
+            for o in [o for o in worst if o.failing][:_FAILING_EXAMPLES]
         ),
         score=float(values.mean()),
         ci=interval(values),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Literal, Self, TypeVar
 
 from pydantic import AwareDatetime, Field, PrivateAttr, model_validator
@@ -12,7 +13,8 @@ from pydantic import AwareDatetime, Field, PrivateAttr, model_validator
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.base import Interval, Model, Verdict
 from rbot_analyzers.report.labels import LabelCounts
-from rbot_analyzers.report.queries import QueryReport
+from rbot_analyzers.report.misses import Cause
+from rbot_analyzers.report.queries import Fate, QueryReport
 from rbot_analyzers.report.stored import parse_report, parse_stored
 from rbot_retrieval.model.suite import Query
 from rbot_retrieval.system.digests import digest
@@ -24,6 +26,7 @@ FINDINGS = ("forge.json", "traffic.json", "advice.json", "bench.json")
 
 M = TypeVar("M", bound=Model)
 _DIGITS = 4
+_COMMIT = r"^[0-9a-f]{7,64}$"
 
 
 class Measured(Model):
@@ -35,10 +38,36 @@ class Measured(Model):
     delta: float | None = None
     """The change from the run's base, on the base's queries."""
     delta_ci: Interval | None = None
+    base: float | None = None
 
 
 def stored_fingerprint(query: Query | QueryReport) -> str:
     return digest(f"{query.fingerprint} {query.labels_fingerprint}", 8)
+
+
+class QueryChange(Model):
+    """What a run's change did to one query, as its report told it."""
+
+    fate: Fate | None = None
+    base_rank: int | None = None
+    head_rank: int | None = None
+    cause: Cause | None = None
+    before: dict[str, float] = {}
+    """The base's value of each metric that moved."""
+
+    @classmethod
+    def of(cls, query: QueryReport) -> Self | None:
+        base, answer = query.base or {}, query.change
+        before = {name: round(base[name], _DIGITS) for name in base if query.delta(name)}
+        if answer is None:
+            return cls(cause=query.cause, before=before) if before else None
+        return cls(
+            fate=answer.fate,
+            base_rank=answer.base_rank,
+            head_rank=answer.head_rank,
+            cause=query.cause,
+            before=before,
+        )
 
 
 class QueryValues(Model):
@@ -49,6 +78,8 @@ class QueryValues(Model):
     """A hash of the query and its labels. Two runs share a query if id and hash agree."""
     strata: tuple[str | None, ...]
     metrics: dict[str, tuple[float | None, ...]]
+    changes: dict[str, QueryChange] | None = None
+    """By id, the queries that differ from the run's base. Null if the run did not store them."""
 
     @model_validator(mode="after")
     def _columns_agree(self) -> Self:
@@ -71,7 +102,20 @@ class QueryValues(Model):
                 )
                 for name in names
             },
+            changes={q.id: change for q in report.queries if (change := QueryChange.of(q))},
         )
+
+    def on_the_base(self) -> Self:
+        """The values before the run's change."""
+        before = {id_: change.before for id_, change in (self.changes or {}).items()}
+        metrics = {
+            name: tuple(
+                before.get(id_, {}).get(name, value)
+                for id_, value in zip(self.ids, column, strict=True)
+            )
+            for name, column in self.metrics.items()
+        }
+        return self.model_copy(update={"metrics": metrics, "changes": {}})
 
     def values(self, metric: str, stratum: str | None = None) -> dict[tuple[str, str], float]:
         """One metric by query id and fingerprint, over all queries or one stratum's."""
@@ -92,6 +136,10 @@ class Summary(Model):
     changed: bool = False
     metric: str | None = None
     """The metric that leads the review."""
+    base: str | None = Field(default=None, pattern=_COMMIT)
+    """The commit that the run was compared with."""
+    answers: dict[Fate, int] = {}
+    """How many queries lost their answer, and so on."""
     metrics: dict[str, Measured] = {}
     strata: dict[str, dict[str, float]] = {}
     context: float | None = None
@@ -106,8 +154,14 @@ class Summary(Model):
     queries: QueryValues | None = None
     """Null for the oldest runs of a history that has reached its size limit."""
 
+    @property
+    def main_metric(self) -> str | None:
+        """The config's first. Unlike `metric`, it does not depend on which gate failed."""
+        return next(iter(self.metrics), self.metric)
+
     @classmethod
     def of(cls, report: Report) -> Self:
+        base = (report.base and report.base.commit) or ""
         exposure = report.exposure.head if report.exposure else None
         latency = report.latency.head if report.latency else None
         deciding = (gate for gate in report.gates if gate.verdict == report.verdict != "pass")
@@ -116,8 +170,12 @@ class Summary(Model):
             headline=next((gate.title or gate.rule for gate in deciding), None),
             changed=report.changed,
             metric=report.metric,
+            base=base if re.fullmatch(_COMMIT, base) else None,
+            answers=dict(report.fates),
             metrics={
-                name: Measured(value=value, ci=m.suite_ci, delta=m.delta, delta_ci=m.ci)
+                name: Measured(
+                    value=value, ci=m.suite_ci, delta=m.delta, delta_ci=m.ci, base=m.base
+                )
                 for name, m in report.metrics.items()
                 if (value := m.head if m.suite is None else m.suite) is not None
             },
@@ -140,7 +198,7 @@ class Entry(Model):
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
     project: str
-    commit: str = Field(pattern=r"^[0-9a-f]{7,64}$")
+    commit: str = Field(pattern=_COMMIT)
     time: AwareDatetime
     title: str = ""
     """The pull request's title or the commit's subject."""
@@ -221,6 +279,41 @@ class ProjectHistory:
     @property
     def entries(self) -> tuple[Entry, ...]:
         return (*self.runs, *self.pulls, *self.scheduled)
+
+    @property
+    def timeline(self) -> list[Entry]:
+        """The default branch. Scheduled runs count, since a store can move while no commit does."""
+        return sorted((*self.runs, *self.scheduled), key=lambda entry: (entry.run, entry.time))
+
+    @property
+    def with_origin(self) -> list[Entry]:
+        """The timeline, after the state that its first merge changed, so that this merge counts."""
+        timeline = self.timeline
+        if not timeline:
+            return timeline
+        first, summary = timeline[0], timeline[0].summary
+        if not (summary.base and summary.queries and summary.queries.changes):
+            return timeline
+        before = Summary(
+            verdict="pass",
+            metric=summary.main_metric,
+            metrics={
+                name: Measured(value=each.base)
+                for name, each in summary.metrics.items()
+                if each.base is not None
+            },
+            size=summary.size,
+            queries=summary.queries.on_the_base(),
+        )
+        origin = Entry(
+            project=first.project,
+            commit=summary.base,
+            time=first.time - timedelta(seconds=1),
+            title="Before the first run on record",
+            repository_url=first.repository_url,
+            summary=before,
+        )
+        return [origin, *timeline]
 
 
 @dataclass(frozen=True, slots=True)

@@ -226,15 +226,20 @@ class Advice(Model):
         return len(shifts) + sum(each.standing for each in self.recommendations) + len(self.broken)
 
     def concerning(self, query_id: str) -> tuple[Concern, ...]:
-        """The standing shifts that moved a query, and the advice that might help it."""
+        """The standing shifts that moved a query, and the advice that might help it.
+
+        Their figures are those of many queries, and each detail says so.
+        """
         found: dict[str, Concern] = {}
         for shift in self.shifts:
             if shift.standing and query_id in shift.queries:
                 title = "It fell in a step" if shift.kind == "step" else "It fell in a slow decline"
-                found.setdefault(shift.id, Concern(id=shift.id, title=title, detail=shift.summary))
+                detail = f"For the questions together: {shift.summary}"
+                found.setdefault(shift.id, Concern(id=shift.id, title=title, detail=detail))
         for each in self.recommendations:
             if each.status in ("holds", "untested") and query_id in each.queries:
-                detail = f"{each.action} {each.result}"
+                tried = "Tried on many questions together: " * (each.status == "holds")
+                detail = f"{each.action} {tried}{each.result}".strip()
                 found[each.id] = Concern(id=each.id, title=each.title, detail=detail)
         return tuple(found.values())
 

@@ -128,6 +128,7 @@ def _recommendations(
     proposals.sort(key=lambda proposal: -proposal.recommendation.affected)
     return [
         *try_fixes(project, report, proposals, budget, wanted=trials),
+        *upkeep.from_answers(report),
         *upkeep.from_labels(report),
         *filter(None, [evidence.replacements]),
         *upkeep.from_exposure(report),

@@ -17,7 +17,8 @@ from rbot.cli.options import (
     shared_options,
 )
 from rbot.cli.output import emit, say, untrusted_output
-from rbot_reporter.views.advisor import advisor_view, comparison_blocks
+from rbot_reporter.views.advisor import advisor_view
+from rbot_reporter.views.trends import comparison_blocks
 
 
 @click.command()

@@ -81,7 +81,7 @@ def find_run(project: Project, past: ProjectHistory | None, name: str) -> Observ
             f"{code(name)} is not a file, and there is no history to find it in.",
             fix=f"Run `git fetch origin {DATA_BRANCH}`, or name a folder with `--history`.",
         )
-    entries = [*past.pulls, *past.scheduled, *past.runs]
+    entries = [*past.with_origin[:1], *past.pulls, *past.scheduled, *past.runs]
     found = [e for e in entries if name in (f"#{e.number}", e.run and str(e.run))]
     if not found:
         known = project.git.commit(name) if project.git and not name.startswith("-") else None

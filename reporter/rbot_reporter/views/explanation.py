@@ -24,6 +24,7 @@ from rbot_reporter.render.blocks import (
     joined,
     prose,
 )
+from rbot_reporter.views.history import move_text
 
 _QUOTE, _PASSAGE, _NAME = 240, 140, 80
 _MAX_COLUMNS = 8
@@ -180,9 +181,7 @@ def _history(lineage: Lineage) -> Iterator[Block]:
 
 def _move(move: Move) -> Line:
     name = Link(Code(f"#{move.number}" if move.number else move.commit[:7]), move.url)
-    verb = "moved it" if move.landed else "would move it"
-    why = f": {CAUSES[move.cause].lower()}" if move.cause else ""
-    change = f"{verb} from {figure(move.before, 2)} to {figure(move.after, 2)}{why}."
+    change = f"{'(merged)' if move.landed else '(not merged)'}: {move_text(move)}."
     return joined([name, f"“{clip(move.title, _NAME)}”" if move.title else "", change])
 
 

@@ -34,28 +34,36 @@ from rbot_reporter.render.blocks import (
     prose,
 )
 from rbot_reporter.views.links import NO_LINKS, Links
+from rbot_reporter.views.terms import explained
 
 _MAX_TEXT = 200
 _SHOWN = 3
+_YOURS = (
+    "Yours is the score of the same questions as you wrote them or, for kinds made from the "
+    "documents, of all your questions. A kind is weak if it scores below that by more than "
+    "chance. Weak kinds come first, and then the order is by the difference."
+)
 
 
 def forge_view(report: ForgeReport, links: Links = NO_LINKS) -> View:
     """The figures have a row for each of the report's shapes, in order."""
     shapes = {f"shape-{number}": shape for number, shape in enumerate(report.shapes, 1)}
-    header = ("shape", "queries", report.metric, "baseline", "change (95%)", "failing", "")
+    header = ("kind", "questions", report.metric, "yours", "difference (95% range)", "finding")
     rows = [_row(shape, links.page and f"{links.page}#{name}") for name, shape in shapes.items()]
-    baseline = "The baseline of a variation is its originals; of any other shape, your suite."
+    notes = [explained(report.metric), _YOURS if report.real_queries else ""]
     sections = [_failures(shape, anchor) for anchor, shape in shapes.items() if shape.examples]
     closing: list[Block] = [Extra("", [Paragraph(prose(each))]) for each in report.warnings]
     if report.spend is not None:
         closing.append(Paragraph(spend_line(report.spend)))
     if any(shape.failing for shape in report.shapes):
-        closing.append(Paragraph(prose("To gate on a query: `rbot forge promote ID`.")))
+        closing.append(
+            Paragraph(prose("To have every check ask one of these: `rbot forge promote ID`."))
+        )
     return View(
         _headline(report),
         opening=[Paragraph(_overview(report))] if shapes else [],
         figures=Table(header, rows) if shapes else None,
-        remarks=[Paragraph(baseline)] if shapes and report.real_queries else [],
+        remarks=[Paragraph(joined(notes))] if shapes and any(notes) else [],
         sections=[*sections, *_skipped(report.skipped)],
         closing=closing,
     )
@@ -65,19 +73,39 @@ def _failures(shape: ShapeResult, anchor: str) -> Section:
     body: list[Block] = [Paragraph(_description(shape)), _examples(shape.examples[:_SHOWN])]
     if others := shape.examples[_SHOWN:]:
         body.append(Extra(count(len(others), "more example"), [_examples(others)]))
+    if unlisted := max(0, len(shape.failing) - len(shape.examples)):
+        body.append(Extra("", [Paragraph(f"The report gives only the ids of {unlisted:,} more.")]))
     urgent = shape.weak or bool(shape.newly_failing)
-    return Section(shape.title, f"{len(shape.failing):,} failing", body, urgent, anchor)
+    fault = "did worse than the original" if shape.source == "queries" else "went wrong"
+    summary = f"{_finding(shape)}; {len(shape.failing):,} of {shape.queries:,} {fault}"
+    return Section(shape.title, summary, body, urgent, anchor)
+
+
+def _finding(shape: ShapeResult) -> str:
+    if shape.weak:
+        return "weak"
+    if shape.delta is None:
+        return "not compared"
+    if round(shape.delta, 2) >= 0:
+        return "holds"
+    return "lower, too few to tell" if shape.p is None else "lower, may be chance"
 
 
 def _headline(report: ForgeReport) -> str:
+    """It names the first row of the table."""
     if not report.shapes:
-        return "Forge could build no queries"
-    weak = [shape.title.lower() for shape in report.shapes if shape.weak]
-    if weak:
-        return f"Forge found {count(len(weak), 'weakness', 'weaknesses')}: {'; '.join(weak)}"
-    failing = sum(len(shape.failing) for shape in report.shapes)
-    clear = "; no shape is clearly weaker than your queries" if report.real_queries else ""
-    return f"{failing:,} of {count(report.queries, 'stress query')} fail{clear}"
+        return "Forge could build no questions"
+    first, *others = report.shapes
+    name = first.title[:1].lower() + first.title[1:]
+    if first.weak:
+        more = sum(shape.weak for shape in others)
+        also = f", and {count(more, 'more is', 'more are')} weak" if more else ""
+        return f"The weakest kind of question is “{name}”{also}"
+    if first.delta is None:
+        return f"The kind of question that scores lowest is “{name}”"
+    if _finding(first) == "holds":
+        return "No kind of question does worse than yours"
+    return f"No kind of question is clearly weak; “{name}” falls furthest"
 
 
 def scan_blocks(scan: ForgeScan) -> Iterator[Block]:
@@ -154,7 +182,7 @@ def _ranged(value: float | None, ci: Interval | None) -> str:
 def _overview(report: ForgeReport) -> str:
     parts = [
         f"{report.metric} is {_ranged(report.score, report.ci)} on "
-        + count(report.queries, "synthetic query")
+        + count(report.queries, "generated question")
     ]
     if report.real_queries:
         parts.append(f", and {figure(report.real_score, 2)} on your own {report.real_queries:,}")
@@ -168,15 +196,13 @@ def _overview(report: ForgeReport) -> str:
 
 def _row(shape: ShapeResult, url: str | None) -> Sequence[Line]:
     ends = ", ".join(signed(end, 2) for end in shape.delta_ci or ())
-    new = f" ({len(shape.newly_failing):,} new)" if shape.newly_failing else ""
     return (
-        Link(shape.shape, url if shape.examples else None),
+        Link(shape.title, url if shape.examples else None),
         f"{shape.queries:,}",
         _ranged(shape.score, shape.ci) if shape.baseline is None else figure(shape.score, 2),
         figure(shape.baseline, 2),
         f"{signed(shape.delta, 2)} ({ends})" if ends else signed(shape.delta, 2),
-        f"{len(shape.failing):,}{new}",
-        Strong("weak") if shape.weak else "",
+        Strong("weak") if shape.weak else _finding(shape),
     )
 
 
@@ -185,7 +211,7 @@ def _description(shape: ShapeResult) -> Line:
     return joined(
         [
             shape.description,
-            f"The drop is significant ({p_value(shape.p or 0.0)})." if weak else "",
+            f"The drop is more than chance ({p_value(shape.p or 0.0)})." if weak else "",
             f"The wrong passage came first in {shape.confused:,}." if shape.confused else "",
             f"The pipeline failed on {shape.errors:,}." if shape.errors else "",
             prose(f"Newly failing: {some(shape.newly_failing)}.") if shape.newly_failing else "",

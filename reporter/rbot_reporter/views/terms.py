@@ -41,6 +41,12 @@ def meaning(metric: str) -> str:
     return _MEANINGS.get(family, "").format(k=cutoff) if cutoff.isdecimal() else ""
 
 
+def explained(*metrics: str) -> str:
+    """A note for a table that names these scores. Empty if none of them is known."""
+    known = [f"{name}: {meaning(name)}" for name in dict.fromkeys(metrics) if meaning(name)]
+    return f"{'; '.join(known)}. Higher is better." if known else ""
+
+
 def ranks_text(answer: AnswerChange) -> str:
     """Such as "rank 1 → 4" or "rank 2 → not found". Empty where ranks say nothing."""
     before, after = answer.base_rank, answer.head_rank

@@ -10,8 +10,7 @@ from typing import Self
 
 from rbot_analyzers.wording import figure, signed
 
-_DAY = 86_400
-_MOST_NAMES = 10
+_MOST_NAMES = 8
 # Reports come from pull requests, so a value may be any finite number.
 _LARGEST = 1e15
 _SMALLEST_SPAN = 1e-6
@@ -66,12 +65,10 @@ class ChartAxis:
 
     @classmethod
     def dates(cls, times: Sequence[datetime]) -> Self:
-        """An axis of time, whose values are timestamps."""
-        low, high = min(times).timestamp(), max(times).timestamp()
-        form = "%m-%d %H:%M" if 0 < high - low < 2 * _DAY else "%Y-%m-%d"
-        marks = dict.fromkeys([low, (low + high) / 2, high])
-        ticks = tuple((at, datetime.fromtimestamp(at, UTC).strftime(form)) for at in marks)
-        return cls("date (UTC)", low - (low == high), high + (low == high), ticks)
+        """One step for each of the times, so that a burst of merges does not pile up."""
+        last = len(times) - 1
+        ticks = tuple((at, day(times[at])) for at in dict.fromkeys([0, last]))
+        return cls("", 0, max(last, 1), ticks)
 
     @classmethod
     def categories(cls, label: str, names: Sequence[str]) -> Self:

@@ -1,47 +1,45 @@
-"""A bench's pipelines: quality against what it costs."""
+"""A bench's pipelines: quality against each thing that it costs."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from itertools import pairwise
 
-from rbot_analyzers.report.diagnosis import BenchPipeline, BenchReport
+from rbot_analyzers.report.diagnosis import BenchReport
 from rbot_analyzers.wording import figure
 from rbot_reporter.render.blocks import Code, Table
+from rbot_reporter.views.bench import COSTS, Cost, frontier, offers
 from rbot_site.charts.axes import ChartAxis
 from rbot_site.charts.plot import Chart, Plot
 
-_COSTS: dict[str, Callable[[BenchPipeline], float | None]] = {
-    "median latency (ms)": lambda each: each.latency.p50 * 1000 if each.latency else None,
-    "context (characters)": lambda each: each.context,
-    "cost of a query": lambda each: each.cost,
-}
-_LEGEND = (("spot head", "on the Pareto frontier"), ("spot open base", "beaten by another"))
+_LEGEND = (("spot head", "the best at its cost"), ("spot open base", "a cheaper one does as well"))
 
 
 def pareto_plots(bench: BenchReport) -> list[Chart]:
-    """A plot for each cost that was measured. A dot bears its pipeline's number."""
-    return [chart for label in _COSTS if (chart := _plot(bench, label))]
+    """A plot for each cost that was measured, with that cost's own frontier."""
+    return [chart for cost in COSTS if (chart := _plot(bench, cost))]
 
 
-def _plot(bench: BenchReport, label: str) -> Chart | None:
-    points = {
-        number: (cost, change.head)
-        for number, each in enumerate(bench.pipelines, 1)
-        if (cost := _COSTS[label](each)) is not None
-        and (change := each.metrics.get(bench.metric))
-        and change.head is not None
-    }
-    if not points:
+def _plot(bench: BenchReport, cost: Cost) -> Chart | None:
+    found, best = offers(bench, cost), frontier(bench, cost)
+    if not found:
         return None
     plot = Plot(
-        ChartAxis.around(label, [0, *(cost for cost, _ in points.values())], span=0),
-        ChartAxis.around(bench.metric, (value for _, value in points.values())),
+        ChartAxis.around(cost.title, (each.cost for each in found), span=found[-1].cost / 2),
+        ChartAxis.around(bench.metric, (each.value for each in found)),
     )
-    rows = []
-    for number, point in points.items():
-        name = bench.pipelines[number - 1].name
-        plot.dot(point, "head" if name in bench.frontier else "open base", name)
-        rows.append((str(number), Code(name), figure(point[1]), figure(point[0], 4)))
-    plot.labels({str(number): point for number, point in points.items()})
-    numbers = Table(("dot", "pipeline", bench.metric, label), rows, "llrr")
-    return Chart("", plot.svg(), numbers, _LEGEND)
+    if corners := [(x, a.value) for a, b in pairwise(best) for x in (a.cost, b.cost)]:
+        plot.line([*corners, (best[-1].cost, best[-1].value)], "head thin")
+    numbers = {each.name: str(number) for number, each in enumerate(bench.pipelines, 1)}
+    # Labels go to these first, where there is no room for all.
+    wanted = sorted(found, key=lambda each: (each.pipeline.kind != "current", each not in best))
+    for each in reversed(wanted):
+        plot.dot(
+            (each.cost, each.value), "head" if each in best else "open base", each.pipeline.name
+        )
+    plot.labels({numbers[each.pipeline.name]: (each.cost, each.value) for each in wanted})
+    rows = [
+        (Code(p.name), numbers[p.name], figure(value), figure(spent, 4))
+        for p, spent, value in found
+    ]
+    table = Table(("pipeline", "dot", bench.metric, cost.title), rows)
+    return Chart("", plot.svg(), table, _LEGEND)

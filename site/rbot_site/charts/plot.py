@@ -7,11 +7,18 @@ from dataclasses import dataclass, field
 
 from markupsafe import Markup
 
+from rbot_analyzers.wording import clip
 from rbot_reporter.render.blocks import Table
 from rbot_site.charts.axes import ChartAxis
 
 Position = tuple[float, float]
 
+_Box = tuple[float, float, float, float]
+"""A middle, and half the width and height, in pixels."""
+
+_SMALLEST = 230, 288
+"""The size of a plot with labels on a narrow phone, in pixels."""
+_CHARACTER = 8
 _STRETCHED = Markup(
     '<svg viewBox="0 0 1000 1000" preserveAspectRatio="none"><path class="{}" d="{}"/></svg>'
 )
@@ -67,21 +74,38 @@ class Plot:
         )
 
     def labels(self, points: Mapping[str, Position]) -> None:
-        """A short text above each point. Points that crowd each other share one."""
-        crowds: dict[Position, list[str]] = {}
-        for text, point in points.items():
-            x, y = self._place(point)
-            near = (at for at in crowds if abs(at[0] - x) < 5 and abs(at[1] - y) < 5)
-            crowds.setdefault(next(near, (x, y)), []).append(text)
+        """A short text beside each point, in order. One that finds no free place is left out."""
+        width, height = _SMALLEST
+        places = {text: self._place(point) for text, point in points.items()}
+        taken = [(x * width / 100, y * height / 100, 4.0, 4.0) for x, y in places.values()]
         note = Markup(
-            '<text class="note" x="{:g}%" y="{:g}%" dy="-9" text-anchor="middle">{}</text>'
+            '<text class="note" x="{:g}%" y="{:g}%" dx="{:g}" dy="{:g}" text-anchor="middle">'
+            "{}</text>"
         )
-        self._marks.extend(note.format(*at, ", ".join(texts)) for at, texts in crowds.items())
+        for text, (x, y) in places.items():
+            reach = len(text) * _CHARACTER / 2 + 1
+            for dx, dy in ((0, -13), (-reach - 5, 0), (reach + 5, 0), (0, 13)):
+                box = x * width / 100 + dx, y * height / 100 + dy, reach, 8.0
+                # The ticks stand to the left and below.
+                clear_of_ticks = box[0] - reach > -6 and box[1] < height - 3
+                if clear_of_ticks and not any(_overlap(box, other) for other in taken):
+                    taken.append(box)
+                    self._marks.append(note.format(x, y, dx, dy + 4, text))
+                    break
 
     def svg(self) -> Markup:
-        return Markup('<svg class="plot" role="group" aria-label="{}">{}</svg>').format(
-            f"{self.y.label} by {self.x.label}", Markup().join([*self._axes(), *self._marks])
+        return Markup(
+            '<svg class="plot" style="--ticks:{}px" role="group" aria-label="{}">{}</svg>'
+        ).format(
+            self._margin,
+            f"{self.y.label} by {self.x.label}",
+            Markup().join([*self._axes(), *self._marks]),
         )
+
+    @property
+    def _margin(self) -> int:
+        """The room that the ticks need on the left."""
+        return 10 + _CHARACTER * max((len(text) for _, text in self.y.ticks), default=1)
 
     def _axes(self) -> Iterable[Markup]:
         for value, text in self.y.ticks:
@@ -98,11 +122,15 @@ class Plot:
         yield Markup(
             '<line class="rule" x2="100%" y1="100%" y2="100%"/>'
             '<text x="50%" y="100%" dy="36" text-anchor="middle">{}</text>'
-            '<text x="-46" y="-16">{}</text>'
-        ).format(self.x.label, self.y.label)
+            '<text x="-{}" y="-22">{}</text>'
+        ).format(self.x.label, self._margin, clip(self.y.label, 48))
 
     def _place(self, point: Position) -> Position:
         return self.x.at(point[0]), 100 - self.y.at(point[1])
 
     def _pairs(self, points: Iterable[Position]) -> Iterable[str]:
         return (f"{x * 10:.0f},{y * 10:.0f}" for x, y in map(self._place, points))
+
+
+def _overlap(one: _Box, other: _Box) -> bool:
+    return all(abs(one[axis] - other[axis]) < one[axis + 2] + other[axis + 2] for axis in (0, 1))

@@ -39,6 +39,11 @@ _SIGNS = {
     for verdict, icon in ICONS.items()
 }
 _FOLDED = Markup('<details><summary>{}</summary><div class="stack">{}</div></details>')
+_COPYABLE = Markup(
+    '<div class="copyable"><button class="button needs-script" type="button">Copy</button>'
+    "<pre>{}</pre></div>"
+)
+_FEW_COLUMNS = 3
 _DIFF_LINES = {"+": Markup("<ins>{}</ins>"), "-": Markup("<del>{}</del>")}
 
 
@@ -99,8 +104,12 @@ def _block(block: Block, level: int) -> Markup:
             return _table(block)
         case Verbatim(text, language):
             marks = _DIFF_LINES if language == "diff" else {}
-            lines = (marks.get(each[:1], Markup("{}")).format(each) for each in text.splitlines())
-            return Markup("<pre>{}</pre>").format(Markup("\n").join(lines))
+            lines = text.removesuffix("\n").split("\n")
+            # Each line ends in a newline, without which git calls a patch corrupt.
+            marked = (marks.get(each[:1], Markup("{}")).format(each) + "\n" for each in lines)
+            return (_COPYABLE if language else Markup("<pre>{}</pre>")).format(
+                _NOTHING.join(marked)
+            )
         case Section(title, summary, blocks, _, anchor):
             name = Markup(' id="{}"').format(anchor) if anchor else ""
             return Markup(
@@ -122,18 +131,25 @@ def _list(items: Iterable[Line | Item]) -> Markup:
 
 
 def _table(table: Table) -> Markup:
+    """On a phone each row of a wide table is a block, whose cells name their columns."""
+    is_wide = len(table.header) > _FEW_COLUMNS
+
+    def cell(tag: str, column: int, content: Line) -> Markup:
+        attributes = Markup(' class="n"' if table.is_right(column) else "")
+        if is_wide and tag == "td" and column and (name := "".join(table.header[column:][:1])):
+            attributes += Markup(' data-name="{}"').format(name)
+        tag = tag if content else "td"
+        return Markup("<{0}{1}>{2}</{0}>").format(tag, attributes, line_html(content))
+
     def row(cells: Iterable[Line], tag: str) -> Markup:
         return Markup("<tr>{}</tr>").format(
-            _NOTHING.join(
-                Markup("<{0}{1}>{2}</{0}>").format(
-                    tag if cell else "td",
-                    Markup(' class="n"' if table.is_right(column) else ""),
-                    line_html(cell),
-                )
-                for column, cell in enumerate(cells)
-            )
+            _NOTHING.join(cell(tag, column, content) for column, content in enumerate(cells))
         )
 
     return Markup(
-        '<div class="scroll" tabindex="0"><table><thead>{}</thead><tbody>{}</tbody></table></div>'
-    ).format(row(table.header, "th"), _NOTHING.join(row(cells, "td") for cells in table.rows))
+        '<div class="scroll{}" tabindex="0"><table><thead>{}</thead><tbody>{}</tbody></table></div>'
+    ).format(
+        " stacks" * is_wide,
+        row(table.header, "th"),
+        _NOTHING.join(row(cells, "td") for cells in table.rows),
+    )

@@ -17,15 +17,17 @@ from rbot_reporter.render.blocks import Line, View
 from rbot_reporter.views.advisor import advisor_view
 from rbot_reporter.views.bench import bench_view
 from rbot_reporter.views.forge import forge_view
-from rbot_reporter.views.links import NO_LINKS, THIS_PAGE, Links
+from rbot_reporter.views.history import decline_headline
+from rbot_reporter.views.links import THIS_PAGE, Links
 from rbot_reporter.views.metrics import share
 from rbot_reporter.views.traces import traces_view
+from rbot_reporter.views.trends import NOTHING_KNOWN, Known
 from rbot_site.charts.pareto import pareto_plots
 from rbot_site.charts.plot import Chart
 from rbot_site.charts.rows import Whisker, intervals
 from rbot_site.charts.trends import TrendPoint, shift_charts, trend
 from rbot_site.pages.frame import render
-from rbot_site.pages.project import CONTRADICTIONS, ProjectFindings, ProjectSite
+from rbot_site.pages.project import CONTRADICTIONS, HOME, ProjectFindings, ProjectSite
 
 _MOST_TRENDS = 40
 
@@ -40,32 +42,34 @@ def digests(project: ProjectSite) -> Iterator[tuple[str, Line]]:
     """Each page's title, with its one sentence."""
     for title, found in project.findings.items():
         try:
-            view = _PAGES[title].view(found.findings, NO_LINKS)
+            view = _PAGES[title].view(found.findings, NOTHING_KNOWN)
         except CONTRADICTIONS:
             view = View("The page could not be drawn")
         yield title, view.conclusion or view.headline
 
 
 def _page(project: ProjectSite, path: str, title: str, found: ProjectFindings[Any]) -> str:
-    page, frame, current = _PAGES[title], project.frame(path), project.current
-    queries = Links(page=frame.url(current.path) if current else None)
+    page, frame = _PAGES[title], project.frame(path)
     return render(
         page.template,
         frame=frame,
         current=title,
         entry=found.entry,
         report=found.findings,
-        report_url=found.entry and frame.url(project.page_of(found.entry)),
-        view=page.view(found.findings, queries),
+        report_url=found.entry and frame.url(project.listed(found.entry).path),
+        view=page.view(found.findings, project.known(frame)),
         **page.charts(project, found.findings),
     )
 
 
 def _advisor(project: ProjectSite, report: Advice) -> dict[str, object]:
+    pages = project.known(project.frame(project.path(HOME))).pages
+    decline = project.decline
+    is_told = decline and any(s.standing and s.trend == decline.metric for s in report.shifts)
     return {
-        "declines": len({shift.id for shift in report.shifts if shift.standing}),
-        "shifted": list(shift_charts(report, shifted=True)),
-        "steady": list(islice(shift_charts(report, shifted=False), _MOST_TRENDS)),
+        "untold": decline and decline.is_real and not is_told and decline_headline(decline),
+        "shifted": list(shift_charts(report, pages, shifted=True)),
+        "steady": list(islice(shift_charts(report, pages, shifted=False), _MOST_TRENDS)),
     }
 
 
@@ -79,20 +83,20 @@ def _forge(project: ProjectSite, report: ForgeReport) -> dict[str, object]:
     ]
     samples = [
         TrendPoint(each.entry.time, earlier.score, earlier.ci, each.entry.commit[:7])
-        for each in project.stored("forge.json", ForgeReport)
+        for each in reversed(list(project.stored("forge.json", ForgeReport)))
         if each.entry and (earlier := each.findings).metric == report.metric
         if earlier.score is not None
     ]
-    label = "change from the baseline" if compared else report.metric
+    label = "difference from yours" if compared else report.metric
     return {
         "column": intervals(label, estimates, changes=compared),
-        "trend": trend(f"{report.metric} on all sets", samples) if len(samples) > 1 else None,
+        "trend": trend(f"{report.metric} on all kinds", samples) if len(samples) > 1 else None,
     }
 
 
 def _by_day(days: Iterable[Day]) -> Iterator[Chart]:
     dated = {}
-    for each in days:
+    for each in sorted(days, key=lambda each: each.date):
         with suppress(ValueError):
             dated[datetime.fromisoformat(each.date).replace(tzinfo=UTC)] = each
     if len(dated) < 2:
@@ -102,13 +106,12 @@ def _by_day(days: Iterable[Day]) -> Iterator[Chart]:
     if rates := [TrendPoint(at, d.suspected / d.traces) for at, d in dated.items() if d.traces]:
         yield trend("suspected failures", rates, text=share, from_zero=True)
     if slow := [TrendPoint(at, each.latency.p95) for at, each in dated.items() if each.latency]:
-        yield trend("p95 latency", slow, text=duration, span=1e-3, from_zero=True)
+        yield trend("time of the slowest 5%", slow, text=duration, span=1e-3, from_zero=True)
 
 
 class _Page(NamedTuple):
     template: str
-    view: Callable[[Any, Links], View]
-    """Takes the findings, and links to the queries of the latest report."""
+    view: Callable[[Any, Known], View]
     charts: Callable[[ProjectSite, Any], Mapping[str, object]]
     """What the template adds to the view."""
 

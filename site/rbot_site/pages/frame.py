@@ -15,7 +15,9 @@ from rbot_analyzers import wording
 from rbot_analyzers.report.misses import CAUSES
 from rbot_analyzers.wording import duration
 from rbot_reporter.render.escaping import legible
+from rbot_reporter.views.history import move_text, run_text
 from rbot_reporter.views.metrics import q_text, share, value
+from rbot_reporter.views.terms import explained, meaning
 from rbot_retrieval.system.digests import digest
 from rbot_site.charts.axes import day
 from rbot_site.pages import blocks
@@ -102,8 +104,11 @@ def _environment() -> Environment:
         duration=duration,
         share=share,
         day=day,
+        meaning=meaning,
+        move_text=move_text,
+        run_text=run_text,
         number="{:,}".format,
     )
     style, script = assets()
-    environment.globals.update(style=style, script=script, CAUSES=CAUSES)
+    environment.globals.update(style=style, script=script, CAUSES=CAUSES, explained=explained)
     return environment

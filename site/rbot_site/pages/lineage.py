@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from markupsafe import Markup
 
-from rbot_analyzers.history.lineage import Lineage, Lineages, Point
-from rbot_analyzers.history.runs import ProjectHistory
+from rbot_analyzers.history.lineage import Lineage, Lineages, Move, Point
+from rbot_analyzers.history.runs import ProjectHistory, pull_page, run_page
 from rbot_retrieval.system.errors import RbotError
 from rbot_site.charts.plot import Chart
 from rbot_site.charts.trends import TrendPoint, trend
@@ -16,14 +17,14 @@ from rbot_site.pages.parts import Parts
 from rbot_site.pages.project import ProjectSite
 
 _MOST_MOVES = 12
+_EVERY_POINT = 20
 
 
 def lineage_parts(project: ProjectSite, parts: Parts) -> dict[str, str]:
     """By query id, the part that holds its history, for the queries of the project's latest run."""
     latest = project.latest
-    report = project.current and project.read(project.current)
-    metric = (latest and latest.summary.metric) or ""
-    ids = {query.id for query in report.queries} if report else set()
+    metric = project.metric
+    ids = set(project.questions)
     ids.update(latest.summary.queries.ids if latest and latest.summary.queries else ())
     try:
         views = _views(project, Lineages(project.history, metric), sorted(ids))
@@ -43,7 +44,10 @@ def _views(project: ProjectSite, lineages: Lineages, ids: list[str]) -> dict[str
             views[query_id] = render(
                 "report/lineage.html",
                 lineage=lineage,
-                moves=lineage.moves[-_MOST_MOVES:][::-1],
+                merged=[move for move in reversed(lineage.moves) if move.landed],
+                proposed=[move for move in reversed(lineage.moves) if not move.landed],
+                most=_MOST_MOVES,
+                page_of=partial(_page_of, project.name),
                 chart=_chart(lineage),
                 traffic=traffic,
                 concerns=concerns,
@@ -52,23 +56,29 @@ def _views(project: ProjectSite, lineages: Lineages, ids: list[str]) -> dict[str
     return views
 
 
+def _page_of(project: str, move: Move) -> str:
+    is_pull = move.number and not move.landed
+    return pull_page(project, move.number or 0) if is_pull else run_page(project, move.commit)
+
+
 def _readable(project: ProjectSite) -> ProjectHistory:
     pulls = [each.entry for each in reversed(project.pulls) if each.entry and project.read(each)]
     return replace(project.history, pulls=tuple(pulls))
 
 
 def _chart(lineage: Lineage) -> Chart | None:
-    """A stretch of equal values is drawn from its two ends. A flat history needs no chart."""
+    """A flat history needs no chart. A long stretch of equal values is drawn from its two ends."""
     points = lineage.points
     if len({point.value for point in points}) < 2:
         return None
-    ends = [
+    shown = [
         point
         for at, point in enumerate(points)
-        if at in (0, len(points) - 1)
+        if len(points) <= _EVERY_POINT
+        or at in (0, len(points) - 1)
         or not points[at - 1].value == point.value == points[at + 1].value
     ]
-    return trend(lineage.metric, list(map(_sample, ends)), span=1)
+    return trend(lineage.metric, list(map(_sample, shown)), span=1)
 
 
 def _sample(point: Point) -> TrendPoint:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
+from rbot_analyzers.advisor.decline import Decline, find_decline
 from rbot_analyzers.history.runs import Entry, ProjectHistory, Summary, pull_page, run_page
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.advisor import Advice
@@ -14,6 +15,8 @@ from rbot_analyzers.report.base import Model
 from rbot_analyzers.report.diagnosis import BenchReport
 from rbot_analyzers.report.forge import ForgeReport
 from rbot_analyzers.report.traces import TrafficReport
+from rbot_reporter.views.links import Links
+from rbot_reporter.views.trends import Known
 from rbot_retrieval.system.errors import RbotError
 from rbot_site.pages.frame import Frame, MenuItem, render
 
@@ -76,7 +79,7 @@ class ProjectSite:
                 entry.summary,
                 entry,
             )
-            for entry in sorted((*runs, *scheduled), key=lambda entry: (entry.run, entry.time))
+            for entry in self.history.timeline
         ]
 
     @cached_property
@@ -116,14 +119,51 @@ class ProjectSite:
         update = {"verdict": review.summary.verdict, "headline": review.summary.headline}
         return latest.summary.model_copy(update=update)
 
+    @property
+    def metric(self) -> str:
+        """The one metric of the badge, the lists of runs and the lineages."""
+        newest = self.latest or next(iter(self.pulls), None)
+        return (newest and newest.summary.main_metric) or ""
+
+    @cached_property
+    def decline(self) -> Decline | None:
+        """The site reads no config, so it knows what is muted from the latest advice."""
+        shifts = self.advisor.findings.shifts if self.advisor else ()
+        muted = {shift.id for shift in shifts if shift.worse}
+        muted -= {shift.id for shift in shifts if shift.standing}
+        try:
+            return find_decline(self.history, muted)
+        except RbotError as error:
+            self.warn(str(error))
+            bare = tuple(entry.with_files({}) for entry in self.history.scheduled)
+            return find_decline(replace(self.history, scheduled=bare), muted)
+
+    def known(self, frame: Frame) -> Known:
+        """The questions' texts and the runs' pages, with addresses from the page in `frame`."""
+        commits = (entry.commit for entry in self.history.timeline)
+        return Known(
+            Links(page=frame.url(self.current.path) if self.current else None),
+            {query_id: text for query_id, text in self.questions.items() if text},
+            {commit: frame.url(run_page(self.name, commit)) for commit in commits},
+        )
+
+    @cached_property
+    def questions(self) -> dict[str, str | None]:
+        """By id, the text of each question in the current report."""
+        report = self.current and self.read(self.current)
+        return {query.id: query.text for query in report.queries} if report else {}
+
     @cached_property
     def current(self) -> Listed | None:
         """The latest report that was not thinned, for links to a query."""
         whole = [each for each in self.timeline if each.entry and not each.entry.thinned]
         return next(reversed([*self.files, *whole]), None)
 
-    def page_of(self, entry: Entry) -> str:
-        return next(each.path for each in self.timeline if each.entry is entry)
+    def listed(self, entry: Entry) -> Listed:
+        key = entry.run, entry.commit, entry.time
+        return next(
+            each for each in self.timeline if (e := each.entry) and (e.run, e.commit, e.time) == key
+        )
 
     def read(self, listed: Listed) -> Report | None:
         """The report, or None with a warning if it is damaged, so that other pages get built."""

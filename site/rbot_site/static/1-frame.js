@@ -1,5 +1,5 @@
 "use strict";
-// What every page has: the theme, and the link to the job summary of the run in the address.
+// What every page has: the theme, copy buttons, and links that depend on the address.
 
 const root = document.documentElement;
 root.classList.add("script");
@@ -28,9 +28,33 @@ function pointToRun() {
   if (notice) notice.hidden = BigInt(run) <= BigInt(notice.dataset.run);
 }
 
+// The page for a missing address stands at any depth. The top is the folder that has the badge.
+function pointHome(link, folder = location.pathname.replace(/(?<=\/)(p\/[^/]+\/.*|[^/]*)$/, "")) {
+  link.href = `${location.protocol}//${location.host}${folder}index.html`;
+  if (folder === "/") return;
+  const badge = new Image();
+  badge.onerror = () => pointHome(link, folder.replace(/[^/]*\/$/, ""));
+  badge.src = new URL("badge.svg", link.href);
+}
+
+async function copy(button) {
+  const text = button.nextElementSibling;
+  try {
+    await navigator.clipboard.writeText(text.textContent);
+    button.textContent = "Copied";
+  } catch {
+    getSelection().selectAllChildren(text); // A page on plain http has no clipboard.
+    button.textContent = "Selected";
+  }
+}
+
+addEventListener("click", ({ target }) => target.matches(".copyable > button") && copy(target));
+
 addEventListener("DOMContentLoaded", () => {
   document.querySelector(".theme").addEventListener("click", switchTheme);
   pointToRun();
+  const home = document.getElementById("home");
+  if (home) pointHome(home);
   for (const place of document.querySelectorAll("span[data-top]")) {
     place.textContent = new URL(root.dataset.top || ".", location.href);
   }

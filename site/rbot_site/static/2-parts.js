@@ -39,6 +39,9 @@ function part(name) {
 async function fill(element, reference) {
   const [name, index] = reference.split(":");
   element.innerHTML = (await part(name))[index];
+  for (const link of element.querySelectorAll("a[data-path]")) {
+    link.href = root.dataset.top + link.dataset.path;
+  }
   const inner = [...element.querySelectorAll("[data-part]")];
   await Promise.all(inner.map((each) => fill(each, each.dataset.part)));
 }

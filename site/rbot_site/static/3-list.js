@@ -112,6 +112,18 @@ class QueryList {
     }
   }
 
+  // The rows that the page was built with are unfiltered, and must not pass for the address's.
+  clear(message) {
+    this.table.tBodies[0].replaceChildren();
+    this.status.textContent = message;
+    for (const turner of this.turners) turner.hidden = true;
+  }
+
+  focus(id) {
+    const links = [...this.table.querySelectorAll("a")];
+    links.find((link) => link.getAttribute("href") === queryAddress(id))?.focus();
+  }
+
   draw() {
     const rows = this.matching();
     const size = Number(this.table.dataset.pageSize);
@@ -124,9 +136,9 @@ class QueryList {
     const [from, to, all] = [first + 1, first + shown.length, rows.length].map((number) =>
       number.toLocaleString("en"),
     );
-    const total = `${all} ${rows.length === 1 ? "query" : "queries"}`;
+    const total = `${all} ${rows.length === 1 ? "question" : "questions"}`;
     const message = pages > 1 ? `${from}–${to} of ${total}` : total;
-    this.status.textContent = rows.length ? message : "No query matches.";
+    this.status.textContent = rows.length ? message : "No question matches.";
     for (const turner of this.turners) {
       const target = page + Number(turner.dataset.page);
       turner.hidden = target < 1 || target > pages;

@@ -1,49 +1,58 @@
 // A report shows one view at a time, chosen by the address: #labels, #queries&sort=change, #q=ID.
 
+// Each step in the browser's history remembers the list's filters and how far the page was scrolled,
+// so both outlast the tabs, a reload and the back button.
+
+const tabName = (tab) => tab.hash.slice(1).split("&")[0];
+const remember = (values) => history.replaceState({ ...history.state, ...values }, "");
+
 class ReportViews {
   constructor() {
     this.tabs = [...document.querySelectorAll(".tabs a")];
     this.query = document.getElementById("query");
     this.list = new QueryList(document.getElementById("queries"), (address, replace) => {
-      history[replace ? "replaceState" : "pushState"](null, "", address);
+      history[replace ? "replaceState" : "pushState"]({ top: scrollY }, "", address);
       this.route();
     });
     this.visit = 0;
+    history.scrollRestoration = "manual";
+    const keepPlace = () => root.ariaBusy || remember({ top: scrollY });
+    for (const name of ["scrollend", "click", "beforeunload"]) addEventListener(name, keepPlace, true);
     addEventListener("hashchange", () => this.route());
     addEventListener("keydown", (event) => this.shortcut(event));
     document.querySelector(".skip").addEventListener("click", (event) => {
       event.preventDefault();
       document.getElementById("content").focus();
     });
-    for (const tab of this.tabs) {
-      // Left to the browser, the click would scroll the tabs out of sight.
-      tab.addEventListener("click", (event) => {
-        if (event.ctrlKey || event.metaKey || event.shiftKey) return;
-        event.preventDefault();
-        history.pushState(null, "", tab.hash);
-        this.route();
-      });
-    }
-    for (const turner of this.list.turners) turner.addEventListener("click", () => scrollTo(0, 0));
   }
 
   async route() {
     const visit = ++this.visit;
     const state = new URLSearchParams(location.hash.slice(1));
-    const named = this.tabs.map((tab) => tab.hash.slice(1)).find((name) => state.has(name));
+    const named = this.tabs.map(tabName).find((name) => state.has(name));
     const name = state.has("q") ? "query" : (named ?? "summary");
     const left = this.shown;
+    const { top = 0, list = String(this.list.state) } = history.state ?? {};
+    this.list.adopt(name === "queries" ? state : new URLSearchParams(list));
+    remember({ list: String(this.list.state), top });
+    this.tabs.find((tab) => tabName(tab) === "queries").href = this.list.address();
     this.show(name);
     root.ariaBusy = "true";
     try {
-      if (name === "queries") await this.showList(state, visit, left);
+      if (name === "queries") await this.showList(visit);
       if (name === "query") await this.showQuery(state.get("q"), visit);
     } catch {
       const message = "This could not be loaded. The site may have been updated: reload the page.";
+      if (visit !== this.visit) return;
       if (name === "query") this.showMessage(message);
-      else this.list.status.textContent = message;
+      else this.list.clear(message);
     }
-    if (visit === this.visit) root.ariaBusy = null;
+    // By the next frame the browser has made its own jump to the fragment.
+    await new Promise(requestAnimationFrame);
+    if (visit !== this.visit) return;
+    scrollTo(0, top);
+    if (name === "queries" && left === "query") this.list.focus(this.opened);
+    root.ariaBusy = null;
   }
 
   show(name) {
@@ -51,19 +60,14 @@ class ReportViews {
     for (const view of document.querySelectorAll(".view")) {
       view.classList.toggle("current", view.id === name);
     }
-    const current = name === "query" ? "#queries" : `#${name}`;
-    for (const tab of this.tabs) tab.ariaCurrent = tab.hash === current ? "page" : null;
+    const current = name === "query" ? "queries" : name;
+    for (const tab of this.tabs) tab.ariaCurrent = tabName(tab) === current ? "page" : null;
   }
 
-  async showList(state, visit, left) {
-    this.list.adopt(state);
+  async showList(visit) {
+    if (!this.list.rows) this.list.clear("Loading…");
     await this.list.load();
-    if (visit !== this.visit) return;
-    this.list.draw();
-    if (left === "query") {
-      const links = [...this.list.table.querySelectorAll("a")];
-      links.find((link) => link.getAttribute("href") === queryAddress(this.opened))?.focus();
-    }
+    if (visit === this.visit) this.list.draw();
   }
 
   async showQuery(id, visit) {
@@ -74,7 +78,7 @@ class ReportViews {
     if (row) await fill(view, row.view);
     if (visit !== this.visit) return;
     if (row) this.query.lastElementChild.replaceWith(view);
-    else this.showMessage(`This report has no query “${id}”.`);
+    else this.showMessage(`This report has no question “${id}”.`);
 
     const matching = this.list.matching();
     const rows = matching.includes(row) ? matching : this.list.rows;
@@ -86,7 +90,6 @@ class ReportViews {
     }
     this.query.querySelector(".steps span").textContent = row ? `${at + 1} of ${rows.length}` : "";
     this.query.focus({ preventScroll: true });
-    scrollTo(0, 0);
   }
 
   step(name) {
@@ -94,6 +97,8 @@ class ReportViews {
   }
 
   showMessage(sentence) {
+    for (const name of ["previous", "next"]) this.step(name).removeAttribute("href");
+    this.query.querySelector(".steps span").textContent = "";
     this.query.lastElementChild.replaceWith(element("p", { className: "card empty" }, sentence));
   }
 

@@ -163,7 +163,8 @@ def test_a_black_box_is_asked_for_more_hits_only_if_it_may_be_rerun(tmp_path, ad
     ranking = "def rank(asked, pages):\n    return list(pages)\n"
     stages = APP.replace("replay = true", f"replay = {replay}")
     advice = advise(word_shop(tmp_path, stages, files={"app/ranking.py": ranking}))
-    assert list(advice["by_id"]) == [rule]
+    assert list(advice["by_id"]) == ["unanswered", rule]
+    assert advice["by_id"]["unanswered"]["standing"]
 
 
 def test_every_cause_has_a_rule():

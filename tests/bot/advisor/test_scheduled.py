@@ -149,6 +149,6 @@ def test_no_error_is_quoted_while_the_corpus_is_private(desks, job):
 
 
 def test_the_issue_fits_its_limit_in_whole_blocks():
-    body = issue_body(stored(FIXTURE.read_bytes()), limit=2200)
-    assert len(body.encode()) <= 2200 and "does not fit" in body and "Step down" in body
+    body = issue_body(stored(FIXTURE.read_bytes()), limit=2600)
+    assert len(body.encode()) <= 2600 and "does not fit" in body and "Step down" in body
     assert body.count("<details>") == body.count("</details>") and body.count("```") % 2 == 0

@@ -1,3 +1,4 @@
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -59,7 +60,7 @@ def test_the_history_names_what_moved_a_query_and_skips_a_relabelling(tmp_path):
         (9, False, 0.5, 1, None),
     ]
     told = repository.rbot("explain", "q", "--history", past, "--format", "md").out
-    assert "acme/search/pull/7" in told and "would move it from 0.50 to 1.00" in told
+    assert "acme/search/pull/7" in told and re.search("not merged.*0.50 → 1.00", told)
     assert " @all" not in told
 
 

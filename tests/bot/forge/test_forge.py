@@ -79,7 +79,7 @@ def test_without_labels_only_the_corpus_is_used(handbook):
     assert shapes(found).keys() == {shape.name for shape in MINED}
     assert "no labelled queries" in skipped(found)["typos"]
     assert (found["real_score"], shapes(found)["exact"]["baseline"]) == (None, None)
-    assert "stress queries fail" in handbook.rbot("forge", "run").out
+    assert "kind of question" in handbook.rbot("forge", "run").out
 
 
 def store(tmp_path, search):

@@ -76,7 +76,7 @@ inputs:
     description: The Python that rbot itself runs on. Your retriever keeps the job's own.
     default: "3.11"
   cache:
-    description: Keep rbot's environment, embeddings and indexes in the Actions cache.
+    description: Keep rbot's environment, models, embeddings and indexes in the Actions cache.
     default: "true"
 
 outputs:
@@ -159,9 +159,11 @@ runs:
     - name: Install plug-ins
       if: steps.prepare.outputs.check == 'true' && inputs.plugins != ''
       shell: bash
-      run: '"$RBOT_ACTION_PYTHON" -I "$GITHUB_ACTION_PATH/install.py" plugins'
+      run: bash "$GITHUB_ACTION_PATH/install.sh" plugins
       env:
-        RBOT_ACTION_PYTHON: ${{ steps.environment.outputs.python }}
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        RBOT_EXTRAS: ${{ inputs.extras }}
+        RBOT_MODE: ${{ inputs.mode }}
         GITHUB_TOKEN: ""
         GH_TOKEN: ""
         RBOT_PLUGINS: ${{ inputs.plugins }}
@@ -173,6 +175,15 @@ runs:
         path: ${{ steps.prepare.outputs.cache }}
         key: ${{ steps.prepare.outputs.artifact }}-
         restore-keys: ${{ steps.prepare.outputs.artifact }}-
+
+    # Apart from the data, which changes with most commits.
+    - id: model-cache
+      if: steps.prepare.outputs.models != '' && inputs.cache == 'true'
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ steps.prepare.outputs.models }}
+        key: ${{ steps.prepare.outputs.models-key }}-
+        restore-keys: ${{ steps.prepare.outputs.models-key }}-
 
     - id: check
       name: Run the pipeline
@@ -196,6 +207,14 @@ runs:
       with:
         path: ${{ steps.prepare.outputs.cache }}
         key: ${{ steps.check.outputs.cache-key }}
+
+    - if: >-
+        steps.model-cache.outcome == 'success' && steps.check.outputs.models-key != ''
+        && steps.check.outputs.models-key != steps.model-cache.outputs.cache-matched-key
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ steps.prepare.outputs.models }}
+        key: ${{ steps.check.outputs.models-key }}
 
     # Enterprise Server has no such artifacts, and a job that also publishes can do without.
     - id: upload

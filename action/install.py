@@ -1,7 +1,7 @@
 """Installs rbot from the checkout that this file is in, into an environment of its own.
 
 `install.py locate` names the environment and its cache key; `install.py install` fills it.
-`install.py plugins`, run by that environment, adds plug-ins, which are never cached.
+`install.py plugins` adds plug-ins, which are never cached.
 Nothing is put on PATH, so the job's own Python stays the one that runs the user's code.
 """
 
@@ -15,12 +15,25 @@ import shlex
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 SOURCE = Path(__file__).resolve().parent.parent
 PACKAGES = ("bot", "site", "reporter", "analyzers", "retrieval")
 FOR_PIPELINES = ("bm25s", "faiss", "PyStemmer", "rank-bm25", "scipy", "uv")
+WITHOUT_PIPELINE = ("start", "publish", "site", "deploy")
+PIP = (sys.executable, "-I", "-m", "pip")
+# uv reads none of pip's settings. Each has a variable, and a separator for several values.
+FROM_PIP = {
+    "index-url": ("UV_INDEX_URL", " "),
+    "extra-index-url": ("UV_EXTRA_INDEX_URL", " "),
+    "find-links": ("UV_FIND_LINKS", ","),
+    "trusted-host": ("UV_INSECURE_HOST", " "),
+    "cert": ("SSL_CERT_FILE", " "),
+}
+ONLY_FOR_PIP = ("no-index", "proxy", "client-cert")
 
 
 def project() -> dict[str, Any]:
@@ -40,15 +53,15 @@ def extras(text: str) -> list[str]:
 
 
 def pip_calls(mode: str, names: list[str]) -> list[list[str]]:
-    """The arguments of each `pip install`.
+    """The arguments of each `pip install`, which uv takes too.
 
     rbot is a path, never a name: the package called `rbot` in the public index is somebody else's.
     """
-    if mode not in ("start", "publish", "deploy"):
+    if mode not in WITHOUT_PIPELINE:
         return [[f".[{','.join(names)}]" if names else "."]]
     # Such a job restores no cache, and every verdict waits for it.
     needed = [name for name in project()["dependencies"] if not name.startswith(FOR_PIPELINES)]
-    return [["--no-compile", *needed], ["--no-compile", "--no-deps", "."]]
+    return [needed, ["--no-deps", "."]]
 
 
 def environment(temporary: str, calls: list[list[str]]) -> Path:
@@ -90,36 +103,73 @@ def cache_key(folder: Path) -> str:
 
 
 def install(folder: Path, calls: list[list[str]]) -> None:
+    """With uv, at the version in constraints.txt. Where that fails, pip may know the way."""
     if (folder / "installed").exists():
         return
-    venv.create(folder, clear=True, with_pip=True, symlinks=os.name != "nt")
-    for arguments in calls:
-        pip_install("rbot", interpreter(folder), arguments, SOURCE)
+    venv.create(folder, clear=True, symlinks=os.name != "nt")
+    with ThreadPoolExecutor() as meanwhile:
+        settings = meanwhile.submit(pip_settings)
+        pip_install("uv", folder, ["uv"], SOURCE)
+    if not uv_install(folder, calls, settings.result()):
+        print("Installing with pip instead of uv.", flush=True)
+        for arguments in calls:
+            pip_install("rbot", folder, arguments, SOURCE)
     (folder / "installed").touch()
 
 
-def pip_install(what: str, python: Path, arguments: list[str], cwd: Path) -> None:
-    pip = [str(python), "-I", "-m", "pip", "install", "--quiet"]
+def uv_install(folder: Path, calls: list[list[str]], settings: dict[str, list[str]]) -> bool:
+    """From where pip would. The job's own settings for uv, and its cache, are for its own code."""
+    if not settings.keys().isdisjoint(ONLY_FOR_PIP):
+        return False
+    variables = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("UV_") or name == "UV_TORCH_BACKEND"
+    }
+    for key, (name, separator) in FROM_PIP.items():
+        variables |= {name: separator.join(settings[key])} if settings.get(key) else {}
+    python = interpreter(folder)
+    # Beside the environment, so that files are linked into it and not copied.
+    with TemporaryDirectory(dir=folder.parent) as cache:
+        uv = [str(python.with_name("uv")), "pip", "install", "--quiet", f"--python={python}"]
+        uv += ["--no-config", f"--cache-dir={cache}", "--index-strategy=unsafe-best-match"]
+        # uv splits the name of a file of constraints at its spaces.
+        uv += ["--constraint=constraints.txt"]
+        return not any(subprocess.call([*uv, *call], cwd=SOURCE, env=variables) for call in calls)
+
+
+def pip_settings() -> dict[str, list[str]]:
+    listed = subprocess.run([*PIP, "config", "list"], capture_output=True, text=True, check=False)
+    found = re.findall(r"(?m)^(.+)\.([\w-]+)='(.*)'$", listed.stdout)
+    return {
+        key: value.replace("\\n", " ").split()
+        for strongest_last in ("global", "install", ":env:")
+        for section, key, value in found
+        if section == strongest_last
+    }
+
+
+def pip_install(what: str, folder: Path, arguments: list[str], cwd: Path) -> None:
+    pip = [*PIP, f"--python={interpreter(folder)}", "install", "--quiet", "--no-compile"]
     options = ["--disable-pip-version-check", "--constraint", str(SOURCE / "constraints.txt")]
-    if subprocess.run([*pip, *options, *arguments], cwd=cwd, check=False).returncode:
+    if subprocess.call([*pip, *options, *arguments], cwd=cwd):
         sys.exit(f"::error title=rbot::{what} could not be installed. pip's reason is in the log.")
 
 
 def main(command: str) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 - the job chooses this interpreter
         sys.exit("::error title=rbot::rbot needs Python 3.11 or later. Set `python-version`.")
-    if command == "plugins":
-        lines = filter(None, map(str.strip, os.environ["RBOT_PLUGINS"].splitlines()))
-        pip_install("The plug-ins", Path(sys.executable), ["--", *lines], Path.cwd())
-        return
     calls = pip_calls(os.environ.get("RBOT_MODE", ""), extras(os.environ.get("RBOT_EXTRAS", "")))
     folder = environment(os.environ["RUNNER_TEMP"], calls)
     if command == "install":
         install(folder, calls)
-        return
-    with Path(os.environ["GITHUB_OUTPUT"]).open("a", encoding="utf-8") as outputs:
-        outputs.write(f"folder={folder}\npython={launcher(folder)}\n")
-        outputs.write(f"key={cache_key(folder)}\n")
+    elif command == "plugins":
+        lines = filter(None, map(str.strip, os.environ["RBOT_PLUGINS"].splitlines()))
+        pip_install("The plug-ins", folder, ["--", *lines], Path.cwd())
+    else:
+        with Path(os.environ["GITHUB_OUTPUT"]).open("a", encoding="utf-8") as outputs:
+            outputs.write(f"folder={folder}\npython={launcher(folder)}\n")
+            outputs.write(f"key={cache_key(folder)}\n")
 
 
 if __name__ == "__main__":

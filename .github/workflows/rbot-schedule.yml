@@ -33,7 +33,8 @@ jobs:
       contents: write # the history
       pull-requests: read # which have closed, so that their reports expire
       # For one issue that stays open while there is advice, add `issues: write` here, and
-      # `advice-issue: true` below.
+      # `advice-issue: true` below. For one pull request with better values of your
+      # `[[advisor.knobs]]`, have `pull-requests: write` here, and `advice-pull-request: true` below.
     steps:
       # The default branch's copy of the Action: a pull request's copy must not get this token.
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1

@@ -15,7 +15,8 @@ jobs:
     if: >-
       github.event_name != 'workflow_run'
       || (github.event.workflow_run.head_repository.full_name == github.repository
-      && github.event.workflow_run.event != 'merge_group')
+      && github.event.workflow_run.event != 'merge_group'
+      && github.event.workflow_run.conclusion != 'skipped')
     runs-on: ubuntu-latest
     timeout-minutes: 30
     concurrency: rbot-site-build

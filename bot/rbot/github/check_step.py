@@ -17,6 +17,7 @@ from rbot.config.action import (
     Identity,
 )
 from rbot.github.blame import annotate
+from rbot.github.caches import cache_key, models_folder, models_prefix
 from rbot.github.drafts import applied, read_drafts
 from rbot.github.event import Event, foreign_output
 from rbot.github.locks import is_upkeep, wants_lock_commit
@@ -35,7 +36,6 @@ from rbot_reporter.comment import review_blocks
 from rbot_reporter.render.terminal import print_blocks
 from rbot_reporter.views.links import Links
 from rbot_retrieval.system.atomic import write_atomically
-from rbot_retrieval.system.digests import digest_of
 from rbot_retrieval.system.errors import RbotError
 
 
@@ -69,7 +69,8 @@ def run_check(options: ActionInputs, environ: Mapping[str, str]) -> None:
             "fail": fails,
             "report": folder / REPORT_FILE if report else "",
             "url": event.run_url,
-            "cache-key": _cache_key(outcome.identity, cache_folder(options)),
+            "cache-key": cache_key(outcome.identity.key, cache_folder(options)),
+            "models-key": cache_key(models_prefix(outcome.identity, event), models_folder(environ)),
         }
     )
 
@@ -205,11 +206,3 @@ def _snapshot(options: ActionInputs, environ: Mapping[str, str]) -> None:
 
 def _config_option(options: ActionInputs) -> list[str]:
     return [f"--config={options.config}"] if options.config else []
-
-
-def _cache_key(identity: Identity, cache: Path) -> str:
-    """Names what the cache holds, so that it is uploaded only when that has changed."""
-    # Merely using a cached environment writes bytecode into it.
-    files = sorted(path for path in cache.rglob("*") if path.is_file() and path.suffix != ".pyc")
-    listing = [(path.as_posix(), path.stat().st_size) for path in files]
-    return f"{identity.key}-{digest_of(listing, 24)}" if listing else ""

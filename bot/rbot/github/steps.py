@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from rbot.config.action import REPORT_FILE, ActionInputs, Identity
+from rbot.github.caches import models_prefix, models_to_restore
 from rbot.github.checkout import Checkout
 from rbot.github.event import Event, event_base, read_event, refuse_privileged, renew_merge
 from rbot.github.runner import ActionsRunner, run_rbot
@@ -41,6 +42,8 @@ def prepare(options: ActionInputs, environ: Mapping[str, str]) -> None:
             "folder": folder,
             "artifact": identity.key,
             "cache": cache_folder(options).as_posix(),
+            "models": models_to_restore(environ) if checks else "",
+            "models-key": models_prefix(identity, event),
         }
     )
     if checks:

@@ -300,13 +300,47 @@ def test_embeddings_are_kept_from_one_run_to_the_next(github, team, actions, tmp
     assert embedded == [17, 2]
 
 
+DOWNLOADING = """
+import pathlib
+
+home = pathlib.Path.home() / ".cache/huggingface"
+model = home / "hub/models--acme--small/weights"
+if not model.exists():
+    model.parent.mkdir(parents=True)
+    model.touch()
+    (home / "token").touch()
+    with open(%r, "a") as downloads:
+        downloads.write(".")
+
+def search(query): return [query.split()[0] + ".md"]
+"""
+
+
+def test_a_model_is_downloaded_once_and_its_token_is_not_cached(team, actions, tmp_path):
+    downloads = tmp_path / "downloads"
+    stage = '[stages.app]\ntype = "python"\ntarget = "app.py:search"\nreplay = true\n'
+    files = {"app.py": DOWNLOADING % str(downloads), "rbot.toml": help_desk.config(more=stage)}
+    team.push(help_desk.project() | files)
+    for topic in ("travel", "parking"):
+        run = actions.run(ONE_STEP % "", team.propose(help_desk.reworded(topic)))
+        assert run.results == {"review": "success"}, run.log
+    (kept,) = [path for key, path in actions.caches.items() if key.startswith("models")]
+    assert downloads.read_text() == "." and list(kept.rglob("token")) == []
+
+
 def test_the_action_installs_rbot_from_its_checkout_once(github, team, tmp_path):
     actions = Actions(github, tmp_path / "actions", reuse_environment=False)
     establish(team)
-    run = actions.run(workflow(lock="commit"), team.propose(help_desk.reworded("travel")))
+    # The team's settings for uv are for its own packages.
+    text = workflow(lock="commit") + "env: {UV_REQUIRE_HASHES: '1'}\n"
+    run = actions.run(text, trigger := team.propose(help_desk.reworded("travel")))
     assert run.results == {"start": "success", "review": "success", "publish": "success"}, run.log
     assert github.conclusions(tip(github)) and tip(github) != github.pulls[1].head
-    assert list(run.job("publish").temp.rglob("scipy-*.dist-info")) == []
+    assert "instead of uv" not in run.log
+    github.enable_pages()
+    site = actions.run(workflow("rbot-site"), team.completed(run.id, trigger))
+    assert site.results == {"build": "success", "deploy": "success"}, site.log
+    assert list(site.job("deploy").temp.rglob("scipy-*.dist-info")) == []
     (environment,) = [path for key, path in actions.caches.items() if key.startswith("rbot-env")]
     installed = {path.name.partition("-")[0] for path in environment.rglob("*.dist-info")}
     assert "rbot_ci" in installed and installed.isdisjoint({"rbot", "pytest"})

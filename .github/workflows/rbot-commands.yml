@@ -18,6 +18,7 @@ jobs:
       contents: write # the commit
       pull-requests: write # the reply
       checks: write # the check run
+      statuses: write # its copy, which a later run cannot hide
     steps:
       # The default branch's copy of the Action: a pull request's copy must not get this token.
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1

@@ -23,6 +23,7 @@ jobs:
     permissions:
       contents: read
       checks: write # the check run
+      statuses: write # its copy, which a later run cannot hide
     steps:
       # The default branch's copy of the Action: a pull request's copy must not get this token.
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -71,6 +72,7 @@ jobs:
       contents: write # the lock commit and the history
       pull-requests: write # the comment
       checks: write # the check run
+      statuses: write # its copy, which a later run cannot hide
       pages: read # where the site is
     steps:
       # The default branch's copy of the Action: a pull request's copy must not get this token.

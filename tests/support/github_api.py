@@ -355,6 +355,14 @@ def list_check_runs(github, request):
     return {"total_count": len(runs), "check_runs": [_check_json(github, run) for run in runs]}
 
 
+@route("POST", "/statuses/{sha}", "statuses")
+def create_status(github, request):
+    _limit("description", len(request.body["description"]), 140)
+    states = github.statuses.setdefault(request.path["sha"], {})
+    states[request.body["context"]] = request.body["state"]
+    return {"state": request.body["state"]}
+
+
 def _issue_json(github, issue):
     return {
         **{key: issue[key] for key in ("number", "title", "body", "state")},

@@ -23,6 +23,7 @@ OWNER, NAME = "acme", "search"
 FULL_NAME = f"{OWNER}/{NAME}"
 ACTIONS_BOT = "github-actions[bot]"
 SCOPES = ("actions", "checks", "contents", "deployments", "issues", "pages", "pull-requests")
+SCOPES += ("statuses",)
 WRITE_ALL = dict.fromkeys(SCOPES, "write")
 READ_ALL = dict.fromkeys(SCOPES, "read")
 
@@ -92,7 +93,7 @@ class StandInGitHub:
         self.tokens, self.pulls, self.issues = {}, {}, {}
         self.comments, self.check_runs, self.deployments = [], [], []
         self.review_comments, self.access = [], {"developer": "write"}
-        self.protected, self.signed = set(), set()
+        self.protected, self.signed, self.statuses = set(), set(), {}
         self.requires_signatures, self.actions_may_open_pulls = False, True
         self.pages, self.site, self.sites, self.pages_statuses = None, {}, {}, []
         self.faults, self.requests, self.pushed_bytes, self.violations = [], [], [], []

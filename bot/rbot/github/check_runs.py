@@ -10,10 +10,11 @@ from github import UnknownObjectException
 
 from rbot.github.blame import Annotation
 from rbot.github.client import GitHubClient
-from rbot.github.retries import Invalid
+from rbot.github.retries import Invalid, Refused
 
 RUNNING = "in_progress"
 """Stands for the conclusion of a check run that has none yet."""
+_STATES = {RUNNING: "pending", "success": "success", "neutral": "success"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +76,23 @@ def write_check_run(client: GitHubClient, sha: str, run: CheckRun, over: int | N
         if not run.annotations:
             raise
         write_check_run(client, sha, replace(run, annotations=()), over)
+
+
+def write_status(client: GitHubClient, sha: str, run: CheckRun) -> None:
+    """Repeat a check run as a commit status, if the token may. A rule on the name then takes both.
+
+    GitHub files a check run from `github.token` under the commit's first workflow run, and stops
+    counting it when that workflow runs again, as it does for any edit of the description.
+    """
+    state = _STATES.get(run.conclusion, "failure")
+    body = {"context": run.name, "state": state, "description": "The check run has the report."}
+    body |= {"target_url": run.details_url} if run.details_url else {}
+    with suppress(Refused):
+        client.call(
+            "set the status",
+            "statuses: write",
+            lambda: client.rest("POST", f"/statuses/{sha}", body),
+        )
 
 
 def _listed(client: GitHubClient, sha: str) -> list[CheckRun]:

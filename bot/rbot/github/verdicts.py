@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from rbot.config.action import Identity
 from rbot.github.blame import Annotation
-from rbot.github.check_runs import RUNNING, CheckRun, check_runs, write_check_run
+from rbot.github.check_runs import RUNNING, CheckRun, check_runs, write_check_run, write_status
 from rbot.github.client import GitHubClient
 from rbot.github.event import Event, PullRequest
 from rbot.github.outcome import ReviewResult
@@ -90,6 +90,7 @@ def show_running(client: GitHubClient, event: Event, project: Identity) -> None:
         summary = "The result will appear here. If the workflow was cancelled, run it again."
         run = CheckRun(project.name, RUNNING, "Reviewing", summary, event.run_url, str(stamp))
         _write(client, event.head, run, present)
+        write_status(client, event.head, run)
 
 
 def keep_check_runs(subject: Subject, commit: str, runs: Sequence[CheckRun]) -> None:
@@ -101,9 +102,13 @@ def keep_check_runs(subject: Subject, commit: str, runs: Sequence[CheckRun]) -> 
         for run in runs[:1]:
             if run.conclusion == "failure":
                 write_check_run(subject.client, commit, run)
+                write_status(subject.client, commit, run)
         raise
-    for name in dict.fromkeys(map(required_name, runs)):
-        _Check(subject, commit, name, rivals).keep(runs, present)
+    names = dict.fromkeys(map(required_name, runs))
+    shown = {name: _Check(subject, commit, name, rivals).keep(runs, present) for name in names}
+    for name, each in shown.items():
+        if each and subject.pull:
+            write_status(subject.client, commit, replace(each, name=name))
 
 
 def carry_check_runs(subject: Subject, own: CheckRun, pushed: str | None) -> None:
@@ -150,7 +155,8 @@ class _Check(NamedTuple):
     name: str
     rivals: Sequence[PullRequest]
 
-    def keep(self, runs: Sequence[CheckRun], present: Sequence[CheckRun]) -> None:
+    def keep(self, runs: Sequence[CheckRun], present: Sequence[CheckRun]) -> CheckRun | None:
+        """Returns the run that the required name now shows, if any does."""
         client = self.subject.client
         present = self._named(present)
         recorded = self._verdicts(present)
@@ -167,8 +173,9 @@ class _Check(NamedTuple):
                 shown = self._worst(self._verdicts(present))
             latest = next((run for run in present if run.name == self.name), None)
             if shown is None or (latest and latest.has_same_result(shown)):
-                return
+                break
             present = _write(client, self.commit, self._explained(shown), present)
+        return shown
 
     def _named(self, runs: Iterable[CheckRun]) -> list[CheckRun]:
         return [run for run in runs if required_name(run) == self.name]

@@ -180,7 +180,11 @@ def _additions(review: Use, uses: Sequence[Use]) -> Iterator[DoctorFinding]:
     if "pull_request" not in review.triggers:
         return
     two_jobs, types = review.mode == "check", review.triggers["pull_request"].get("types", ())
+    writers = (use for use in uses if _writes_verdicts(use))
     lacks = {
+        "`statuses: write`, without which a later run can hide the check": any(
+            not use.may("statuses", "write") for use in writers
+        ),
         "a new review when a pull request gets another base": "edited" not in types,
         "a check that shows as running": two_jobs and all(use.mode != "start" for use in uses),
         "`/rbot accept` and `/rbot fix`": two_jobs and not any(u.obeys_commands for u in uses),
@@ -191,6 +195,17 @@ def _additions(review: Use, uses: Sequence[Use]) -> Iterator[DoctorFinding]:
     if review.step.inputs.get("lock") == "commit":
         message = "With `lock: commit`, pull requests that edit different documents can conflict."
         yield _finding("warning", message, "Run `rbot init --force --lock auto`.")
+
+
+def _writes_verdicts(use: Use) -> bool:
+    """Whether it writes a pull request's check run, with permissions that its file shows."""
+    return (
+        use.mode in ("start", "all", "publish")
+        and bool(use.triggers.keys() & {"pull_request", "workflow_run", "issue_comment"})
+        and use.step.inputs.get("check-run") != "false"
+        and use.permissions is not None
+        and not _has_own_token(use)
+    )
 
 
 def _agreement(review: Use, uses: Sequence[Use]) -> Iterator[DoctorFinding]:

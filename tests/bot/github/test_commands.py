@@ -31,6 +31,7 @@ def test_the_written_workflows_take_a_failure_through_its_acceptance(github, tea
     run = actions.run(workflow("rbot-commands"), team.comment(1, ACCEPT))
     assert run.results == {"command": "success"}, run.log
     assert github.conclusions(tip(github)) == {"rbot": "success"}
+    assert list(github.statuses.values()) == [{"rbot": "failure"}, {"rbot": "success"}]
     assert list(run.job("command").workspace.iterdir()) == []
 
 

@@ -49,6 +49,7 @@ def test_one_projects_commit_does_not_hide_anothers_failure(github, pull, send, 
     tip = github.git("rev-parse", "change")
     assert tip != head(pull) and len(github.comments_on(1)) == 2
     assert github.conclusions(tip) == {"rbot: help": "failure", "rbot: shop": "success"}
+    assert github.statuses[tip] == github.conclusions(tip)
 
 
 def test_projects_that_race_all_land(github, pull, send):

@@ -26,12 +26,18 @@ def required(github, trigger):
     return github.conclusions(head(trigger)).get("rbot")
 
 
+def status(github, commit):
+    """What is left for a branch's rule once a later run of the workflow hides the check runs."""
+    return github.statuses.get(commit, {}).get("rbot")
+
+
 def test_the_check_runs_and_then_ends_in_place(github, pull, steps):
     steps.start(pull, 1)
-    assert required(github, pull) == "in_progress"
+    assert (required(github, pull), status(github, head(pull))) == ("in_progress", "pending")
     steps.send(PASSING, pull, run_id=1)
     steps.start(pull, 1)
     assert [run["conclusion"] for run in github.check_runs] == ["success"]
+    assert status(github, head(pull)) == "success"
 
 
 @pytest.mark.parametrize("failing", [1, 2])
@@ -39,11 +45,14 @@ def test_a_pass_on_one_base_never_covers_a_failure_on_another(
     github, pull, stacked, steps, failing
 ):
     triggers, seen = {1: pull, 2: stacked}, []
-    github.before_request = lambda *_: seen.append(required(github, pull))
+    github.before_request = lambda *_: seen.extend(
+        [required(github, pull), status(github, head(pull))]
+    )
     for order in permutations([("start", 1), ("end", 1), ("start", 2), ("end", 2)]):
         if any(order.index(("end", n)) < order.index(("start", n)) for n in triggers):
             continue
         github.check_runs.clear()
+        github.statuses.clear()
         for act, number in order:
             if act == "start":
                 steps.start(triggers[number], number)
@@ -54,7 +63,8 @@ def test_a_pass_on_one_base_never_covers_a_failure_on_another(
             # Only main's own pass may show before the other's review has begun.
             if failing == 2 and order.index((act, number)) <= order.index(("start", 2)):
                 seen.clear()
-        assert required(github, pull) == "failure" and "success" not in seen, order
+        assert required(github, pull) == status(github, head(pull)) == "failure", order
+        assert "success" not in seen, order
 
 
 def test_the_check_is_green_once_both_pass_or_the_other_is_closed(
@@ -81,7 +91,7 @@ def test_a_new_base_takes_the_verdict_back_and_a_slow_run_does_not_restore_it(
     moved = team.edit(1, base="release")
     steps.start(moved, 3)
     steps.send(PASSING, pull, run_id=4)
-    assert required(github, pull) == "in_progress"
+    assert (required(github, pull), status(github, head(pull))) == ("in_progress", "pending")
     steps.send(FAILING, moved, run_id=3)
     assert required(github, pull) == "failure"
 

@@ -147,6 +147,7 @@ def test_the_workflows_that_init_writes_raise_no_complaint(folder, setup):
         ("rbot", "credentials: false", "credentials: true", "warning: .* leaves its token"),
         ("rbot", "check\n          lock: auto", "check", "problem: .* differ in `lock`"),
         ("rbot", "synchronize, ", "", "warning: .* no check"),
+        ("rbot-commands", "statuses: write", "statuses: read", "warning: .* hide the check"),
         ("rbot", ", edited]", "]", "warning: .* gets another base.* `rbot init --force`"),
         ("rbot", "history: true", "check-run: false", "problem: .* never ends"),
         ("rbot", "history: true", "token: ${{ secrets.APP }}", "problem: .* does not end it"),

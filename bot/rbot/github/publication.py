@@ -25,7 +25,7 @@ from rbot.github.storage import store
 from rbot.github.subject import Subject, find_subject
 from rbot.github.suggestion import keep_suggestion
 from rbot.github.tuning import keep_tuning
-from rbot.github.upkeep import keep_up
+from rbot.github.upkeep import keep_up, make_way
 from rbot.github.verdicts import Stamp, carry_check_runs, check_run_of, keep_check_runs
 from rbot.vcs.remote import Remote
 from rbot_analyzers.report import Report
@@ -127,6 +127,8 @@ class _Publication:
         pushed = self._attempt(lambda: self._commit_lock(subject))
         if check_run and subject.branch:
             self._attempt(lambda: carry_check_runs(subject, check_run, pushed))
+        if pushed and self.options.lock == "auto" and (report := self.outcome.report):
+            self._attempt(lambda: make_way(subject, self.outcome.identity, report))
         self._attempt(lambda: self._comment(subject, pushed))
         if self.options.comment != "never":
             self._attempt(lambda: keep_suggestion(subject, self.outcome))

@@ -23,6 +23,7 @@ _MOST_PULLS = 30
 """How many pull requests are asked for their files, at one request or more each."""
 
 _NOT_NEEDED = "The lock is current, so this is no longer needed."
+_IN_THE_WAY = "This would conflict with #{}. rbot opens another afterwards, if one is needed."
 _BODY = """\
 This brings rbot's lock up to date with the branch, and makes the label repairs that are certain. \
 It does not change retrieval.
@@ -46,8 +47,7 @@ def keep_up(
     assert subject.branch and report.lock
     if not subject.chain():
         return None
-    name = f"{project.key}-upkeep" if project.path else "rbot-upkeep"
-    standing = StandingPull(subject.client, name, subject.branch)
+    standing = _standing(subject, project, subject.branch)
     if not (folder / LOCK_TO_COMMIT).exists():
         if report.lock.state == "current":
             standing.withdraw(_NOT_NEEDED)
@@ -56,8 +56,10 @@ def keep_up(
         files = fitting_files(read_drafts(folder).fix, project, stored, stored)
         files |= lock_file(stored, project, report, folder / LOCK_TO_COMMIT)
         versions = {path: [digest(stored.read(path) or ""), digest(files[path])] for path in files}
-    if files and not report.lock.needed and (number := _pull_that_edits(subject, files, name)):
+    may_wait = files and not report.lock.needed
+    if may_wait and (number := _pull_that_edits(subject, files, standing.branch)):
         runner.say("notice", f"The lock is left as it is, so as not to conflict with #{number}.")
+        standing.withdraw(_IN_THE_WAY.format(number))
         return None
     try:
         commit = commit_on_branch(subject, files, again=scheduled)
@@ -70,6 +72,20 @@ def keep_up(
     if commit or not files:
         standing.withdraw(_NOT_NEEDED)
     return commit
+
+
+def make_way(subject: Subject, project: Identity, report: Report) -> None:
+    """Close the standing pull request, which would conflict with one that now has the lock."""
+    pull = subject.pull
+    if pull and pull.target == subject.default_branch and report.lock and not report.lock.needed:
+        standing = _standing(subject, project, pull.target)
+        if pull.branch != standing.branch:
+            standing.withdraw(_IN_THE_WAY.format(pull.number))
+
+
+def _standing(subject: Subject, project: Identity, base: str) -> StandingPull:
+    name = f"{project.key}-upkeep" if project.path else "rbot-upkeep"
+    return StandingPull(subject.client, name, base)
 
 
 def _pull_that_edits(subject: Subject, paths: Collection[str], own_branch: str) -> int | None:

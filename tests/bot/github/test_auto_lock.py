@@ -93,6 +93,17 @@ def test_a_protected_branch_has_one_standing_pull_request(github, team, steps):
     assert list(github.pulls) == [1, 2]
 
 
+def test_the_standing_pull_request_makes_way_for_one_that_gets_the_lock(github, team, steps):
+    establish(team)
+    github.protect("main")
+    steps.run(team.push(help_desk.reworded("travel")))
+    steps.run(team.propose(WIDER))
+    assert github.pulls[1].closed_at and "conflict with #2" in github.pulls[1].body
+    team.close(2)
+    steps.run(team.on_main("schedule"))
+    assert github.pulls[3].branch == "rbot-upkeep" and not github.pulls[3].closed_at
+
+
 def test_a_standing_pull_request_respects_what_people_did(github, team):
     main = team.push({"a.md": ""}).sha
     standing = StandingPull(connect(github.api_url, FULL_NAME, github.token()), "rbot/x", "main")

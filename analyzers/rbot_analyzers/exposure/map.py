@@ -6,7 +6,7 @@ import numpy as np
 
 from rbot_analyzers.exposure.counterparts import GONE
 from rbot_analyzers.exposure.spread import Ints, evenly, highest
-from rbot_analyzers.exposure.terms import numbered
+from rbot_analyzers.exposure.terms import stem_counts
 from rbot_analyzers.report.exposure import MapPoint
 from rbot_analyzers.statistics import Values
 from rbot_retrieval.model.chunks import Chunks
@@ -39,18 +39,14 @@ def draw_map(chunks: Chunks, counts: Ints, base_counts: Ints | None) -> tuple[Ma
 
 
 def _vectors(texts: list[str]) -> Values:
-    rows, stems = numbered(texts)
-    row = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
-    term = np.array([number for each in rows for number in each], dtype=np.int64)
-    pairs, uses = np.unique(term * len(rows) + row, return_counts=True)
-    term, row = np.divmod(pairs, len(rows))
-    holders = np.bincount(term, minlength=len(stems))
-    kept = highest(np.where(2 * holders <= len(rows), holders, 0), _TERMS)
-    columns = np.full(len(stems), -1)
+    counts = stem_counts(texts)
+    row, term, holders = counts.rows, counts.terms, counts.holders
+    kept = highest(np.where(2 * holders <= len(texts), holders, 0), _TERMS)
+    columns = np.full(len(holders), -1)
     columns[kept] = np.arange(len(kept))
     used = columns[term] >= 0
-    vectors = np.zeros((len(rows), max(len(kept), 2)))
-    weights = (1 + np.log(uses)) * np.log(len(rows) / holders[term])
+    vectors = np.zeros((len(texts), max(len(kept), 2)))
+    weights = (1 + np.log(counts.uses)) * np.log(len(texts) / holders[term])
     vectors[row[used], columns[term[used]]] = weights[used]
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
     centred: Values = vectors - vectors.mean(axis=0)

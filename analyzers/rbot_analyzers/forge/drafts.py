@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import chain
 from random import Random
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from rbot_analyzers.forge.english import FUNCTION_WORDS, MONTH, YEAR
 from rbot_analyzers.forge.passages import Passage, passages_of
 from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.system.digests import digest_of
+from rbot_retrieval.text.counts import count_terms
 from rbot_retrieval.text.quotes import squeeze
 from rbot_retrieval.text.terms import Analyzer
 
@@ -72,13 +72,11 @@ class PassageIndex:
         return [self.passages[index] for index in np.unique(shared)]
 
     @cached_property
-    def _index(self) -> tuple[dict[str, int], NDArray[np.intp], NDArray[np.intp]]:
+    def _index(self) -> tuple[dict[str, int], NDArray[np.intp], NDArray[np.int32]]:
         """Each term's number, where its passages begin in the last array, and the passages."""
-        numbered, numbers = self._analyzer.number(f"{p.text} {p.setting}" for p in self.passages)
-        terms = np.fromiter(chain.from_iterable(numbered), np.int32)
-        owners = np.repeat(np.arange(len(numbered)), [len(each) for each in numbered])
-        order = terms.argsort(kind="stable")
-        return numbers, np.searchsorted(terms[order], np.arange(len(numbers) + 1)), owners[order]
+        counts = count_terms(self._analyzer, (f"{p.text} {p.setting}" for p in self.passages))
+        firsts = np.concatenate([[0], counts.holders.cumsum()])
+        return counts.vocabulary, firsts, counts.rows[counts.terms.argsort(kind="stable")]
 
 
 GIVEAWAY = "gives its answer away"

@@ -33,7 +33,6 @@ class Side:
     min_grade: float = 1
     """The lowest grade that makes a label positive."""
     _scores: dict[Metric, Scores | None] = field(default_factory=dict, init=False, repr=False)
-    _digests: dict[Hashable, str | None] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def faults(self) -> Faults:
@@ -84,12 +83,7 @@ class Side:
         return place_in(self.corpus, hit.doc, hit.start)
 
     def digest(self, hit: Hit) -> str | None:
-        """The hash of a hit's text, worked out once for each span."""
-        if hit.digest is not None or hit.text is not None or hit.start is None:
-            return hit.digest_in(self.corpus)
-        if (span := hit[:3]) not in self._digests:
-            self._digests[span] = hit.digest_in(self.corpus)
-        return self._digests[span]
+        return hit.digest_in(self.anchors.corpus)
 
     def identity(self, hit: Hit) -> tuple[Hashable, Hashable]:
         """A hit's document and its text or, where the text is unknown, its id and span."""

@@ -53,7 +53,8 @@ class Chunks:
         return len(self.docs)
 
     def document(self, index: int) -> Document:
-        return self.corpus.documents[int(self.docs[index])]
+        position: int = self.docs.item(index)
+        return self.corpus.documents[position]
 
     def text(self, index: int) -> str:
         if index in self.rewritten:
@@ -68,7 +69,7 @@ class Chunks:
     def id(self, index: int) -> str:
         if self.ids is not None:
             return self.ids[index]
-        return f"{self.document(index).id}#{index - self._firsts[self.docs[index]]}"
+        return f"{self.document(index).id}#{index - self._firsts[self.docs.item(index)]}"
 
     def index_of(self, chunk_id: str) -> int | None:
         """The chunk with this id, if there is one."""
@@ -86,17 +87,11 @@ class Chunks:
         return range(self._firsts[position], self._firsts[position + 1])
 
     def hit(self, index: int, score: float | None = None) -> Hit:
-        start, end = int(self.starts[index]), int(self.ends[index])
-        located = start != UNLOCATED
-        return Hit(
-            doc=self.document(index).id,
-            start=start if located else None,
-            end=end if located else None,
-            score=score,
-            id=self.id(index),
-            text=self.rewritten.get(index),
-            metadata=self.metadata.get(index),
-        )
+        start, end = self.starts.item(index), self.ends.item(index)
+        if start == UNLOCATED:
+            start = end = None
+        text, metadata = self.rewritten.get(index), self.metadata.get(index)
+        return Hit(self.document(index).id, start, end, score, self.id(index), text, metadata)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -107,8 +102,9 @@ class Chunks:
         return digest_of([self.corpus.fingerprint, spans, own], 32)
 
     @cached_property
-    def _firsts(self) -> NDArray[np.intp]:
-        return np.searchsorted(self.docs, np.arange(len(self.corpus) + 1))
+    def _firsts(self) -> list[int]:
+        firsts: list[int] = np.searchsorted(self.docs, np.arange(len(self.corpus) + 1)).tolist()
+        return firsts
 
     @cached_property
     def _indices(self) -> dict[str, int]:

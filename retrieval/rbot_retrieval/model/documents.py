@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from rbot_retrieval.system.digests import digest, digest_of
+from rbot_retrieval.text.quotes import normalize
 
 
 class Place(NamedTuple):
@@ -33,6 +34,11 @@ class Span(NamedTuple):
     end: int
 
 
+def text_digest(text: str) -> str:
+    """A short hash that ignores differences in white space."""
+    return digest(normalize(text), 8)
+
+
 @dataclass(frozen=True, slots=True)
 class Document:
     """One text, with its line ends read as `\\n`."""
@@ -52,6 +58,15 @@ class Document:
     """The offset at which each page or slide starts, where the file has those."""
     extractor: str | None = field(default=None, compare=False)
     """The library and version that gave the text of a file that has no lines, such as a PDF."""
+    _digests: dict[tuple[int, int | None], str] = field(
+        default_factory=dict, init=False, compare=False, repr=False
+    )
+
+    def digest_of_span(self, start: int, end: int | None) -> str:
+        """The `text_digest` of a stretch of the text, worked out once."""
+        if (known := self._digests.get((start, end))) is None:
+            known = self._digests[start, end] = text_digest(self.text[start:end])
+        return known
 
     def page_of(self, offset: int) -> int | None:
         """The page or slide, counted from 1, that holds the character at `offset`."""

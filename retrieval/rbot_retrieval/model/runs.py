@@ -6,9 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from rbot_retrieval.model.documents import Corpus
-from rbot_retrieval.system.digests import digest
-from rbot_retrieval.text.quotes import normalize
+from rbot_retrieval.model.documents import Corpus, text_digest
 
 Role = Literal[
     "source", "fusion", "expansion", "filter", "transform", "reranker", "boost", "router"
@@ -62,8 +60,11 @@ class Hit(NamedTuple):
         """A short hash of the hit's text that ignores differences in white space."""
         if self.digest is not None:
             return self.digest
-        text = self.text_in(corpus)
-        return None if text is None else digest(normalize(text), 8)
+        if self.text is not None:
+            return text_digest(self.text)
+        if corpus is None or self.start is None or (document := corpus.get(self.doc)) is None:
+            return None
+        return document.digest_of_span(self.start, self.end)
 
 
 class Usage(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
-from itertools import chain
+from math import log
 from typing import Literal
 
 import numpy as np
@@ -18,7 +18,8 @@ from rbot_retrieval.model.filters import allowed_chunks, parse_filters
 from rbot_retrieval.pipeline.parts import Traits
 from rbot_retrieval.pipeline.stage import Reply, Request, Stage, StageContext, StageSpec
 from rbot_retrieval.stages.light import PerQuery
-from rbot_retrieval.text.terms import Analyzer
+from rbot_retrieval.text.counts import Counts, count_terms
+from rbot_retrieval.text.terms import Analyzer, analyzer_for
 
 _UNSTEMMED = ("chinese", "japanese", "korean", "thai", "none")
 
@@ -31,7 +32,7 @@ class Bm25(StageSpec):
     type: Literal["bm25"] = "bm25"
     variant: Literal["lucene", "okapi", "l", "plus"] = Field(
         default="lucene",
-        description="The formula: Lucene's, by bm25s, or rank-bm25's BM25Okapi, BM25L or BM25Plus.",
+        description="The formula: bm25s's Lucene, or rank-bm25's BM25Okapi, BM25L or BM25Plus.",
     )
     k1: float = Field(
         default=1.5, ge=0, description="How slowly repeats of a term stop adding to the score."
@@ -72,15 +73,13 @@ class Bm25(StageSpec):
                 progress(task, index, total)
             return chunks.indexed_text(index)
 
-        texts, vocabulary = analyzer.number(map(text, range(total)))
-        build = _lucene if self.variant == "lucene" else _rank_bm25
-        weights = build(self, texts, vocabulary) if vocabulary else None
+        counts = count_terms(analyzer, map(text, range(total)))
+        weights = _weights(self, counts) if counts.vocabulary else None
         progress(task, total, total)
-        return PerQuery(_Index(chunks, analyzer, vocabulary, weights).search)
+        return PerQuery(_Index(chunks, analyzer, counts.vocabulary, weights).search)
 
     def analyzer(self) -> Analyzer:
         """What turns a text into this stage's terms."""
-        import Stemmer
         from bm25s import stopwords
 
         if self.stopwords is True:
@@ -89,8 +88,7 @@ class Bm25(StageSpec):
         else:
             ignored = [word.lower() for word in self.stopwords or ()]
         stems = self.stem and self.language not in _UNSTEMMED
-        # Each word is stemmed once, so the stemmer's own cache would only cost time.
-        return Analyzer(ignored, Stemmer.Stemmer(self.language, 0).stemWord if stems else None)
+        return analyzer_for(self.language if stems else None, frozenset(ignored))
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,39 +97,46 @@ class _Weights:
 
     values: NDArray[np.float64]
     chunks: NDArray[np.integer]
-    columns: NDArray[np.integer]
+    columns: list[int]
     floors: NDArray[np.float64] | None = None
     """What each term adds to every chunk, whether or not it is there."""
 
 
-def _lucene(spec: Bm25, texts: list[list[int]], vocabulary: Mapping[str, int]) -> _Weights:
-    import bm25s
-
-    model = bm25s.BM25(k1=spec.k1, b=spec.b, dtype="float64", csc_backend="scipy")
-    model.index((texts, vocabulary), create_empty_token=False, show_progress=False)
-    return _Weights(model.scores["data"], model.scores["indices"], model.scores["indptr"])
-
-
-def _rank_bm25(spec: Bm25, texts: list[list[int]], vocabulary: Mapping[str, int]) -> _Weights:
-    """rank-bm25's statistics, with its formula applied once to each term of each chunk."""
-    import rank_bm25
+def _weights(spec: Bm25, counts: Counts) -> _Weights:
+    """The formula, applied once to each term of each chunk."""
     from scipy.sparse import csc_array
 
-    name = {"okapi": "BM25Okapi", "l": "BM25L", "plus": "BM25Plus"}[spec.variant]
-    model = getattr(rank_bm25, name)(texts, k1=spec.k1, b=spec.b)
-    terms = np.fromiter(chain.from_iterable(texts), np.int64)
-    rows = np.repeat(np.arange(len(texts)), model.doc_len)
-    counts = csc_array((np.ones(len(terms)), (rows, terms)), shape=(len(texts), len(vocabulary)))
-    idfs = np.array([model.idf[term] for term in range(len(vocabulary))])
-    tf, idf, k1 = counts.data, np.repeat(idfs, np.diff(counts.indptr)), spec.k1
-    norm = (1 - spec.b + spec.b * np.array(model.doc_len) / model.avgdl)[counts.indices]
-    if spec.variant == "l":
-        shifted = tf / norm + model.delta
+    shape, lengths = (counts.texts, len(counts.vocabulary)), counts.lengths
+    matrix = csc_array((counts.uses, (counts.rows, counts.terms)), shape=shape)
+    holders = np.diff(matrix.indptr)
+    idfs, delta = _idfs(spec, counts, holders)
+    tf, idf, k1 = matrix.data.astype(np.float64), np.repeat(idfs, holders), spec.k1
+    norm = (1 - spec.b + spec.b * lengths / lengths.mean())[matrix.indices]
+    if spec.variant == "lucene":
+        values = idf * (tf / (k1 * norm + tf))
+    elif spec.variant == "l":
+        shifted = tf / norm + delta
         values = idf * tf * (k1 + 1) * shifted / (k1 + shifted)
     else:
         values = idf * (tf * (k1 + 1) / (tf + k1 * norm))
-    floors = idfs * model.delta if spec.variant == "plus" else None
-    return _Weights(values, counts.indices, counts.indptr, floors)
+    floors = idfs * delta if spec.variant == "plus" else None
+    return _Weights(values, matrix.indices, matrix.indptr.tolist(), floors)
+
+
+def _idfs(
+    spec: Bm25, counts: Counts, holders: NDArray[np.integer]
+) -> tuple[NDArray[np.float64], float]:
+    """How rare each term is, and the variant's delta."""
+    if spec.variant == "lucene":
+        # numpy's logarithm may differ in its last bit from one processor to the next.
+        odds = 1 + (counts.texts - holders + 0.5) / (holders + 0.5)
+        return np.array([*map(log, odds.tolist())]), 0
+    import rank_bm25
+
+    name = {"okapi": "BM25Okapi", "l": "BM25L", "plus": "BM25Plus"}[spec.variant]
+    texts = np.split(counts.terms, counts.rows.searchsorted(np.arange(1, counts.texts)))
+    model = getattr(rank_bm25, name)(terms.tolist() for terms in texts)
+    return np.array([model.idf[term] for term in range(len(holders))]), getattr(model, "delta", 0)
 
 
 class _Index:
@@ -165,8 +170,7 @@ class _Index:
         if weights.floors is not None:
             scores = scores + weights.floors[terms].sum()
         best = _best(scores, request.k + 1)
-        ranked = zip(found[best].tolist(), scores[best].tolist(), strict=True)
-        return Reply(tuple(self._chunks.hit(index, score) for index, score in ranked))
+        return Reply(tuple(map(self._chunks.hit, found[best].tolist(), scores[best].tolist())))
 
 
 def _best(scores: NDArray[np.number], count: int) -> NDArray[np.intp]:

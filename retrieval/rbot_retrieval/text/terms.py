@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
-from itertools import chain, count, groupby
+from collections.abc import Callable, Collection
+from functools import lru_cache
+from itertools import groupby
 
 from rbot_retrieval.text.forms import PLAIN
 from rbot_retrieval.text.markup import PAD, without_markup
@@ -24,6 +24,7 @@ _UNSPACED = re.compile(
 _LINE_END_HYPHEN = re.compile(r"([-\u2010\u00ad])(?<=[^\W\d_].) ?\n[ \t]*(?=([^\W\d_]+))")
 _LAST_WORD = re.compile(r"[^\W\d_]+$")
 _MAX_WORD = 40
+_MOST_KEPT_PIECES = 1 << 18
 _IDEOGRAPH = re.compile(f"[{_HAN}]")
 FUNCTION_WORDS = frozenset(
     re.findall(
@@ -49,24 +50,11 @@ class Analyzer:
     def __init__(self, stopwords: Collection[str], stem: Callable[[str], str] | None) -> None:
         self._stopwords = frozenset(stopwords)
         self._stem = stem or str
+        self.terms_of = lru_cache(_MOST_KEPT_PIECES)(self._terms_of)
+        """The terms of one of a text's `pieces_of`."""
 
     def terms(self, text: str) -> list[str]:
-        return [term for piece in _pieces(text) for term in self._terms_of(piece)]
-
-    def number(self, texts: Iterable[str]) -> tuple[list[list[int]], dict[str, int]]:
-        """Each text's terms as numbers, and the number of each term."""
-        vocabulary: dict[str, int] = defaultdict(count().__next__)
-        terms_of = self._terms_of
-
-        # Each distinct piece is analysed once, which leaves the loop over all words to C.
-        class Numbers(dict[bytes, list[int]]):
-            def __missing__(self, piece: bytes) -> list[int]:
-                numbers = self[piece] = [vocabulary[term] for term in terms_of(piece)]
-                return numbers
-
-        numbers_of = Numbers().__getitem__
-        numbered = [list(chain.from_iterable(map(numbers_of, _pieces(text)))) for text in texts]
-        return numbered, dict(vocabulary)
+        return [term for piece in pieces_of(text) for term in self.terms_of(piece)]
 
     def _terms_of(self, piece: bytes) -> list[str]:
         text = piece.decode("utf-8", "surrogatepass")
@@ -74,7 +62,17 @@ class Analyzer:
         return [self._stem(word) for word in words if word not in self._stopwords]
 
 
-def _pieces(text: str) -> list[bytes]:
+@lru_cache(4)
+def analyzer_for(language: str | None, stopwords: frozenset[str] = frozenset()) -> Analyzer:
+    """The analyzer that stems a language. It is shared, with the words that it has read."""
+    import Stemmer
+
+    # Each word is stemmed once, so the stemmer's own cache would only cost time.
+    return Analyzer(stopwords, Stemmer.Stemmer(language, 0).stemWord if language else None)
+
+
+def pieces_of(text: str) -> list[bytes]:
+    """The text without markup, cut at ASCII spaces and punctuation, as UTF-8."""
     text = without_markup(text).replace(PAD, "")
     if "\n" in text:
         text = _LINE_END_HYPHEN.sub(_rejoined, text)

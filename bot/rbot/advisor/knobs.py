@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -202,12 +202,9 @@ class Tuner:
         revision = project.tree.revision
         revision = replace(revision, working=revision.working.union(files), contents=contents)
 
-        def unchanged(patterns: Sequence[str]) -> bool:
-            return not any(globs.matches(path, patterns) for path in files)
-
         with scratch_tree(git, revision) as tree:
             tree.expect(project.file.inputs)
-            with project.derive(config, tree=tree, unchanged=unchanged) as variant:
+            with project.derive(config, tree=tree, changed=files.keys()) as variant:
                 yield variant
 
     @cached_property

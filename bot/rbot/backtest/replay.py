@@ -15,7 +15,7 @@ from rbot.check.sections import SECTIONS
 from rbot.project.measurement import measure
 from rbot.project.snapshot import unfit_for_lock
 from rbot.project.versions import Given, Project
-from rbot.review.base import Base, is_unchanged
+from rbot.review.base import Base
 from rbot.review.base_lock import BaseLock
 from rbot.review.changes import is_touched, why_not_rerun
 from rbot.review.packages import Dependencies
@@ -75,14 +75,14 @@ def _open(
     earlier: Project | None = None,
     changed: frozenset[str] = frozenset(),
 ) -> _Version:
-    """It shares the `earlier` version's documents, if none of them `changed`."""
+    """It shares the `earlier` version's documents, but for those that `changed`."""
     tree = stack.enter_context(scratch_tree(git, revision))
     tree.expect(today.file.inputs)
     tree.provide(sorted(changed & tree.known))
     project = (earlier or today).derive(
         tree=tree,
         given=Given(suite=lambda: today.suite),
-        unchanged=lambda patterns: earlier is not None and is_unchanged(tree, changed, patterns),
+        changed=None if earlier is None else changed,
     )
     return _Version(stack.enter_context(project), tree)
 

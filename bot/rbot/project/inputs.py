@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-import posixpath
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from rbot.config.file import ConfigFile
@@ -51,15 +52,23 @@ def is_runner_variable(name: str) -> bool:
     return _RUNNER_VARIABLE.fullmatch(name) is not None
 
 
-def names_in(folders: Collection[str], paths: Iterable[str]) -> dict[str, list[str]]:
+def names_in(
+    folders: Collection[str],
+    paths: Collection[str],
+    is_left_out: Callable[[str], bool] = lambda path: False,
+) -> dict[str, list[str]]:
     """What a listing of each folder shows of these files."""
-    names: dict[str, set[str]] = {folder: set() for folder in folders}
-    for path in paths if folders else ():
-        while path:
-            path, name = posixpath.split(path)
-            if (listing := names.get(path or ".")) is not None and name != "..":
-                listing.add(name)
-    return {folder: sorted(listing) for folder, listing in names.items()}
+    ordered, listings = sorted(paths) if folders else [], {}
+    for folder in folders:
+        start, names = "" if folder == "." else f"{folder}/", set()
+        for path in islice(ordered, bisect_left(ordered, start), None):
+            if not path.startswith(start):
+                break
+            name = path[len(start) :].partition("/")[0]
+            if name not in names and name != ".." and not is_left_out(path):
+                names.add(name)
+        listings[folder] = sorted(names)
+    return listings
 
 
 def read_hashes(
@@ -71,7 +80,7 @@ def read_hashes(
     hashes = dict.fromkeys(names, ABSENT)
     hashes |= {n: text_file_digest(tree.root / n) for n in files if (tree.root / n).is_file()}
     folders = {name.removesuffix("/") for name in names if name.endswith("/")}
-    listings = names_in(folders, (path for path in known if not is_left_out(path)))
+    listings = names_in(folders, known, is_left_out)
     return hashes | {f"{folder}/": digest_of(listing) for folder, listing in listings.items()}
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -22,10 +22,11 @@ from rbot_retrieval.formats.carried import read_documents
 from rbot_retrieval.formats.suite import read_suite
 from rbot_retrieval.lock import CorpusPrint, Fingerprints
 from rbot_retrieval.model.chunks import Chunks
-from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.documents import NO_DOCUMENTS, Corpus
 from rbot_retrieval.model.suite import Suite
 from rbot_retrieval.pipeline import PipelineSpec
 from rbot_retrieval.pipeline.parts import Part
+from rbot_retrieval.system import globs
 from rbot_retrieval.system.digests import digest_of
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.workspace import Progress, Replay, Workspace, no_progress
@@ -40,6 +41,8 @@ class Given:
     chunks: Callable[[], Chunks] | None = None
     spec: PipelineSpec | None = None
     answers: Answers | None = None
+    kept: Corpus = NO_DOCUMENTS
+    """The documents of files that another version has read, and that are the same here."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,13 +90,13 @@ class Project:
     def corpus(self) -> Corpus | None:
         if self._given.corpus or not self.config.corpus:
             return self._given.corpus() if self._given.corpus else None
-        self.tree.provide(self.config.corpus)
-        config = self.config
+        config, kept = self.config, self._given.kept
+        self.tree.provide(config.corpus, without=kept.paths)
         # A table of questions among the documents would answer every query with itself.
         own = [n for n in self.file.suite_files if config.documents and n not in config.corpus]
         exclude = [*config.exclude, *own]
         corpus = read_documents(
-            config.corpus, config.queries, self.workspace, exclude, opted_in=config.documents
+            config.corpus, config.queries, self.workspace, exclude, kept, opted_in=config.documents
         )
         self.warnings.add(*corpus.warnings)
         return corpus
@@ -136,7 +139,7 @@ class Project:
         settings: ConfigFile | Mapping[Key, Any] | None = None,
         *,
         tree: Tree | None = None,
-        unchanged: Callable[[Sequence[str]], bool] = lambda patterns: False,
+        changed: Set[str] | None = None,
         workspace: Workspace | None = None,
         given: Given = Given(),
         copy: Copy | None = None,
@@ -144,8 +147,8 @@ class Project:
         """Another version: under another config or edits to this one, or on other files.
 
         It shares this one's corpus, suite and chunks where they must be the same. With another
-        `tree`, `unchanged` says which patterns match the same files there. Versions take turns
-        in one copy, unless given their own. Bad settings raise `RbotError`.
+        `tree`, `changed` names the files that differ there. Versions take turns in one copy,
+        unless given their own. Bad settings raise `RbotError`.
         """
         file = self.file.with_edits(settings) if isinstance(settings, Mapping) else settings
         warnings = Warnings()
@@ -158,20 +161,38 @@ class Project:
         old, new, chunker = self.config, file.config, file.pipeline.chunker
         workspace = replace(workspace, encoding=new.encoding)
         same_text = old.encoding == new.encoding
-        same_corpus = same_text and all(
+        same_sources = same_text and all(
             getattr(old, key) == getattr(new, key) for key in ("corpus", "exclude", "documents")
         )
-        same_corpus = same_corpus and (tree is self.tree or unchanged(new.corpus))
-        if not given.corpus and same_corpus:
+        same_files = (file.suite_files, new.fields) == (self.file.suite_files, old.fields)
+        edited = self._edited(new.corpus, tree, changed) if same_sources else None
+        if not given.corpus and edited == []:
             given = replace(given, corpus=lambda: self.corpus)
             if not given.chunks and chunker == old.chunker and cuts_alone(chunker):
                 given = replace(given, chunks=self.chunks)
+        elif not given.corpus and edited and same_files:
+            given = replace(given, kept=self._documents_in(tree, {*edited, *file.suite_files}))
         # Which columns hold labels, and which documents those name, depends on the corpus.
-        same_files = (file.suite_files, new.fields) == (self.file.suite_files, old.fields)
-        same_suite = same_text and same_files and (same_corpus or tree is self.tree)
-        if not given.suite and same_suite and (tree is self.tree or unchanged(file.suite_files)):
+        same_suite = same_text and same_files and (edited == [] or tree is self.tree)
+        if not given.suite and same_suite and self._edited(file.suite_files, tree, changed) == []:
             given = replace(given, suite=lambda: self.suite)
         return Project(file, workspace, tree, warnings, given, copy or self._copy)
+
+    def _edited(
+        self, patterns: Sequence[str], tree: Tree, changed: Set[str] | None
+    ) -> list[str] | None:
+        """The matching files that differ in another tree, or None if that cannot be told."""
+        if tree is self.tree:
+            return []
+        if changed is None or not isinstance(tree, ScratchTree) or tree.has_links(patterns):
+            return None
+        return globs.among(changed, patterns)
+
+    def _documents_in(self, tree: Tree, without: Set[str]) -> Corpus:
+        """The documents that this version has read already from files that `tree` has too."""
+        paths = (tree.known or frozenset()) - without
+        read: Corpus = self.__dict__.get("corpus") or NO_DOCUMENTS
+        return Corpus(each for each in read if each.source and each.source.path in paths)
 
     @cached_property
     def _copy(self) -> Copy:

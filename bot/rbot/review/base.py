@@ -18,7 +18,6 @@ from rbot.vcs.git import Git, GitError
 from rbot.vcs.trees import Revision, ScratchTree, from_folder, from_top, scratch_tree
 from rbot_retrieval.formats.text import text_of
 from rbot_retrieval.lock import Lock
-from rbot_retrieval.system import globs
 from rbot_retrieval.system.errors import RbotError
 
 
@@ -151,10 +150,7 @@ def open_base(head: Project, commit: str, *, own_packages: bool = False) -> Iter
         tree = stack.enter_context(scratch_tree(git, Revision(commit, stored.folder)))
         tree.expect((file := stored.parsed()).inputs)
 
-        def unchanged(patterns: Sequence[str]) -> bool:
-            return tree.folder == folder and is_unchanged(tree, changed, patterns)
-
-        project = head.derive(file, tree=tree, unchanged=unchanged)
+        project = head.derive(file, tree=tree, changed=changed if tree.folder == folder else None)
         dependencies = Dependencies(project, tree, head, changed)
         old, new = dependencies.installed() if own_packages else (project, head)
         for side in {project, old, new} - {head}:
@@ -163,12 +159,6 @@ def open_base(head: Project, commit: str, *, own_packages: bool = False) -> Iter
         if own_packages and dependencies.obstacle and old.spec.traits.replayable and base.lock:
             head.warnings.add(f"Only its lock can speak for the base: {dependencies.obstacle}.")
         yield base
-
-
-def is_unchanged(tree: ScratchTree, changed: frozenset[str], patterns: Sequence[str]) -> bool:
-    """Whether the patterns match the same in two versions that differ in the `changed` files."""
-    edited = any(globs.matches(path, patterns) for path in changed)
-    return not edited and not tree.has_links(patterns)
 
 
 def _moved_config(git: Git, commit: str, changed: frozenset[str]) -> StoredConfig | None:

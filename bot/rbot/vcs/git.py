@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -91,7 +93,7 @@ class Git:
 
     def paths(self, *arguments: str) -> list[str]:
         """The output of a command that is given `-z`."""
-        return [os.fsdecode(path) for path in self.run(*arguments).split(b"\0") if path]
+        return _split(self.run(*arguments))
 
     def write(
         self,
@@ -119,7 +121,7 @@ class Git:
         except GitError as error:
             reason = error.problem.partition("failed: ")[2]
             raise OSError(f"A copy of the repository could not be written: {reason}") from None
-        return [os.fsdecode(path) for path in output.split(b"\0") if path]
+        return _split(output)
 
     @cached_property
     def _own_folder(self) -> Path:
@@ -158,14 +160,20 @@ class Git:
         return not shallow and (fetched is None or "refs/heads/*" in fetched)
 
     def listing(self, commit: str | None) -> CommitFiles:
-        modes = {}
+        """`commit` is an id, and not a name that may move."""
+        return self._listings(commit)
+
+    @cached_property
+    def _listings(self) -> Callable[[str | None], CommitFiles]:
+        return lru_cache(2)(self._listing)
+
+    def _listing(self, commit: str | None) -> CommitFiles:
+        by_mode: dict[str, list[str]] = defaultdict(list)
         for entry in self.paths("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ():
-            modes[entry.partition("\t")[2]] = entry[:6]
-        return CommitFiles(
-            files=frozenset(path for path, mode in modes.items() if mode != _SUBMODULE),
-            symlinks=frozenset(path for path, mode in modes.items() if mode == _SYMLINK),
-            submodules=frozenset(path for path, mode in modes.items() if mode == _SUBMODULE),
-        )
+            by_mode[entry[:6]].append(entry.partition("\t")[2])
+        submodules = frozenset(by_mode.pop(_SUBMODULE, ()))
+        files = frozenset(chain.from_iterable(by_mode.values()))
+        return CommitFiles(files, frozenset(by_mode[_SYMLINK]), submodules)
 
     def read(self, commit: str, path: str) -> bytes:
         return self.run("cat-file", "blob", f"{commit}:{path}")
@@ -215,3 +223,7 @@ class Git:
         options = "--name-only", "-z", "--no-renames", "--ignore-submodules=untracked"
         changed = self.paths("diff", *options, commit, "--")
         return frozenset(changed + self.paths("ls-files", "-z", "--others", "--exclude-standard"))
+
+
+def _split(output: bytes) -> list[str]:
+    return [*filter(None, os.fsdecode(output).split("\0"))]

@@ -8,7 +8,7 @@ import posixpath
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -136,9 +136,9 @@ class WorkingTree:
         changed = from_folder(self.git.changed_since(commit), self.folder)
         return Revision(commit, self.folder, changed)
 
-    def provide(self, patterns: Sequence[str]) -> None:
+    def provide(self, patterns: Sequence[str], without: Set[str] = frozenset()) -> None:
         """Make sure that the files that match are on disk."""
-        if absent := [path for path in self._left_out if globs.matches(path, patterns)]:
+        if absent := [p for p in globs.among(self._left_out, patterns) if p not in without]:
             raise RbotError(
                 f"This sparse checkout lacks {some(absent)}, which retrieval depends on.",
                 fix="Add that with `git sparse-checkout add`, or check out the whole repository.",
@@ -180,20 +180,20 @@ class ScratchTree:
             for pattern in inputs
             if pattern not in self.known
             and not pattern.startswith("!")
-            and not any(globs.matches(path, [pattern]) for path in self.known)
+            and not globs.among(self.known, [pattern])
         ]
         if found := globs.expand(self.working.root, lacking):
             self._generated.update(set(found) - from_folder(self.git.tracked_files(), self.folder))
             self._borrowed.clear()
 
-    def provide(self, patterns: Sequence[str]) -> None:
+    def provide(self, patterns: Sequence[str], without: Set[str] = frozenset()) -> None:
         """Make sure that the files that match are on disk."""
         needed = self.known.intersection(patterns)
         if self.has_links(patterns):
             needed = self.known
         elif others := [pattern for pattern in patterns if pattern not in needed]:
-            needed |= {path for path in self.known if globs.matches(path, others)}
-        needed = needed.union(self.borrowed(patterns)) - self._written
+            needed = needed.union(globs.among(self.known, others))
+        needed = needed.union(self.borrowed(patterns)) - self._written - without
         if committed := (needed & self.known) - self.revision.working:
             self._check_out(committed)
         copy_files(self.git, self.revision, needed - committed, self.top)

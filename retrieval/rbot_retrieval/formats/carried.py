@@ -11,7 +11,7 @@ from rbot_retrieval.formats.fields import error_at, located
 from rbot_retrieval.formats.queries import Contents, SuiteFile
 from rbot_retrieval.formats.readers import read_contents
 from rbot_retrieval.formats.text import decoding, unix_lines
-from rbot_retrieval.model.documents import Corpus, Document, Place
+from rbot_retrieval.model.documents import NO_DOCUMENTS, Corpus, Document, Place
 from rbot_retrieval.system import globs
 from rbot_retrieval.system.digests import digest
 from rbot_retrieval.system.workspace import Workspace
@@ -22,6 +22,7 @@ def read_documents(
     queries: str | None,
     workspace: Workspace,
     exclude: Sequence[str] = (),
+    kept: Corpus = NO_DOCUMENTS,
     *,
     opted_in: bool = False,
 ) -> Corpus:
@@ -29,8 +30,8 @@ def read_documents(
     name = globs.tidy(queries or "\0")
     others = [source for source in sources if globs.tidy(source) != name]
     if len(others) == len(sources) or not (carried := carried_documents(name, workspace)):
-        return read_corpus(sources, workspace, exclude, opted_in=opted_in)
-    rest = read_corpus(others, workspace, exclude, opted_in=opted_in) if others else Corpus(())
+        return read_corpus(sources, workspace, exclude, kept, opted_in=opted_in)
+    rest = read_corpus(others, workspace, exclude, kept, opted_in=opted_in) if others else kept
     if twice := next((document.id for document in carried if document.id in rest), None):
         raise error_at(Place(name), f"the id {twice!r} names a document elsewhere too.")
     return Corpus([*carried, *rest], rest.warnings)

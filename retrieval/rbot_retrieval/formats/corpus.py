@@ -24,7 +24,7 @@ from rbot_retrieval.formats.text import (
     unix_lines,
     well_formed,
 )
-from rbot_retrieval.model.documents import Corpus, Document, Place
+from rbot_retrieval.model.documents import NO_DOCUMENTS, Corpus, Document, Place
 from rbot_retrieval.system import globs, limits
 from rbot_retrieval.system.dates import DATE_FIX, unread_timestamp
 from rbot_retrieval.system.errors import RbotError
@@ -93,12 +93,16 @@ def read_corpus(
     sources: Sequence[str],
     workspace: Workspace,
     exclude: Sequence[str] = (),
+    kept: Corpus = NO_DOCUMENTS,
     *,
     opted_in: bool = False,
 ) -> Corpus:
-    """The documents of all sources. Files that are left out are named in the warnings."""
+    """The documents of all sources. Files that are left out are named in the warnings.
+
+    The files of the `kept` documents are not read again, and need not be on disk.
+    """
     with decoding(workspace.encoding) as decoded:
-        documents, warnings = _read(sources, workspace, exclude, opted_in)
+        documents, warnings = _read(sources, workspace, exclude, kept, opted_in)
     undated = [
         f"{document.source}: {why}"
         for document in documents
@@ -113,18 +117,22 @@ def read_corpus(
 
 
 def _read(
-    sources: Sequence[str], workspace: Workspace, exclude: Sequence[str], opted_in: bool
+    sources: Sequence[str],
+    workspace: Workspace,
+    exclude: Sequence[str],
+    kept: Corpus,
+    opted_in: bool,
 ) -> tuple[list[Document], list[str]]:
     exclude = [*exclude, *(source for source in sources if source.startswith("!"))]
     exclude = [pattern.removeprefix("!") for pattern in exclude]
     skipped: dict[str, list[str]] = defaultdict(list)
-    documents: dict[str, Document] = {}
-    seen: set[str] = set()
+    documents, seen = {document.id: document for document in kept}, set(kept.paths)
     warnings: list[str] = []
     for source in sources:
         if source.startswith("!"):
             continue
-        for found in _files(source, workspace, exclude, skipped):
+        is_met = any(globs.matches(path, [source]) for path in kept.paths)
+        for found in _files(source, workspace, exclude, skipped, may_be_empty=is_met):
             if found.name in seen:
                 continue
             seen.add(found.name)
@@ -152,7 +160,12 @@ def _read(
 
 
 def _files(
-    source: str, workspace: Workspace, exclude: Sequence[str], skipped: dict[str, list[str]]
+    source: str,
+    workspace: Workspace,
+    exclude: Sequence[str],
+    skipped: dict[str, list[str]],
+    *,
+    may_be_empty: bool,
 ) -> Iterator[CorpusFile]:
     pattern = globs.tidy(source)
     prefix = pattern if workspace.path(pattern).exists() else globs.fixed_prefix(pattern)
@@ -165,7 +178,7 @@ def _files(
         found = [pair for pair in globs.walk(top, prefix) if globs.matches(pair[0], [pattern])]
     except OSError as error:
         raise RbotError(f"cannot be listed: {error.strerror}.", path=source) from error
-    if not found and not (top.is_dir() and prefix == pattern):
+    if not (found or may_be_empty or (top.is_dir() and prefix == pattern)):
         problem = "does not exist." if prefix == pattern else "matches no file."
         raise RbotError(problem, path=source, fix="`corpus` is relative to the config's folder.")
     any_type = prefix != pattern and not pattern.endswith("*")

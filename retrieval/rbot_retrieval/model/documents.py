@@ -136,3 +136,6 @@ class Corpus:
     @cached_property
     def fingerprint(self) -> str:
         return digest_of(self.fingerprints, 32)
+
+
+NO_DOCUMENTS = Corpus(())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal
 
 from rbot_retrieval.model.documents import Place
@@ -53,8 +54,12 @@ class Label:
     @property
     def key(self) -> str:
         """Names what the label points at, whatever its grade, pin, hint or white space."""
-        texts = [text and normalize(text) for text in (self.quote, self.prefix, self.suffix)]
-        return digest_of([self.doc, *texts, self.chunk_id, self.text_hash], 8)
+        return _key(self.doc, (self.quote, self.prefix, self.suffix), self.chunk_id, self.text_hash)
+
+
+@lru_cache(1 << 16)
+def _key(doc: str | None, texts: tuple[str | None, ...], *ids: str | None) -> str:
+    return digest_of([doc, *(text and normalize(text) for text in texts), *ids], 8)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -28,6 +28,13 @@ def matches(path: str, patterns: Sequence[str]) -> bool:
         elif not found:
             found = _compiled(pattern).fullmatch(path) is not None
     return found
+
+
+def among(paths: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    """The paths that match. Most of a large repository's are ruled out by their folder alone."""
+    prefixes = (fixed_prefix(pattern) for pattern in patterns if not pattern.startswith("!"))
+    starts = tuple("" if prefix == "." else prefix for prefix in prefixes)
+    return [path for path in paths if path.startswith(starts) and matches(path, patterns)]
 
 
 def expand(root: Path, patterns: Sequence[str]) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ class CorpusChange:
     """Whether the change may have edited or removed the document with this id."""
     read: Callable[[], tuple[Corpus, Corpus]]
     """The documents in the files that the change touched, before it and after."""
+    _stood: dict[Label, bool] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def anchors(self) -> Anchors:
@@ -32,8 +33,10 @@ class CorpusChange:
 
     def began_with(self, label: Label) -> bool:
         """Whether the label stood as it is written, in a document that this change touched."""
-        earlier = self.anchors.earlier if self.may_touch(label.doc) else None
-        return earlier is not None and earlier.stands(label)
+        if label not in self._stood:
+            earlier = self.anchors.earlier if self.may_touch(label.doc) else None
+            self._stood[label] = earlier is not None and earlier.stands(label)
+        return self._stood[label]
 
 
 def _differing(corpus: Corpus, other: Corpus) -> Corpus:

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
 
 from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.text.block_index import BlockIndex
+from rbot_retrieval.text.forms import FOLDED
 from rbot_retrieval.text.quotes import Searchable, fold, squeeze
 
 Spans = tuple[tuple[int, int], ...]
 _BLOCK = 20
+# Versions share most of their documents, and so what was worked out about each.
+_searchable = lru_cache(1024)(Searchable)
+
+
+def _in_form(corpus: Corpus, form: Callable[[str], str]) -> Iterator[str]:
+    texts = (_searchable(document.text) for document in corpus)
+    return (text.squeezed if form is squeeze else text.reduced(FOLDED).text for text in texts)
 
 
 class Texts:
@@ -18,8 +27,8 @@ class Texts:
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
         self._searchable: dict[str, Searchable] = {}
-        self._reduced = cache(lambda form: [form(document.text) for document in corpus])
-        self._index = cache(lambda form: BlockIndex((form(d.text) for d in corpus), _BLOCK))
+        self._reduced = cache(lambda form: list(_in_form(corpus, form)))
+        self._index = cache(lambda form: BlockIndex(_in_form(corpus, form), _BLOCK))
 
     def find(
         self, doc: str | None, text: str, prefix: str | None = None, suffix: str | None = None
@@ -28,7 +37,7 @@ class Texts:
         if doc is None or doc not in self.corpus:
             return ()
         if doc not in self._searchable:
-            self._searchable[doc] = Searchable(self.corpus[doc].text)
+            self._searchable[doc] = _searchable(self.corpus[doc].text)
         return tuple(self._searchable[doc].find(text, prefix, suffix))
 
     def holding(self, text: str, prefix: str | None = None, suffix: str | None = None) -> list[str]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,9 +25,12 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
+        _clear_drafts(target)
         draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
         try:
             with draft.open("xb") as stream:
+                with suppress(OSError):
+                    _claim(stream)
                 yield stream
                 stream.flush()
                 os.fsync(stream.fileno())
@@ -40,6 +45,23 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             path=path,
             fix="The file is as it was. Check the folder's permissions and free space.",
         ) from error
+
+
+def _clear_drafts(target: Path) -> None:
+    """Remove what killed writers of this file left. A living one has claimed its draft."""
+    for draft in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.tmp"):
+        with suppress(OSError):
+            with draft.open("rb") as stream:
+                _claim(stream)
+            draft.unlink()
+
+
+def _claim(stream: BinaryIO) -> None:
+    """Lock a file while it is open. Windows needs no lock: it removes no file that is open."""
+    if sys.platform != "win32":
+        import fcntl
+
+        fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from rbot_retrieval.text.forms import FOLDED, VERBATIM, Form, Reduced
@@ -42,6 +42,9 @@ def fold(text: str) -> str:
     return FOLDED(text)
 
 
+_fold_quote = lru_cache(4096)(fold)
+
+
 class Searchable:
     """A text prepared for finding many quotes in it."""
 
@@ -67,7 +70,7 @@ class Searchable:
     ) -> list[tuple[int, int]]:
         """The start and end of each occurrence that has the given text before and after it."""
         exact = self.find_verbatim(quote, prefix, suffix)
-        before, needle, after = (fold(part) if part else "" for part in (prefix, quote, suffix))
+        before, needle, after = (_fold_quote(part or "") for part in (prefix, quote, suffix))
         written = sum(len(squeeze(part)) for part in (prefix, quote, suffix) if part)
         if len(before + needle + after) < min(written * _KEPT_SHARE, _MIN_FOLDED):
             return exact

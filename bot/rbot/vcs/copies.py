@@ -3,6 +3,9 @@
 Versions take turns in one copy, whose path is the same each time. An index may hold absolute
 paths, and LlamaIndex even embeds them, so another path would give other results. The copy lies
 outside the repository and is a repository itself, for code that looks upward for its root.
+
+Only what differs is written from one version to the next. Of a large repository, the committed
+files stay for the next run too.
 """
 
 from __future__ import annotations
@@ -13,15 +16,24 @@ import re
 import shutil
 import weakref
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rbot.vcs.git import Git
-from rbot.vcs.trees import Revision, WorkingTree, copy_files, from_folder, from_top, private_folder
+from rbot.vcs.trees import (
+    Revision,
+    WorkingTree,
+    copy_files,
+    from_folder,
+    from_top,
+    private_folder,
+    remove_abandoned,
+)
 from rbot_retrieval.system import globs
-from rbot_retrieval.system.digests import digest
+from rbot_retrieval.system.digests import digest, digest_of
 from rbot_retrieval.system.errors import RbotError
 
 if TYPE_CHECKING:
@@ -29,6 +41,9 @@ if TYPE_CHECKING:
 
 _ENV_FILE = re.compile(r"\.env(\..+)?|.+\.env")
 _PACKAGES = "node_modules"
+_KEPT_FROM_FILES = 2000
+_KEPT = ".kept"
+"""Marks a copy that was left in order, and says how its files were written."""
 
 
 def is_env_file(path: str) -> bool:
@@ -42,6 +57,8 @@ class Copy:
         self._working, self.as_cloned = working, as_cloned
         self._leave: Callable[[], None] | None = None
         self._remove: Callable[[], object] = lambda: None
+        self._is_large = False
+        self._uncommitted: list[str] = []
 
     @property
     def git(self) -> Git:
@@ -59,6 +76,7 @@ class Copy:
         from filelock import FileLock, Timeout
 
         parent = private_folder()
+        remove_abandoned(marker.parent for marker in parent.glob(f"*/{_KEPT}"))
         for number in count():
             holder = parent / digest(f"{self.git.root}\0{number}", 8)
             lock = FileLock(f"{holder}.lock", thread_local=False)
@@ -68,8 +86,10 @@ class Copy:
                 continue
             break
         self._remove = weakref.finalize(self, _release, holder, lock)
-        # A run that was killed may have left it.
-        shutil.rmtree(holder, ignore_errors=True)
+        if (marker := holder / _KEPT).is_file() and marker.read_text() == self._filters:
+            marker.unlink()
+        else:
+            shutil.rmtree(holder, ignore_errors=True)
         top = holder / (self.git.root.name.lstrip(".") or "repository")
         (top / ".git/refs").mkdir(parents=True)
         (top / ".git/objects/info").mkdir(parents=True)
@@ -90,12 +110,13 @@ class Copy:
         """
         self.vacate()
         git, top, folder = self.git, self.top, self._working.folder
-        submodules = sorted(git.listing(revision.commit).submodules)
+        listing = git.listing(revision.commit)
+        submodules, self._is_large = sorted(listing.submodules), False
         for name in submodules:
             shutil.rmtree(top / name, ignore_errors=True)
         (top / ".git/HEAD").write_text(f"{revision.commit or 'ref: refs/heads/main'}\n")
         files = revision.commit or git.text("hash-object", "-t", "tree", "--stdin")
-        self._git("read-tree", "-u", "--reset", files)
+        self._git("-c", "checkout.workers=0", "read-tree", "-u", "--reset", files)
         self._git("clean", "-ffdxq")
         ignored = [from_top(path, folder) for path in self._working.ignored]
         others = [path for path in ignored if is_env_file(path) and not self.as_cloned]
@@ -111,7 +132,8 @@ class Copy:
             if (top / name).parent.is_dir() and not os.path.lexists(top / name):
                 _link_packages(git.root / name, top / name)
         (top / revision.folder).mkdir(parents=True, exist_ok=True)
-        self._leave = leave
+        self._leave, self._uncommitted = leave, names
+        self._is_large = len(listing.files) >= _KEPT_FROM_FILES
 
     def files(self) -> Mapping[str, str]:
         """A hash of each file that the copy was filled with, by its path from the top."""
@@ -131,8 +153,31 @@ class Copy:
 
     def close(self) -> None:
         self.vacate()
+        if self._is_large:
+            with suppress(OSError):
+                self._keep()
         self._remove()
+        self._is_large = False
         self.__dict__.pop("top", None)
+
+    def _keep(self) -> None:
+        """Leave nothing that is in no commit: no `.env`, no index, and no edit of the user's."""
+        top, holder = self.top, self.top.parent
+        self._git("update-index", "--force-remove", "-z", "--stdin", paths=self._uncommitted)
+        self._git("clean", "-ffdxq")
+        (top / ".git/index").replace(holder / "index")
+        shutil.rmtree(top / ".git")
+        (top / ".git").mkdir()
+        (holder / "index").replace(top / ".git/index")
+        for other in set(holder.iterdir()) - {top}:
+            shutil.rmtree(other) if other.is_dir() and not other.is_symlink() else other.unlink()
+        (holder / _KEPT).write_text(self._filters)
+
+    @property
+    def _filters(self) -> str:
+        """A hash of the settings by which git turns a commit's content into a file."""
+        settings = self.git.attempt("config", "--get-regexp", r"^(core|filter)\.")
+        return digest_of([settings, self.git.has_only_lfs_pointers])
 
     def _git(self, *arguments: str, paths: Iterable[str] = ()) -> list[str]:
         own = self.top / ".git"
@@ -142,7 +187,8 @@ class Copy:
 
 
 def _release(holder: Path, lock: BaseFileLock) -> None:
-    shutil.rmtree(holder, ignore_errors=True)
+    if not (holder / _KEPT).is_file():
+        shutil.rmtree(holder, ignore_errors=True)
     lock.release()
 
 

@@ -57,6 +57,14 @@ def private_folder() -> Path:
     return folder
 
 
+def remove_abandoned(folders: Iterable[Path]) -> None:
+    """Remove those that are a day old. Younger ones may belong to a run that is still going."""
+    for folder in list(folders):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(folder)
+
+
 def from_folder(paths: Iterable[str], folder: str) -> frozenset[str]:
     """Paths from the top of the repository, spelled from one of its folders."""
     if folder == ".":
@@ -256,10 +264,6 @@ Tree = WorkingTree | ScratchTree
 def scratch_tree(git: Git, revision: Revision) -> Iterator[ScratchTree]:
     """A revision's files for the length of the block."""
     parent = private_folder()
-    # What a killed process left. Younger trees may belong to a run that is still going.
-    for old in parent.glob("tree-*"):
-        with suppress(OSError):
-            if time.time() - old.stat().st_mtime > _ABANDONED_SECONDS:
-                shutil.rmtree(old)
+    remove_abandoned(parent.glob("tree-*"))
     with tempfile.TemporaryDirectory("", "tree-", parent, ignore_cleanup_errors=True) as holder:
         yield ScratchTree(git, revision, Path(holder, "tree"))

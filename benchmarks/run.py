@@ -9,10 +9,11 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent
+SHARED = ("run", "measure", "projects")
 
 
 def main() -> None:
-    every = sorted(path.stem for path in HERE.glob("*.py") if path.stem not in ("run", "measure"))
+    every = sorted(path.stem for path in HERE.glob("*.py") if path.stem not in SHARED)
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
     print("| Work | Result | Target | Detail |\n|---|--:|--:|---|", flush=True)
     broken = [

@@ -128,7 +128,9 @@ def pages(root: Path, files: int, sections: int = 3, queries: int = 300) -> Path
             parts += f"## Part {section}", f"{_paragraph(rng, 2)} {quote}"
             if section in labelled:
                 label = {"doc": name, "quote": quote}
-                asked.append({"id": f"q{section}", "text": _question(rng, quote), "labels": [label]})
+                asked.append(
+                    {"id": f"q{section}", "text": _question(rng, quote), "labels": [label]}
+                )
         _write(root / "docs" / name, "\n\n".join(parts) + "\n")
     _write(root / "queries.jsonl", _lines(asked))
     return root

@@ -87,9 +87,8 @@ class Chunks:
         return range(self._firsts[position], self._firsts[position + 1])
 
     def hit(self, index: int, score: float | None = None) -> Hit:
-        start, end = self.starts.item(index), self.ends.item(index)
-        if start == UNLOCATED:
-            start = end = None
+        span = self.starts.item(index), self.ends.item(index)
+        start, end = (None, None) if span[0] == UNLOCATED else span
         text, metadata = self.rewritten.get(index), self.metadata.get(index)
         return Hit(self.document(index).id, start, end, score, self.id(index), text, metadata)
 

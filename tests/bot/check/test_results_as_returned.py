@@ -132,7 +132,10 @@ def test_nothing_is_claimed_about_what_lies_below_a_fixed_k(tmp_path, top, in_ch
     assert miss["cause"] == "fixed_k"
     assert f"gives {top} hits when it is asked for 100" in miss["reason"]
     advice = json.loads(repository.rbot("advise", "--format", "json").out)["recommendations"]
-    assert [each["id"] for each in advice if each["source"] == "misses"] == ["fixed-k:app"]
+    assert [each["id"] for each in advice if each["source"] == "misses"] == [
+        "unanswered",
+        "fixed-k:app",
+    ]
 
 
 def test_a_retriever_that_honours_k_and_runs_out_has_no_fixed_k(tmp_path):

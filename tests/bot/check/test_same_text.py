@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from rbot_retrieval.text import terms
+from rbot_retrieval.text import counts, terms
 from support.repository import Repository, failed
 
 ANSWER = "Set `max_hours` at the [café desk](desk.md) to limit a booking."
@@ -68,6 +68,7 @@ def test_a_lock_from_before_markup_was_dropped_from_terms_fails_no_change(tmp_pa
     repository = project(tmp_path, docs, labels)
     with monkeypatch.context() as earlier:
         earlier.setattr(terms, "without_markup", str)
+        earlier.setattr(counts, "_words", counts._Words)
         repository.baseline("--no-cache")
     repository.write("retrieval.lock", re.sub(r',"text":\d', "", repository.read("retrieval.lock")))
     repository.commit()

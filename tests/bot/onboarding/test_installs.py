@@ -74,7 +74,7 @@ def test_only_the_pipelines_step_gets_the_secrets_that_it_needs(folder):
         n: f"${{{{ secrets.{n} }}}}" for n in names
     }
     counts = [text.count("secrets.") for n, text in folder.contents().items() if "workflows" in n]
-    assert sorted(counts) == [0, 0, len(names), len(names)]
+    assert sorted(counts) == [0, 0, 0, len(names), len(names)]
 
 
 OWN_STEP = """\

@@ -49,6 +49,6 @@ def test_the_demo_runs_beside_the_users_own_packages(sources, tmp_path, version,
         (tmp_path / "own" / name / "__init__.py").write_text("raise SystemExit('not for rbot')")
     env = {**os.environ, "PYTHONPATH": str(tmp_path / "own")}
     said = run(programs / "rbot", "demo", "--folder", "demo", cwd=tmp_path / "own", env=env)
-    assert "Retrieval got worse" in said
+    assert "questions lost their answer" in said
     index = Path(re.search(r"(?:file://)?(/\S+index\.html)", said)[1])
     assert "<html" in index.read_text("utf-8")

@@ -1,60 +1,82 @@
-"""A review as a comment of limited size, or for a terminal. A pass with no change is brief."""
+"""A review as a comment of limited size, or for a terminal. A pass that lost nothing is brief."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from rbot_analyzers.report import Report
-from rbot_analyzers.wording import count
-from rbot_reporter.render.blocks import Block, Link, Paragraph, Section, View
+from rbot_reporter.render.blocks import Block, Heading, Link, Paragraph, Section, View
 from rbot_reporter.render.markdown import ICONS, to_markdown
-from rbot_reporter.views.headline import headline, was_not_run
+from rbot_reporter.views.brief import brief_line, brief_sections, is_brief, unchanged
+from rbot_reporter.views.facts import lead_figure
+from rbot_reporter.views.headline import headline
 from rbot_reporter.views.links import NO_LINKS, Links
 from rbot_reporter.views.review import footer, review_view
 
+_ON_TOP = ("Figures", "Questions", "Answers")
+"""The folds that a comment always lists. Others are inside one more fold, unless urgent."""
 
-def render_comment(report: Report, links: Links = NO_LINKS, limit: int | None = None) -> str:
+
+def render_comment(
+    report: Report, links: Links = NO_LINKS, limit: int | None = None, *, verbose: bool = False
+) -> str:
     """Markdown of at most `limit` bytes. To fit, whole sections are dropped from the end."""
-    view = review_view(report, links)
-    sections = view.sections
-    if _is_quiet(report) and not any(section.urgent for section in sections):
-        return to_markdown([Paragraph([f"{ICONS['pass']} ", view.headline, ". ", _same(report)])])
+    top: list[Block]
+    if is_brief(report) and not verbose:
+        sections = brief_sections(report, links)
+        if report.fates["gained"]:
+            sections = [*_figures(review_view(report, links, ()), report), *sections]
+        top = [Paragraph([f"{ICONS['pass']} ", brief_line(report, links)])]
+        line = footer(report, links, brief=True) if report.changed or sections else ""
+        closing: Sequence[Block] = [Paragraph(line)] if line else []
+    else:
+        view = review_view(report, links)
+        top = [Heading(view.headline, view.tone), *view.opening]
+        sections, closing = [*_figures(view, report), *view.sections], view.closing
+        sections.sort(key=_is_method)
     for kept in range(len(sections), -1, -1):
-        closing = [*_left_out(sections[kept:], links), *view.closing]
-        text = to_markdown(replace(view, sections=sections[:kept], closing=closing))
+        rest = _left_out(sections[kept:], links)
+        text = to_markdown([*top, *_folds(sections[:kept]), *rest, *closing])
         if limit is None or len(text.encode("utf-8", "replace")) <= limit:
             return text
-    return to_markdown(View(view.headline, view.tone, closing=_left_out(sections, links)))
+    return to_markdown([Heading(headline(report), report.verdict), *_left_out(sections, links)])
+
+
+def _figures(view: View, report: Report) -> list[Section]:
+    blocks = [*filter(None, [view.figures]), *view.remarks]
+    return [Section("Figures", lead_figure(report), blocks)] if blocks else []
+
+
+def _is_method(section: Section) -> bool:
+    return not section.urgent and section.title not in _ON_TOP
+
+
+def _folds(sections: Sequence[Section]) -> list[Section]:
+    method = list(filter(_is_method, sections))
+    folds = [section for section in sections if not _is_method(section)]
+    return [*folds, Section("How this was measured", "", method)] if method else folds
 
 
 def review_blocks(report: Report, links: Links = NO_LINKS, *, verbose: bool = False) -> list[Block]:
     """The review for a terminal."""
-    view = review_view(report, links)
-    if _is_quiet(report) and not verbose:
-        view = View(
-            [view.headline, ". ", _same(report)],
-            "pass",
-            sections=[section for section in view.sections if section.urgent],
-            closing=footer(report, links, brief=True),
-        )
+    if verbose or not is_brief(report):
+        return list(review_view(report, links))
+    line = footer(report, links, brief=True)
+    view = View(
+        brief_line(report, links),
+        "pass",
+        figures=review_view(report, links, ()).figures if report.fates["gained"] else None,
+        sections=brief_sections(report, links),
+        closing=[Paragraph(line)] if line else [],
+    )
     return list(view)
 
 
 def quiet_line(report: Report) -> str | None:
     """The review as one line, or None if anything changed or needs a note or an action."""
-    blocks = review_blocks(report) if _is_quiet(report) and not report.project.option else []
-    return f"{headline(report)}. {_same(report)}" if len(blocks) == 1 else None
-
-
-def _is_quiet(report: Report) -> bool:
-    return report.verdict == "pass" and not report.changed
-
-
-def _same(report: Report) -> str:
-    if was_not_run(report):
-        return "Nothing that it reads changed."
-    return f"The same results for {count(report.suite.queries, 'query')}."
+    is_quiet = report.verdict == "pass" and not (report.changed or report.project.option)
+    is_alone = is_quiet and is_brief(report) and len(review_blocks(report)) == 1
+    return f"{headline(report)}. {unchanged(report)}" if is_alone else None
 
 
 def _left_out(sections: Sequence[Section], links: Links) -> list[Block]:

@@ -85,7 +85,9 @@ def test_a_docs_only_change_is_told_which_sections_no_query_tests(handbook):
     assert section["heading"] == "Zeppelin <b>@parking</b>"
     assert section["location"]["line"] == before.count("\n") + 2
     assert asked["surfaced"] == asked["asked"] >= 1
-    comment = handbook.rbot("check", "--format", "md").out
+    brief = handbook.rbot("check", "--format", "md").out
+    assert f"covers the changed text at `docs/welcome.md:{section['location']['line']}`" in brief
+    comment = handbook.rbot("check", "--format", "md", "--verbose").out
     assert "1 changed section untested" in comment
     assert "<b>@parking" not in comment
 

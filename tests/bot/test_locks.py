@@ -85,5 +85,5 @@ def test_with_scores_diff_shows_hits_that_were_only_rescored(handbook, tmp_path)
 def test_the_demo_fails_on_the_chunk_size(tmp_path):
     done = Repository(tmp_path, git=False).rbot("demo", "--folder", "demo")
     assert done.code == 0
-    assert done.out.startswith("FAIL: Retrieval got worse")
+    assert done.out.startswith("FAIL: ") and "lost their answer" in done.out.split("\n")[0]
     assert "chunker.size 800 → 200" in done.out

@@ -226,4 +226,4 @@ def test_the_pages_of_a_real_scheduled_run_pass_too(reader, tmp_path):
 def test_the_demo_prints_the_path_of_a_site_that_opens(reader, tmp_path):
     done = Repository(tmp_path, git=False).rbot("demo", "--folder", "demo")
     front = Path(re.search(r"The full report: (.+index\.html)", done.out)[1])
-    expect(reader(front.parent).open(front.name).locator("h1")).to_contain_text("got worse")
+    expect(reader(front.parent).open(front.name).locator("h1")).to_contain_text("lost their")

@@ -46,8 +46,8 @@ def with_documents(section: AttributionSection, comparison: Comparison) -> Attri
     ]
     if not blamed:
         return section
-    counts = Counter((each.doc, each.role) for each in blamed)
-    firsts = {(each.doc, each.role): each for each in reversed(blamed)}
+    counts = Counter(map(_subject, blamed))
+    firsts = {_subject(each): each for each in reversed(blamed)}
     documents = tuple(
         firsts[key].model_copy(update={"queries": number})
         for key, number in counts.most_common(MAX_DOCUMENTS)
@@ -61,6 +61,11 @@ def with_documents(section: AttributionSection, comparison: Comparison) -> Attri
         for each in section.axes
     )
     return section.model_copy(update={"queries": queries, "axes": tuple(axes)})
+
+
+def _subject(blamed: BlamedDocument) -> tuple[object, ...]:
+    """Each removed answer stood on a line of its own. Other blame is summed by document."""
+    return blamed.doc, blamed.role, blamed.role == "lost_answer" and blamed.location
 
 
 class _Blame:

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 from rbot_analyzers.diagnosis.reruns import Reruns, drawn
@@ -250,11 +251,17 @@ class Diagnoser:
         return _Why(cause, wording, ranker(case.trail.links), had)
 
     def _linked(self, case: _Case) -> _Why | None:
-        doc, corpus = case.graded.anchors[case.label].doc, self._side.corpus
-        for rank, hit in enumerate(case.graded.result.hits, 1):
-            if corpus is None or hit.doc not in corpus:
+        """Only if no hit is from its document, and following the link does bring the label."""
+        graded, chunks = case.graded, self._side.chunks
+        doc, hits = graded.anchors[case.label].doc, graded.result.hits
+        if chunks is None or doc is None or any(hit.doc == doc for hit in hits):
+            return None
+        corpus = chunks().corpus
+        for (rank, hit), reader in product(enumerate(hits, 1), self._link_readers):
+            if hit.doc not in corpus or doc not in reader.linked_documents(hit, corpus):
                 continue
-            if any(doc in reader.linked_documents(hit, corpus) for reader in self._link_readers):
+            added = tuple(map(chunks().hit, chunks().of_document(doc)[: reader.linked_chunks]))
+            if rank < self._k and self._evidence(graded, added)[case.label].found:
                 wording = f"Hit {rank}, from {code(hit.name)}, links to its document."
                 return _Why("link_not_followed", wording, None, Sighting(rank, hit.name))
         return None

@@ -34,10 +34,12 @@ class _Measure:
 
 def _top(top: int) -> _Measure:
     subject = f"The share of results that the top {top} {{unit}}s take"
-    return _Measure(subject, "Hubs crowd out other results", partial(Levels.top_share, top=top))
+    return _Measure(
+        subject, "A few passages crowd out other results", partial(Levels.top_share, top=top)
+    )
 
 
-_COVERAGE = _Measure("Coverage by {unit}", "Less of the corpus is reached", lambda x: x.coverage)
+_COVERAGE = _Measure("Coverage by {unit}", "Search reaches less of the text", lambda x: x.coverage)
 _MEASURES = {
     "coverage": [_COVERAGE],
     "gini": [_Measure("Gini by {unit}", "Results come from fewer passages", lambda x: x.gini)],
@@ -99,11 +101,11 @@ def _tolerance(rule: Rule, sides: AuditSides, contrast: Contrast) -> Gate:
             rule=rule.text,
             verdict="inconclusive",
             reason=f"{wording} A bootstrap over the queries does not confirm it.",
-            title="Exposure may have narrowed",
+            title="Results may come from fewer passages",
             fix="More queries would tell: add some, or set a `workload`.",
             size=excess(shift),
         )
-    title = f"{measure.title}: {rule.measure} {figure(shift.base, 2)} → {figure(shift.head, 2)}"
+    title = measure.title
     failure = Gate(rule=rule.text, verdict="fail", reason=wording, title=title, size=excess(shift))
     return _naming_hubs(failure, sides)
 
@@ -123,7 +125,7 @@ def _bound(rule: Rule, sides: AuditSides) -> Gate:
         for reach in (known, sides.head)
     )
     subject = measure.subject.format(unit="document" if sides.head.whole else "chunk")
-    gate = _limit(rule, subject, base, head or 0.0, measure.title, _SEE)
+    gate = limit_gate(rule, subject, base, head or 0.0, measure.title, _SEE)
     if gate.verdict != "fail":
         return gate
     if (contrast := sides.contrast) and contrast.gains_answers:
@@ -134,15 +136,12 @@ def _bound(rule: Rule, sides: AuditSides) -> Gate:
     return _naming_hubs(gate, sides)
 
 
-def _limit(rule: Rule, subject: str, base: float | None, head: float, title: str, fix: str) -> Gate:
-    title = f"{title}: {rule.measure} {figure(head, 2)}"
-    return limit_gate(rule, subject, base, head, title, fix)
-
-
 def _overlap(rule: Rule, sides: AuditSides, contrast: Contrast) -> Gate:
     subject = f"The mean overlap of each query's {sides.unit}s with the base's"
     fix = "Look at the queries that moved most."
-    return _limit(rule, subject, None, contrast.overlap(), "Results moved more than allowed", fix)
+    return limit_gate(
+        rule, subject, None, contrast.overlap(), "Results moved more than allowed", fix
+    )
 
 
 def _lost_gold(rule: Rule, section: ExposureSection) -> Gate | None:

@@ -56,7 +56,7 @@ def context_gates(comparison: Comparison, policy: Policy) -> list[Gate]:
             before,
             head.mean,
             title=title if before is None else f"{title}, from {before:,.0f}",
-            fix="More text raises recall for free and costs tokens. Return fewer or smaller hits.",
+            fix="Return fewer or smaller results, since more text costs tokens for every question.",
         )
         for rule in rules
     )

@@ -37,7 +37,7 @@ def _errors(comparison: Comparison, allowed: float) -> Gate:
         fix = "Only the base asks these. Fix the error, or accept it with the edits to the suite."
     elif faults.failed_build is not None:
         title = "The index could not be built"
-        fix = "Make the command work in a fresh clone. `rbot doctor` names what is missing there."
+        fix = "Fix the error. If the build works for you, `rbot doctor` names what CI lacks."
     return Gate(
         rule="errors",
         verdict="fail",
@@ -80,6 +80,13 @@ def _nothing_scored(comparison: Comparison) -> Gate | None:
         fix = "Check that the retriever's index is built, and that it returns its hits."
     elif not labels:
         return None
+    elif all(evidence.orphaned for _, evidence in labels) and comparison.removed_answers:
+        title = "This change removes the answer to every test question"
+        reason = "With no answer left in the documents, nothing can be scored."
+        fix = (
+            "If that text is meant to go, add a question about the documents that remain, "
+            "and then accept the removal. If not, put the text back."
+        )
     elif all(evidence.orphaned for _, evidence in labels):
         known = [document.id for document in islice(head.corpus or (), 3)]
         reason = f"No label is in the corpus. They name {some(named)}; it has {some(known)}."

@@ -32,13 +32,14 @@ def suite_gate(edits: SuiteEdits, head: Suite, policy: Policy) -> Gate:
             rule="suite", verdict="pass", reason="No query or label was removed or rewritten."
         )
     touched = dict.fromkeys(query for ids in kinds.values() for query in ids)
+    what = "deletes" if len(removed) == len(touched) else "edits"
     places = (Location.of(head[query].source) for query in touched if query in head)
     return Gate(
         rule="suite",
         verdict="fail",
         reason=f"This change {' and '.join(change)}. It is graded on the base's.",
-        title=f"This change edits {count(len(touched), 'query')} that it is graded on",
-        fix="Restore them, or accept the edits.",
+        title=f"This change {what} {count(len(touched), 'test question')}",
+        fix="If that is intended, accept the edits. If not, restore them.",
         ids=(
             *(f"removed:{query}" for query in removed),
             *(f"rewritten:{query}" for query in edits.rewritten),
@@ -73,7 +74,7 @@ def policy_gate(base: Policy, head: Policy, location: Location | None) -> Gate:
         verdict="fail",
         reason=f"{'; '.join(loosened.values())}. The base's gates still apply to this change.",
         title="This change loosens the gates",
-        fix="Restore them, or accept the new ones.",
+        fix="If that is intended, accept the new ones. If not, restore them.",
         ids=tuple(loosened),
         locations=() if location is None else (location,),
     )

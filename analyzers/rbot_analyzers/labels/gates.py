@@ -94,7 +94,7 @@ def _orphan_gate(orphans: Sequence[LabelFinding]) -> Gate:
     reason = f"The text that answered {questions} is gone from {some(where)}."
     if any(label.synthetic for label in orphans):
         reason += f" That is more than {LARGE_SHARE:.0%} of the synthetic labels at once."
-    fix = "Put it back. If it is meant to go, `rbot accept` settles that."
+    fix = "If it is meant to go, `rbot accept` settles that. If not, put it back."
     if any(label.quote is None and label.chunk_id is None for label in orphans):
         fix += " If a page was split, point its labels at the pages that now answer."
     if any(label.suggestion for label in orphans):

@@ -86,6 +86,8 @@ class Revert(Model):
     """Where each reverted setting, edit or document begins."""
     lines: int | None = None
     """How many lines it reverts. Null if it takes whole tables, files or documents."""
+    values: tuple[SettingChange, ...] = ()
+    """For each reverted line of a file that only gives a name another value, the two values."""
     documents: tuple[str, ...] = ()
     """The documents that it restores, where it need not restore all."""
     delta: float

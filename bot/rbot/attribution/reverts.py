@@ -14,6 +14,7 @@ from rbot.attribution.edits import EditedFile, LineEdit
 from rbot.attribution.mixes import Undo
 from rbot.attribution.replays import Replays
 from rbot.attribution.settings import table_of
+from rbot.attribution.values import changed_value
 from rbot.review.reviews import Judgement, Review, SectionSpec
 from rbot_analyzers.attribution.game import MAX_EXACT, BrokenMixError
 from rbot_analyzers.attribution.search import shrink, smallest
@@ -73,10 +74,13 @@ class RevertSearch:
         sizes = [part.lines for part in parts.values()]
         places = dict.fromkeys(place for part in parts.values() for place in part.locations)
         failing, unverified = self._remaining(undo) or (), self._unverified()
+        edits = (each for part in parts.values() for each in part.edits)
+        values = (changed_value(file, edit, self._review.head.workspace) for file, edit in edits)
         revert = Revert(
             axes=tuple(parts),
             locations=tuple(places)[:_MAX_LOCATIONS],
             lines=None if None in sizes else sum(filter(None, sizes)),
+            values=tuple(filter(None, values))[:_MAX_LOCATIONS],
             documents=tuple(sorted(undo.documents)),
             delta=delta(self._replays.compare(undo)),
             check_passes=not failing and not unverified,
@@ -131,7 +135,8 @@ class RevertSearch:
                 contents = ((file.path, file.reverting([edit])),)
                 one = replace(undo, axes=undo.axes - files, contents=contents)
                 if self._passes(one):
-                    return one, {name: _Narrowed(one, [file.location(edit)], edit.lines), **rest}
+                    part = _Narrowed(one, [file.location(edit)], edit.lines, [(file, edit)])
+                    return one, {name: part, **rest}
         return None
 
     def _narrowed(self, undo: Undo, share: AxisShare) -> _Narrowed:

@@ -146,7 +146,7 @@ def review_removal(config: Path | None, ref: str | None) -> Removal | None:
         verdict="fail",
         reason=f"This change removes rbot's config from {code(stored.path)}, and so every gate.",
         title="This change turns the review off",
-        fix="Restore the config, or accept its removal.",
+        fix="If that is intended, accept it. If not, restore the config.",
         locations=(Location(path=name, side="base"),),
     )
     gates = apply_acceptances([gate], acceptances)

@@ -42,7 +42,7 @@ from rbot_reporter.views.queries import MAX_QUERIES
     multiple=True,
     help="Take the results from these files, or this folder, of `snapshot --shard`.",
 )
-@click.option("--verbose", "-v", is_flag=True, help="Unfold every section in the terminal.")
+@click.option("--verbose", "-v", is_flag=True, help="Give every section, also for a plain pass.")
 @shared_options("junit", cache=True)
 def check(
     shared: SharedOptions,
@@ -73,7 +73,7 @@ def check(
 
 def print_report(report: Report, form: str, output: Path | None, *, verbose: bool) -> None:
     if form == "md":
-        write(render_comment(report), output)
+        write(render_comment(report, verbose=verbose), output)
     elif form == "junit":
         from rbot_reporter.views.junit import to_junit
 

@@ -41,7 +41,7 @@ def _workload_removed(review: Review) -> Iterator[Gate]:
             verdict="fail",
             reason="`workload` is removed, which leaves the exposure gates fewer queries.",
             title="This change removes the workload",
-            fix="Restore it, or accept its removal.",
+            fix="If that is intended, accept it. If not, restore `workload`.",
         )
 
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from rbot.config.action import ADVICE_FILE, Identity
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.stored import MAX_REPORT_BYTES, parse_report
-from rbot_analyzers.wording import clip
 from rbot_reporter.comment import render_comment
 from rbot_reporter.render.blocks import Block, Code, Heading, Line, Link, Paragraph
 from rbot_reporter.render.escaping import printable
 from rbot_reporter.render.markdown import to_markdown
+from rbot_reporter.views.headline import headline
 from rbot_reporter.views.links import Links
 from rbot_retrieval.system.digests import digest
 from rbot_retrieval.system.errors import RbotError
@@ -76,9 +76,8 @@ class ReviewResult:
     def title(self) -> str:
         if self.report is None:
             return _UNFINISHED
-        for gate in self.report.gates:
-            if gate.verdict == self.verdict != "pass":
-                return printable(clip(gate.title or gate.reason, 200))
+        if self.verdict != "pass":
+            return printable(headline(self.report))
         return "Every gate passes" if self.report.changed else "Retrieval did not change"
 
     def markdown(self, links: Links, limit: int = BODY_LIMIT) -> str:

@@ -33,13 +33,14 @@ from rbot_reporter.render.blocks import (
     prose,
 )
 from rbot_reporter.views.links import Links
+from rbot_reporter.views.terms import TIERS
 
-_TIERS = {"exact": "exact", "observed_ablation": "from recorded hits"}
 _ROLES = {
-    "lost_answer": "lost the answer",
-    "displaced": "displaced the answer",
-    "edited": "was edited, and its answer fell",
+    "lost_answer": ("the removal of ", ""),
+    "displaced": ("new text at ", ", which outranks the answer"),
+    "edited": ("the edit of ", ", whose answer fell"),
 }
+"""The words before and after a blamed document."""
 _STATUSES = {
     "confirmed": "by one part alone",
     "ambiguous": "by any of several parts",
@@ -61,11 +62,11 @@ class AttributionView:
         metric = self.section.metric
         return "of the retrieved text" if metric == TEXT_KEPT else clip(metric, 40)
 
-    def _linked(self, name: str, location: Location | None) -> Line:
+    def linked(self, name: str, location: Location | None) -> Line:
         return Link(Code(clip(name, 120)), None if location is None else self.url(location))
 
     def place(self, location: Location) -> Line:
-        return self._linked(str(location), location)
+        return self.linked(str(location), location)
 
     def edit(self, location: Location) -> Line:
         """An edit's place. A removal points at the base, as the head no longer has the line."""
@@ -75,10 +76,10 @@ class AttributionView:
         """A part of the change, such as `chunker.size` 800 → 400, linked to its line."""
         if share.kind == "corpus":
             # Its documents may have changed too, so its settings are never named alone.
-            settings = listed(list(map(self._setting, share.settings)))
+            settings = listed(list(map(self.setting, share.settings)))
             return [settings, " and the documents, as one"] if share.settings else "the documents"
         if not share.settings:
-            return self._linked(share.axis, share.location)
+            return self.linked(share.axis, share.location)
         if share.kind == "package":
             first, *others = map(self._package, share.settings)
             first = [first, " in ", self.place(share.location)] if share.location else first
@@ -95,20 +96,28 @@ class AttributionView:
     def _part(self, name: str, settings: Mapping[str, SettingChange]) -> Line:
         """A config key with its values, or a config table that was added or removed."""
         if name in settings:
-            return self._setting(settings[name])
+            return self.setting(settings[name])
         if (kind := settings.get(f"{name}.type")) is None:
             return Code(clip(name, 120))
-        return [self._linked(name, kind.location), " added" if kind.base is None else " removed"]
+        return [self.linked(name, kind.location), " added" if kind.base is None else " removed"]
 
-    def _setting(self, setting: SettingChange) -> Line:
+    def setting(self, setting: SettingChange) -> Line:
         values = f" {clip(setting.base or 'unset', 60)} → {clip(setting.head or 'unset', 60)}"
-        return [self._linked(setting.key, setting.location), values]
+        return [self.linked(setting.key, setting.location), values]
 
     def document(self, document: BlamedDocument) -> Line:
-        location = document.location
-        if location is not None and location.path.endswith(document.doc):
-            return [self.place(location), f" {_ROLES[document.role]}"]
-        return [self._linked(document.doc, location), f" {_ROLES[document.role]}"]
+        return self.documents([document])
+
+    def documents(self, documents: Sequence[BlamedDocument]) -> Line:
+        """Documents with the same role, such as "the removal of a.md:3 and a.md:9"."""
+        before, after = _ROLES[documents[0].role]
+        places = [
+            self.place(each.location)
+            if each.location is not None and each.location.path.endswith(each.doc)
+            else self.linked(each.doc, each.location)
+            for each in documents
+        ]
+        return [before, listed(places), after]
 
     def query(self, cause: QueryCause) -> Line:
         """What reproduces one query's loss, and how sure that is."""
@@ -134,13 +143,15 @@ class AttributionView:
             yield Bullets([self._interaction(each) for each in section.interactions[:rows]])
         if documents := [each for share in section.axes for each in share.documents]:
             lines = [
-                [self.document(each), f" for {count(each.queries, 'query')}"] for each in documents
+                [f"For {count(each.queries, 'question')}: ", self.document(each)]
+                for each in documents
             ]
             yield Bullets(lines[:rows])
         if section.method is not None and section.queries:
             statuses = Counter(cause.status for cause in section.queries).most_common()
             text = ", ".join(f"{number:,} {_STATUSES[name]}" for name, number in statuses)
-            yield Paragraph(f"{count(len(section.queries), 'query')} got worse: {text}.")
+            fell = "Results moved" if section.metric == TEXT_KEPT else f"{self.measure} fell"
+            yield Paragraph(f"{fell} for {count(len(section.queries), 'question')}: {text}.")
         if section.notes:
             yield Paragraph(joined([prose(clip(note, 300)) for note in section.notes[:rows]]))
 
@@ -160,7 +171,7 @@ class AttributionView:
                 self.name(share),
                 "no effect" if share.no_effect else signed(share.delta) + _interval(share.ci),
                 "" if share.no_effect else signed(share.alone),
-                _TIERS.get(share.tier, ""),
+                TIERS[share.tier],
             ]
             for share in measured
             if share in shown
@@ -170,7 +181,8 @@ class AttributionView:
         if section.unexplained:
             table.append(["unexplained", signed(section.unexplained), "", ""])
         table.append([f"all, {self.measure}", signed(section.total), "", ""])
-        yield Table(["part of the change", "share (95%)", "alone", "replay"], table, "lrrl")
+        header = ["part of the change", "its share (95% range)", "alone", "measured"]
+        yield Table(header, table, "lrrl")
 
     def _unreplayed(self, rows: int) -> Iterator[Block]:
         by_reason: dict[str, list[AxisShare]] = {}
@@ -222,7 +234,8 @@ def attribution_section(report: Report, links: Links) -> Section | None:
     if replayed < len(section.axes):
         summary = f"{replayed:,} of {summary}"
     view = AttributionView(section, partial(links.file, report))
-    return Section("Parts of the change", summary, list(view.blocks(_ROWS)))
+    lead = "rbot reran the search with parts of the change undone, to see what each does."
+    return Section("Parts of the change", summary, [Paragraph(lead), *view.blocks(_ROWS)])
 
 
 def query_cause(query_id: str, report: Report, links: Links) -> Line | None:
@@ -231,6 +244,7 @@ def query_cause(query_id: str, report: Report, links: Links) -> Line | None:
     if section is None or section.method is None:
         return None
     cause = next((each for each in section.queries if each.id == query_id), None)
-    if cause is None or (len(section.axes) == 1 and not cause.documents):
+    movers = sum(not share.no_effect for share in section.axes)
+    if cause is None or (movers == 1 and not cause.documents):
         return None
     return ["Cause: ", AttributionView(section, partial(links.file, report)).query(cause)]

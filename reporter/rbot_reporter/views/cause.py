@@ -11,8 +11,9 @@ from rbot_analyzers.report.attribution import AttributionSection, AxisShare, Rev
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.change import InputChanges
 from rbot_analyzers.wording import clip, count, signed, some
-from rbot_reporter.render.blocks import Block, Code, Heading, Line, Paragraph, Strong, joined, prose
+from rbot_reporter.render.blocks import Block, Heading, Line, Paragraph, Strong, joined, prose
 from rbot_reporter.views.attribution import AttributionView, listed
+from rbot_reporter.views.gates import is_about_answers, leading_gate, nothing_ran
 from rbot_reporter.views.inputs import changes_line
 from rbot_reporter.views.links import Links
 
@@ -26,13 +27,17 @@ _MAJOR = 0.2
 
 
 def cause_line(report: Report, links: Links) -> Line | None:
-    section = report.attribution
-    view = None if section is None else AttributionView(section, partial(links.file, report))
-    if view is not None and (line := _measured_cause(view, report.changes)):
-        return line
+    """What brought about the thing that the headline tells or, failing that, what changed."""
+    section, gate = report.attribution, leading_gate(report)
+    # Shares are of a metric. They explain no other gate, unless a revert has shown that they do.
+    on_metrics = gate is None or is_about_answers(gate, report) or gate.rule == "replaced"
+    if section is not None and (on_metrics or section.revert is not None):
+        view = AttributionView(section, partial(links.file, report))
+        if line := _measured_cause(view, report.changes, harm=gate is not None):
+            return line
     if (changed := changes_line(report, links)) is None:
         return None
-    axes = section.axes if section is not None and report.verdict != "pass" else ()
+    axes = section.axes if section is not None and gate and not nothing_ran(report) else ()
     why = ""
     if reason := next((share.reason for share in axes if share.reason), None):
         names = some([share.axis for share in axes if share.reason == reason])
@@ -59,12 +64,14 @@ def attribution_blocks(
     yield from view.queries(rows)
 
 
-def _measured_cause(view: AttributionView, changes: InputChanges | None) -> Line | None:
+def _measured_cause(
+    view: AttributionView, changes: InputChanges | None, *, harm: bool = False
+) -> Line | None:
     """The cause, the revert and what else changed. None if replays found no cause."""
     section = view.section
-    if not (named := causes(section)):
+    if not (named := causes(section, harm=harm)):
         return None
-    cause: Line = [Strong("Cause:"), " ", _named(view, named), "."]
+    cause: Line = [Strong("Cause:"), " ", _named(view, named, changes), "."]
     revert = "" if section.revert is None else _reverted(view, section.revert, named)
     return joined([cause, revert, *_rest(view, named, changes)])
 
@@ -77,11 +84,14 @@ def _major(section: AttributionSection) -> float:
     return max(_VISIBLE, _MAJOR * max([abs(section.unexplained), *map(_size, section.axes)]))
 
 
-def causes(section: AttributionSection) -> list[AxisShare]:
-    """The largest shares with the sign of the total change, and those that must be reverted."""
+def causes(section: AttributionSection, *, harm: bool = False) -> list[AxisShare]:
+    """The largest shares with the sign of the total change, and those that must be reverted.
+
+    With `harm`, a failure is to be explained, and no gain can do that.
+    """
     reverted = section.revert.axes if section.revert else ()
     # Where the metric rose and a gate fails all the same, the gains are not the cause.
-    way = -1 if section.total < 0 or reverted else 1 if section.total >= _VISIBLE else 0
+    way = -1 if section.total < 0 or reverted or harm else 1 if section.total >= _VISIBLE else 0
     major = _major(section)
     movers = [share for share in section.axes if (share.delta or 0) * way >= major]
     if section.total >= 0 and reverted:
@@ -91,32 +101,33 @@ def causes(section: AttributionSection) -> list[AxisShare]:
     return sorted(movers, key=lambda share: (share.axis not in reverted, -_size(share)))
 
 
-def _named(view: AttributionView, named: Sequence[AxisShare]) -> Line:
+def _named(view: AttributionView, named: Sequence[AxisShare], changes: InputChanges | None) -> Line:
     names = {share.axis for share in named}
     pairs = [each.axes for each in view.section.interactions if each.only_together]
     joint = {axis for pair in pairs if names.issuperset(pair) for axis in pair}
-    parts: list[Line] = []
-    if together := [share for share in named if share.axis in joint]:
-        size = signed(sum(share.delta or 0 for share in together))
-        both = listed([_name(view, share) for share in together])
-        parts.append([both, f", which harm only together (an interaction, {size} {view.measure})"])
-    for share in (share for share in named if share.axis not in joint):
-        unit = "" if parts else f" {view.measure}"
-        size = f" ({signed(share.delta)}{unit})" if _size(share) >= _VISIBLE else ""
-        parts.append([_name(view, share), size])
+    parts = [_name(view, share, changes) for share in named if share.axis not in joint]
+    if together := [_name(view, share, changes) for share in named if share.axis in joint]:
+        parts.insert(0, [listed(together), ", which harm only together"])
     return listed(parts)
 
 
-def _name(view: AttributionView, share: AxisShare) -> Line:
+def _name(view: AttributionView, share: AxisShare, changes: InputChanges | None) -> Line:
     if share.documents:
-        others = len({each.doc for each in share.documents}) - 1
+        alike = [each for each in share.documents if each.role == share.documents[0].role]
+        others = len({each.doc for each in share.documents} - {each.doc for each in alike})
         more = f", with {count(others, 'more document')} to blame" if others else ""
         within: Line = [view.name(share), ": "] if share.settings else ""
-        return [within, view.document(share.documents[0]), more]
+        return [within, view.documents(alike), more]
+    if share.kind == "corpus" and not share.settings:
+        names = f" {some(changes.documents)}" if changes and changes.documents else ""
+        return prose(f"t{_documents(changes)[1:]}{names}")
     # Only the search for the revert tells which of a file's edits it was.
     revert = view.section.revert
     if revert is not None and len(places := _edits(share, revert)) == 1:
-        return view.edit(places[0])
+        value = next((each for each in revert.values if each.location == places[0]), None)
+        return [[view.setting(value), " in "] if value else "", view.edit(places[0])]
+    if share.kind == "setting" and share.location is not None:
+        return [view.name(share), " in ", view.place(share.location)]
     return view.name(share)
 
 
@@ -137,18 +148,22 @@ def _rest(
     def subject(shares: Sequence[AxisShare]) -> Line:
         ordered = sorted(shares, key=lambda share: share.kind != "corpus")
         return listed(
-            [_documents(changes) if s.kind == "corpus" else Code(clip(s.axis, 80)) for s in ordered]
+            [
+                _documents(changes) if s.kind == "corpus" else view.linked(s.axis, s.location)
+                for s in ordered
+            ]
         )
 
     if large := [share for share in measured if _size(share) >= major]:
-        yield [subject(large), f" moved it by {signed(sum(each.delta or 0 for each in large))}."]
+        way = "helped" if sum(each.delta or 0 for each in large) > 0 else "did harm"
+        yield [subject(large), f" {way}."]
     if small := [share for share in measured if share not in large and not share.no_effect]:
         yield [subject(small), " made little difference."]
     if idle := [share for share in measured if share.no_effect]:
         yield [subject(idle), " had no effect."]
     if unknown := [share for share in rest if share.delta is None]:
         left = abs(section.unexplained) >= _VISIBLE
-        gap = f", which leaves {signed(section.unexplained)} unexplained" if left else ""
+        gap = ", which leaves a part unexplained" if left else ""
         yield [subject(unknown), f" could not be replayed{gap}."]
 
 
@@ -186,10 +201,13 @@ def _reverted(view: AttributionView, revert: Revert, named: Sequence[AxisShare])
 
 def _parts(view: AttributionView, share: AxisShare, revert: Revert) -> list[Line]:
     if share.kind != "corpus":
-        return list(map(view.edit, _edits(share, revert))) or [Code(clip(share.axis, 80))]
+        return list(map(view.edit, _edits(share, revert))) or [
+            view.linked(share.axis, share.location)
+        ]
     if revert.documents:
-        return [Code(clip(doc, 80)) for doc in revert.documents]
-    return ["the whole change to the corpus"]
+        places = {each.doc: each.location for each in reversed(share.documents)}
+        return [view.linked(doc, places.get(doc)) for doc in revert.documents]
+    return ["the whole change to the documents"]
 
 
 def _outcome(revert: Revert) -> str:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.misses import CAUSES, CauseCount
 from rbot_analyzers.report.pipeline import Effect, PipelineSection, StageView
-from rbot_analyzers.statistics import ALPHA
 from rbot_analyzers.wording import clip, count, duration, figure, signed
 from rbot_reporter.render.blocks import (
     Block,
@@ -23,7 +22,7 @@ from rbot_reporter.render.blocks import (
     prose,
 )
 from rbot_reporter.views.links import Links
-from rbot_reporter.views.metrics import q_text
+from rbot_reporter.views.terms import TIERS
 
 if TYPE_CHECKING:
     from rbot_analyzers.report.diagnosis import Ablation
@@ -44,16 +43,16 @@ def ablation_blocks(ablation: Ablation) -> Iterator[Block]:
     else:
         yield from contribution_blocks(ablation)
     if rows := list(_strata_rows(ablation.stages)):
-        header = ["stage", "stratum", "queries", "adds (95%)", "q", ""]
-        yield Section("By stratum", "", [Table(header, rows, "llrrrl")])
+        header = ["stage", "stratum", "queries", "adds (95% range)", ""]
+        yield Section("By stratum", "", [Table(header, rows, "llrrl")])
     if ablation.causes:
         yield Section("Why labels were missed", "", [causes_table(ablation.causes)])
 
 
 def contribution_blocks(section: PipelineSection) -> Iterator[Block]:
     stages = section.stages[-_MAX_ROWS:]
-    header = ["stage", "role", "without it", "adds (95%)", "q", "", "p50", "tier"]
-    yield Table(header, [_row(stage) for stage in stages], "llrrrlrl")
+    header = ["stage", "role", "without it", "adds (95% range)", "", "typical time", "measured"]
+    yield Table(header, [_row(stage) for stage in stages], "llrrlrl")
     if notes := [note for stage in stages if (note := _note(stage))]:
         yield Bullets(notes)
 
@@ -63,7 +62,7 @@ def contribution_summary(section: PipelineSection) -> str:
     clear = [
         (effect.delta, f"the {stage.role} “{clip(stage.name, _MAX_NAME)}”")
         for stage in section.stages
-        if stage.contribution and (effect := stage.contribution.overall) and effect.q <= ALPHA
+        if stage.contribution and (effect := stage.contribution.overall) and effect.is_clear
     ]
     if not clear:
         return "none has a clear effect"
@@ -82,7 +81,7 @@ def causes_table(causes: Sequence[CauseCount]) -> Table:
         ]
         for cause in causes[:_MAX_ROWS]
     ]
-    return Table(["cause", "stage", "labels", "recall lost", "such as"], rows, "llrrl")
+    return Table(["cause", "stage", "answers", "recall lost", "such as"], rows, "llrrl")
 
 
 def _row(stage: StageView) -> list[Line]:
@@ -92,16 +91,21 @@ def _row(stage: StageView) -> list[Line]:
         Code(clip(stage.name, _MAX_NAME)),
         stage.role,
         figure(effect.without_it if effect else None),
-        *(_cells(effect) if effect else ("–", "–", "")),
+        *(_cells(effect) if effect else ("–", "")),
         duration(stage.latency.p50 if stage.latency else None),
-        added.tier if added else "",
+        TIERS[added.tier] if added else "",
     ]
 
 
-def _cells(effect: Effect) -> tuple[str, str, str]:
+def _cells(effect: Effect) -> tuple[str, str]:
+    """What a stage adds, and what its test says. An effect that may be chance gets no figure."""
     low, high = map(signed, effect.ci)
-    adds = f"{signed(effect.delta)} ({low}, {high})" if any(effect.ci) else "0"
-    return adds, q_text(effect.q), "low power" if effect.low_power else ""
+    if effect.is_clear:
+        word = "helps" if effect.delta > 0 else "harms"
+        few = ", on few questions" * effect.low_power
+        return f"{signed(effect.delta)} ({low}, {high})", word + few
+    verdict = "too few questions to tell" if effect.low_power else "no clear effect"
+    return f"({low}, {high})" if any(effect.ci) else "0", verdict
 
 
 def _note(stage: StageView) -> Line:
@@ -136,7 +140,7 @@ def stages_section(report: Report, links: Links) -> Section | None:
     if pipeline.metric:
         blocks.append(Paragraph(f"What each stage adds to {pipeline.metric}, after this change."))
         blocks += contribution_blocks(pipeline)
-    missed = count(sum(cause.labels for cause in pipeline.causes or ()), "missed label")
+    missed = count(sum(cause.labels for cause in pipeline.causes or ()), "missed answer")
     if pipeline.causes:
         blocks.append(Paragraph(f"The causes of all {missed}, old and new."))
         blocks.append(causes_table(pipeline.causes))

@@ -329,6 +329,4 @@ def exposure_section(report: Report, links: Links) -> Section | None:
     if commit and any(max(b.removed, b.went_dark, b.rescued) > _ROWS for b in section.blasts):
         words = ["rbot exposure", report.project.option, f"--base {commit[:7]} --format csv"]
         blocks.append(Paragraph(["The whole lists: ", Code(" ".join(filter(None, words)))]))
-    return Section(
-        "Exposure", exposure_summary(section), blocks, urgent=gated or section.has_advice
-    )
+    return Section("Exposure", exposure_summary(section), blocks, urgent=gated)

@@ -1,14 +1,16 @@
-"""A review's headline, and the short facts below its metrics."""
+"""A review in one sentence, which tells what happened to the questions."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Mapping
 
 from rbot_analyzers.report import Report
+from rbot_analyzers.report.gates import Gate
 from rbot_analyzers.report.metrics import MetricChange
-from rbot_analyzers.wording import clip, count, figure
-from rbot_reporter.views.gates import deciding_gates
-from rbot_reporter.views.labels import news
+from rbot_analyzers.report.queries import Fate, QueryReport
+from rbot_analyzers.wording import clip, count, some
+from rbot_reporter.views.gates import is_about_answers, leading_gate
 
 
 def lead_change(report: Report) -> MetricChange:
@@ -22,64 +24,80 @@ def was_not_run(report: Report) -> bool:
 
 def headline(report: Report) -> str:
     """The review in one sentence, in which backticks mark code."""
-    if gates := deciding_gates(report):
-        return clip(gates[0].title or gates[0].reason, 200)
-    if accepted := [gate for gate in report.gates if gate.accepted_by]:
-        return f"Accepted: {clip(accepted[0].title or accepted[0].reason, 200)}"
-    lead = lead_change(report)
+    if gate := leading_gate(report):
+        told = is_about_answers(gate, report) and _fallen(gate, report)
+        text = clip(told or gate.title or gate.reason, 200)
+        return f"Accepted: {text}" if gate.accepted_by else text
     if report.base is None:
-        value = "" if lead.head is None else f": {report.metric} {figure(lead.head)}"
-        return f"First review, with no base to compare with{value}"
+        return f"First review: {_first(report)}"
     if was_not_run(report):
-        return "Retrieval was not run" + _suite_news(report)
+        return "Retrieval was not run"
     if not report.changed:
         return "Retrieval did not change"
-    if report.diff is not None and not report.diff.changed and not lead.delta:
-        return "Retrieval holds: the same results" + _suite_news(report)
     if report.noise and report.noise.explains_change:
-        return "Retrieval holds: results differ only by the retriever's own noise"
-    if lead.delta is None:
-        diff = report.diff
-        return f"Results changed for {count(diff.changed, 'query')}" if diff else "The gates pass"
-    values = f"{report.metric} {figure(lead.base)} → {figure(lead.head)}"
-    better = lead.ci is not None and lead.ci[0] > 0
-    return f"Retrieval got better: {values}" if better else f"Retrieval holds: {values}"
+        return "Results differ only by the retriever's own noise"
+    if not report.suite.compared:
+        changed = report.diff.changed if report.diff else 0
+        return f"Results changed for {count(changed, 'question')}" if changed else "The gates pass"
+    return _passed(report.fates, report.suite.compared)
 
 
-def _suite_news(report: Report) -> str:
-    added = report.suite.added
-    return f", and {count(len(added), 'new query')}" if added else ""
+def concerned(gate: Gate, report: Report) -> list[QueryReport]:
+    """The questions that a gate on answers is about: the pinned, some strata, or all."""
+    if gate.rule == "pins":
+        # Its ids are `query:label`, and either half may hold a colon.
+        pinned = {each[:at] for each in gate.ids for at, sign in enumerate(each) if sign == ":"}
+        return [query for query in report.queries if query.id in pinned]
+    compared = (query for query in report.queries if query.base is not None)
+    return [query for query in compared if not gate.ids or query.stratum in gate.ids]
 
 
-def facts(report: Report) -> Iterator[str]:
-    """Short sentences on the queries, the labels and what the suite can detect."""
-    lead, suite, diff = lead_change(report), report.suite, report.diff
-    if lead.worse or lead.better:
-        yield (
-            f"{lead.worse:,} of {count(lead.queries, 'query')} got worse on {report.metric}, "
-            f"{lead.better:,} better."
-        )
-    elif diff is not None and diff.changed:
-        yield f"{diff.changed:,} of {count(diff.queries, 'query')} got other results."
-    if report.noise and report.noise.explains_change:
-        yield "That is within the retriever's own noise."
-    if suite.added:
-        now = "" if lead.suite is None else f" With them, {report.metric} is {figure(lead.suite)}."
-        yield f"{count(len(suite.added), 'new query')} will gate from the next change on.{now}"
-    if report.base and report.head and report.base.k != report.head.k:
-        yield f"The base returns {count(report.base.k, 'hit')} and this change {report.head.k}."
-    unlabelled = suite.unlabelled - (report.labels.unscored if report.labels else 0)
-    if unlabelled > 0 and suite.compared:
-        yield f"{count(unlabelled, 'query')} without a positive label went unscored."
-    elif unlabelled > 0:
-        yield "No query has labels, so rbot sees what moved and not whether it is better."
-    yield from _label_facts(report)
-    if lead.detectable is not None:
-        yield f"This suite can detect drops of about {figure(max(lead.detectable, 0.01), 2)}."
+def _fallen(gate: Gate, report: Report) -> str | None:
+    if gate.verdict == "inconclusive" and lead_change(report).bounds is not None:
+        return None
+    questions = concerned(gate, report)
+    fates = Counter(query.fate for query in questions if query.fate)
+    lost, lower = fates["lost"], fates["lower"]
+    if not (lost or lower):
+        return None
+    if gate.rule == "pins":
+        whole = count(lost or lower, "must-find question")
+    else:
+        noun = f"{some(gate.ids)} question" if gate.ids else "question"
+        whole = f"{lost or lower:,} of {count(len(questions), noun)}"
+    if not lost:
+        return f"{whole} now {'ranks' if lower == 1 else 'rank'} the answer lower"
+    text = f"{whole} lost {_answer(lost)}"
+    # Recall does not see ranks, so they are no part of the reason why its gate fails.
+    if lower > lost and not gate.rule.startswith("recall@"):
+        return f"{text}, and {lower:,} rank it lower"
+    return f"{text}, and {fates['gained']:,} gained one" if fates["gained"] else text
 
 
-def _label_facts(report: Report) -> Iterator[str]:
-    if report.labels is None or not (total := report.labels.counts.total):
-        return
-    holds = "The label holds." if total == 1 else f"All {total:,} labels hold."
-    yield from list(news(report.labels)) or [holds]
+def _answer(number: int) -> str:
+    return "its answer" if number == 1 else "their answer"
+
+
+def _passed(fates: Mapping[Fate, int], questions: int) -> str:
+    lost, gained, of = fates["lost"], fates["gained"], count(questions, "question")
+    if 0 < lost < gained:
+        return f"{gained:,} of {of} gained {_answer(gained)}, and {lost:,} lost one"
+    if lost:
+        others = f", and {gained:,} gained one" if gained else ""
+        return f"Passes, but {lost:,} of {of} lost {_answer(lost)}{others}"
+    if fates["failed"]:
+        return f"Passes, but {fates['failed']:,} of {of} failed with an error"
+    if gained:
+        return f"{gained:,} of {of} gained {_answer(gained)}, and none lost one"
+    if fates["removed"]:
+        return "Search lost no answer that the documents still hold"
+    return "No question lost its answer"
+
+
+def _first(report: Report) -> str:
+    metric = next((name for name in report.metrics if name.startswith("recall@")), None)
+    values = [query.head[metric] for query in report.queries if metric and metric in query.head]
+    if not values:
+        return "there is no base to compare with"
+    found = sum(value > 0 for value in values)
+    return f"{found:,} of {count(len(values), 'question')} find an answer"

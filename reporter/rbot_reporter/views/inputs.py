@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rbot_analyzers.report import Report
+from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.change import InputChanges, SettingChange
 from rbot_analyzers.report.queries import DiffSummary
 from rbot_analyzers.wording import clip, count, some
 from rbot_reporter.render.blocks import Bullets, Code, Line, Link, Section, joined, prose
+from rbot_reporter.views.attribution import listed
 from rbot_reporter.views.links import Links
+from rbot_retrieval.model.documents import NOT_TEXT
 
 _MAX_SETTINGS = 20
 
@@ -45,12 +48,15 @@ def changes_line(report: Report, links: Links) -> Line | None:
     parts = [setting_line(change, report, links) for change in changes.settings[:3]]
     if len(changes.settings) > 3:
         parts.append(count(len(changes.settings) - 3, "more setting"))
-    parts += [documents_text(changes), prose(some(changes.files))]
+    if documents := documents_text(changes):
+        parts.append(prose(f"{documents} ({some(changes.documents)})"))
+    files = [links.to(report, Location(path=clip(path, 200))) for path in changes.files]
+    parts.append(listed(files))
     return [joined(parts, "; "), "."]
 
 
 def inputs_section(report: Report, links: Links) -> Section | None:
-    lines = [*_inputs(report, links), *_suite(report), *_sources(report)]
+    lines = [*_inputs(report, links), *_suite(report), *_sources(report), *_limits(report)]
     return Section("What was compared", "", [Bullets(lines)]) if lines else None
 
 
@@ -99,18 +105,19 @@ def movement_text(diff: DiffSummary, *, scores: bool = False) -> str:
     )
 
 
-def warnings_section(report: Report, links: Links) -> Section | None:
-    notes: list[Line] = [prose(clip(warning, 500)) for warning in report.warnings[:_MAX_NOTES]]
+def _limits(report: Report) -> Iterator[Line]:
     by_reason: dict[str, list[str]] = {}
     for key, reason in report.not_measured.items():
         by_reason.setdefault(reason, []).append(key)
-    notes += [
-        ["Not measured: ", Code(clip(", ".join(keys), 200)), ". ", prose(clip(reason, 300))]
-        for reason, keys in list(by_reason.items())[:_MAX_NOTES]
-    ]
+    for reason, keys in list(by_reason.items())[:_MAX_NOTES]:
+        yield ["Not measured: ", Code(clip(", ".join(keys), 200)), ". ", prose(clip(reason, 300))]
     if tied := sum(query.tied for query in report.queries):
-        notes.append(f"A tie in scores decided the last hit of {count(tied, 'query')}.")
-    if not notes:
-        return None
-    summary = count(len(report.warnings), "warning") if report.warnings else ""
-    return Section("Notes", summary, [Bullets(notes)], urgent=bool(report.warnings))
+        yield f"A tie in scores decided the last hit of {count(tied, 'query')}."
+
+
+def warnings_section(report: Report, links: Links) -> Section | None:
+    """Nobody can act on the news that images are not searched, so a review leaves that out."""
+    warnings = [each for each in report.warnings if f"({NOT_TEXT})" not in each]
+    notes = [prose(clip(warning, 500)) for warning in warnings[:_MAX_NOTES]]
+    summary = count(len(warnings), "warning")
+    return Section("Notes", summary, [Bullets(notes)], urgent=True) if notes else None

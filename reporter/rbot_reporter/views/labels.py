@@ -61,9 +61,17 @@ _KEPT_WORDS = 8
 _ROWS = 10
 _REMOVED = "Answers that this change removes"
 _EDITED = "Answers that this change edits"
-_RETIRED = "Synthetic labels that this change retires"
-_LOST = "Orphaned earlier, and left out of the metrics"
+_RETIRED = "Answers to generated questions that this change retires"
+_LOST = "Removed earlier, and left out of the figures"
 _OTHERS = "Labels that need a repair"
+_SHORT = {
+    _REMOVED: "removed",
+    _EDITED: "edited",
+    _RETIRED: "retired",
+    _LOST: "removed earlier",
+    _OTHERS: "moved or cut anew",
+}
+_LEAD = "A label is the text that a test question is expected to find."
 
 
 def labels_summary(section: LabelsSection) -> str:
@@ -96,18 +104,21 @@ def news(section: LabelsSection) -> Iterator[str]:
     if edited := groups[_EDITED]:
         one = len(edited) == 1
         yield (
-            f"{count(len(edited), 'labelled answer')} {'was' if one else 'were'} edited, and "
-            f"{'its label follows' if one else 'their labels follow'}."
+            f"{count(len(edited), 'expected answer')} {'was' if one else 'were'} edited, and "
+            "rbot now expects the new wording."
         )
         if risky := sum(bool(label.suggestion and label.suggestion.alters) for label in edited):
-            yield f"{count(risky, 'edit changes', 'edits change')} a figure or a negation."
+            which = "The edit changes" if one else count(risky, "edit changes", "edits change")
+            yield f"{which} a figure or a negation, so check that it is right."
     if retired := groups[_RETIRED]:
-        yield f"{count(len(retired), 'synthetic label is', 'synthetic labels are')} retired."
+        answers = count(len(retired), "generated question", "generated questions")
+        yield f"The expected answer of {answers} is gone, and is no longer expected."
     if section.unscored:
         questions = count(section.unscored, "question is", "questions are")
         yield f"{questions} no longer scored, because the documents have lost the answer."
     elif lost := section.counts.orphaned:
-        yield f"{lost:,} of {count(section.counts.total, 'label')} no longer match the documents."
+        answers = count(section.counts.total, "expected answer")
+        yield f"{lost:,} of {answers} no longer match the documents."
 
 
 def _by_news(section: LabelsSection) -> dict[str, list[LabelFinding]]:
@@ -167,9 +178,9 @@ def what_happened(label: LabelFinding) -> Line:
 def _answer(label: LabelFinding, locate: Locate) -> Item:
     suggestion, edited_at = label.suggestion, label.suggestion and label.suggestion.location
     place = (label.removed_at or edited_at) if label.status == "orphaned" else edited_at
+    name = Code(clip(label.query, 60))
     line: Line = [
-        Code(clip(label.query, 60)),
-        [" ", Strong(clip(label.question, _QUESTION))] if label.question else "",
+        [f"“{clip(label.question, _QUESTION)}” (", name, ")"] if label.question else name,
         " ",
         locate(place) if place else target(label),
         ": ",
@@ -273,7 +284,8 @@ def labels_section(report: Report, links: Links) -> Section | None:
     section = report.labels
     if section is None or not section.findings:
         return None
-    blocks = list(finding_blocks(section, partial(links.to, report), _ROWS))
+    blocks = [Paragraph(_LEAD), *finding_blocks(section, partial(links.to, report), _ROWS)]
     urgent = any(label.blocks or label.fleeting for label in section.findings)
-    summary = labels_summary(section)
-    return Section("Labels", summary[0].lower() + summary[1:], blocks, urgent)
+    sizes = {title: len(own) for title, own in _by_news(section).items()}
+    summary = ", ".join(f"{size:,} {_SHORT[title]}" for title, size in sizes.items() if size)
+    return Section("Answers", summary, blocks, urgent)

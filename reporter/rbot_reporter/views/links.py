@@ -32,6 +32,10 @@ class Links:
     def query(self, query_id: str) -> str | None:
         return self.page and f"{self.page}#q={quote(query_id, safe='', errors='replace')}"
 
+    def questions(self, fate: str) -> str | None:
+        """The list of the questions with one fate."""
+        return self.page and f"{self.page}#queries&outcome={fate}"
+
     def file(self, report: Report, location: Location) -> str | None:
         version = report.base if location.side == "base" else report.head
         commit = (location.side == "head" and self.head_commit) or (version and version.commit)

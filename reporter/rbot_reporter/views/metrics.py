@@ -9,9 +9,10 @@ from rbot_analyzers.report import Report
 from rbot_analyzers.report.base import Interval, Verdict
 from rbot_analyzers.report.metrics import MetricChange
 from rbot_analyzers.wording import clip, count, figure, signed
-from rbot_reporter.render.blocks import Block, Code, Heading, Line, Paragraph, Section, Table
+from rbot_reporter.render.blocks import Block, Code, Heading, Line, Paragraph, Section, Table, prose
 from rbot_reporter.render.markdown import ICONS
 from rbot_reporter.views.links import Links
+from rbot_reporter.views.terms import meaning
 
 if TYPE_CHECKING:
     from rbot_analyzers.summaries.queries import Scored
@@ -22,7 +23,9 @@ _MAX_STRATA = 20
 def metrics_table(
     metrics: Mapping[str, MetricChange],
     verdicts: Mapping[str, Verdict] | None = None,
-    sides: tuple[str, str] = ("base", "this change"),
+    sides: tuple[str, str] = ("before", "after"),
+    *,
+    explained: bool = False,
 ) -> Table | None:
     """Each measured metric, with its gate's mark. Without a base, its value and interval."""
     measured = {name: change for name, change in metrics.items() if change.head is not None}
@@ -35,16 +38,24 @@ def metrics_table(
             for name, change in measured.items()
         ]
     else:
-        header = ["", *sides, "change (95%)"]
+        header = ["", *sides, "change (95% range)"]
         rows = [
             [name, value(change, "base"), value(change, "head"), change_text(change)]
             for name, change in measured.items()
         ]
     marks = [(verdicts or {}).get(name) for name in measured]
-    if not any(marks):
-        return Table(header, rows)
-    marked = [[*row, ICONS[mark] if mark else ""] for row, mark in zip(rows, marks, strict=True)]
-    return Table([*header, ""], marked)
+    if any(marks):
+        header.append("")
+        rows = [[*row, ICONS[mark] if mark else ""] for row, mark in zip(rows, marks, strict=True)]
+    align = "l" + "r" * (len(header) - 1)
+    if explained and any(map(meaning, measured)):
+        header.append("meaning (higher is better)")
+        rows = [[*row, _meaning(name)] for row, name in zip(rows, measured, strict=True)]
+    return Table(header, rows, f"{align}l")
+
+
+def _meaning(name: str) -> str:
+    return meaning(name) + " (lower is cheaper)" * (name == "context")
 
 
 def value(change: MetricChange, side: str) -> str:
@@ -91,15 +102,16 @@ def strata_section(report: Report, links: Links) -> Section | None:
     if not (found := worst_strata(report)):
         return None
     table = metrics_table({f"{clip(n, 60)} ({c.queries:,})": c for n, c in found[:_MAX_STRATA]})
-    blocks: list[Block] = [Paragraph(f"{report.metric} by stratum, with its number of queries.")]
+    lead = f"{report.metric} for each group of questions (its `stratum`), with the group's size."
+    blocks: list[Block] = [Paragraph(prose(lead))]
     blocks += [table] if table else []
     if len(found) > _MAX_STRATA:
         blocks.append(Paragraph(f"The report has {len(found) - _MAX_STRATA:,} more."))
     name, worst = found[0]
-    summary = count(len(found), "stratum", "strata")
+    summary = ""
     if worst.delta is not None and worst.delta < 0:
         summary = f"{clip(name, 60)} fell most ({signed(worst.delta)})"
-    return Section("Strata", summary, blocks)
+    return Section("Groups of questions", summary, blocks)
 
 
 def scored_blocks(scores: Scored, *, per_query: bool) -> Iterator[Block]:

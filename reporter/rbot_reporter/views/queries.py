@@ -1,4 +1,4 @@
-"""The queries that suffered most: what each lost, and what took its place."""
+"""The questions whose answers moved: what each lost, why, and what took its place."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.misses import CAUSES
-from rbot_analyzers.report.queries import HitView, LabelView, QueryDetail, QueryReport
-from rbot_analyzers.wording import clip, count, figure
+from rbot_analyzers.report.queries import Fate, HitView, LabelView, QueryDetail, QueryReport
+from rbot_analyzers.wording import clip
 from rbot_reporter.render.blocks import (
     Block,
     Bullets,
@@ -21,39 +21,68 @@ from rbot_reporter.render.blocks import (
     prose,
 )
 from rbot_reporter.views.attribution import query_cause
+from rbot_reporter.views.examples import question
+from rbot_reporter.views.gates import is_about_answers
 from rbot_reporter.views.links import Links
+from rbot_reporter.views.terms import FATES, ranks_text, tally
 
 MAX_QUERIES = 8
+_MAX_NAMED = 25
 _MAX_LABELS = 2
-_QUERY, _PASSAGE, _REASON = 160, 200, 400
+_PASSAGE, _REASON = 200, 400
+_KEPT = 0.5
+"""With this share of its text returned on the other side, a hit is neither gone nor new."""
+_LISTS: dict[Fate, tuple[str, int]] = {
+    "lost": ("Lost an answer", _MAX_NAMED),
+    "lower": ("Still find the answer, but lower in the results", MAX_QUERIES),
+    "gained": ("Gained an answer", MAX_QUERIES),
+}
+"""Each list's title, and the most questions in it."""
 
 
 def queries_section(report: Report, links: Links) -> Section | None:
-    worst = [query for query in report.queries if query.outcome == "worse"]
-    title = "Worst queries"
-    if not worst and not report.suite.compared:
-        worst = [query for query in report.queries if query.outcome == "changed"]
-        title = "Most changed queries"
-    if not worst:
+    if not report.suite.compared:
+        return _unlabelled(report, links)
+    blocks: list[Block] = []
+    explained = MAX_QUERIES
+    for fate, (title, most) in _LISTS.items():
+        if not (queries := [query for query in report.queries if query.fate == fate]):
+            continue
+        items = [_item(q, report, links, at < explained) for at, q in enumerate(queries[:most])]
+        explained -= len(items)
+        blocks += [Paragraph(Strong(f"{title} ({len(queries):,})")), Bullets(items)]
+        if len(queries) > most:
+            every = Link(f"See all {len(queries):,}", links.questions(fate))
+            more = f"And {len(queries) - most:,} more."
+            blocks.append(Paragraph(every if links.page else more))
+    if not blocks:
         return None
-    items = [_item(query, report, links) for query in worst[:MAX_QUERIES]]
-    blocks: list[Block] = [Bullets(items)]
-    if len(worst) > MAX_QUERIES:
-        blocks.append(Paragraph(Link("The full report has the others.", links.page)))
-    which = "moved" if not report.suite.compared else "fell on any metric"
-    summary = f"{len(items)} of the {len(worst):,} that {which}" if len(worst) > len(items) else ""
-    return Section(title, summary, blocks, urgent=report.verdict != "pass")
+    gates = (gate for gate in report.gates if gate.verdict != "pass")
+    urgent = any(is_about_answers(gate, report) for gate in gates)
+    return Section("Questions", tally(report.fates), blocks, urgent=urgent)
 
 
-def _item(query: QueryReport, report: Report, links: Links) -> Item:
-    line: list[Line] = [Link(Code(clip(query.id, 60)), links.query(query.id))]
+def _unlabelled(report: Report, links: Links) -> Section | None:
+    moved = [query for query in report.queries if query.outcome == "changed" and not query.fate]
+    if not moved:
+        return None
+    items = [_item(query, report, links, True) for query in moved[:MAX_QUERIES]]
+    blocks = [Paragraph(Strong("Most changed")), Bullets(items)]
+    return Section(
+        "Questions", f"{len(moved):,} got other results", blocks, urgent=report.verdict != "pass"
+    )
+
+
+def _item(query: QueryReport, report: Report, links: Links, explained: bool) -> Item:
+    line: list[Line] = [question(query, report, links)]
     if query.text:
-        line += [" ", Strong(clip(query.text, _QUERY))]
-    moved = (name for name in (report.metric or "", *query.head) if query.delta(name))
-    if query.base and (metric := next(moved, None)):
-        line.append(f" {metric} {figure(query.base[metric], 2)} → {figure(query.head[metric], 2)}")
+        line += [" (", Code(clip(query.id, 60)), ")"]
+    if (change := query.change) is not None:
+        line.append(f": {ranks_text(change) or FATES[change.fate]}")
     elif query.movement:
-        line.append(f" {count(query.movement.removed, 'hit')} gone, {query.movement.added} new")
+        line.append(f": {query.movement.text_kept:.0%} of the returned text is the same")
+    if not explained or query.fate == "gained":
+        return Item(line)
     changes = [] if query.detail is None else list(_changes(query.detail, report, links))
     return Item(line, [*changes, *filter(None, [query_cause(query.id, report, links)])])
 
@@ -65,15 +94,20 @@ def _changes(detail: QueryDetail, report: Report, links: Links) -> Iterator[Line
         yield _loss(label, report, links)
         if (miss := label.miss) and miss.cause not in ("stale_label", "not_returned"):
             yield [f"{CAUSES[miss.cause]}. ", prose(clip(miss.reason, _REASON))]
-    gone = [hit for hit in detail.base or () if hit.other_rank is None]
-    if gone and not detail.labels:
-        yield ["Gone: ", _hit(gone[0], report, links)]
+    if not detail.labels and (gone := next(filter(_is_unmatched, detail.base or ()), None)):
+        yield ["Gone: ", _hit(gone, report, links)]
+    if detail.labels and not fallen:
+        return
+    # From the rank that the answer held, the first hit above it that is new and answers nothing.
     rank = (fallen[0].base_rank or 1) if fallen else 1
-    # From the rank that the answer held, the first hit that is new and answers nothing.
-    ordered = [*detail.head[rank - 1 :], *detail.head[: rank - 1]]
-    unlabelled = [hit for hit in ordered if not hit.relevant]
-    if usurper := next((hit for hit in unlabelled if hit.other_rank is None), None):
+    above = detail.head[: fallen[0].head_rank] if fallen else detail.head
+    ordered = (*above[rank - 1 :], *above[: rank - 1])
+    if usurper := next((hit for hit in ordered if not hit.relevant and _is_unmatched(hit)), None):
         yield ["In its place: ", _hit(usurper, report, links)]
+
+
+def _is_unmatched(hit: HitView) -> bool:
+    return hit.other_rank is None and (hit.text_kept or 0) < _KEPT
 
 
 def _fall(label: LabelView) -> float:
@@ -82,7 +116,7 @@ def _fall(label: LabelView) -> float:
 
 def _loss(label: LabelView, report: Report, links: Links) -> Line:
     if label.status == "orphaned":
-        what = "Removed from the corpus: "
+        what = "Removed from the documents: "
     elif label.lost:
         what = f"Lost from rank {label.base_rank}: "
     else:

@@ -1,15 +1,14 @@
-"""A review as one view: verdict, cause and next step first, then its sections."""
+"""A review as one view: what happened to the questions, why, and the next step; then the rest."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
 from rbot_analyzers.report import Report
-from rbot_analyzers.report.gates import Gate
+from rbot_analyzers.report.base import Location
 from rbot_analyzers.wording import clip
 from rbot_reporter.render.blocks import (
     Block,
-    Bullets,
     Code,
     Line,
     Link,
@@ -21,17 +20,25 @@ from rbot_reporter.render.blocks import (
     joined,
     prose,
 )
-from rbot_reporter.render.markdown import ICONS
 from rbot_reporter.views.attribution import attribution_section
 from rbot_reporter.views.cause import cause_line
 from rbot_reporter.views.diagnosis import stages_section
+from rbot_reporter.views.examples import examples
 from rbot_reporter.views.exposure import exposure_section
-from rbot_reporter.views.gates import MAX_REASON, deciding_gates, gate_marks, gates_section
-from rbot_reporter.views.headline import facts, headline
+from rbot_reporter.views.facts import facts, new_text_news
+from rbot_reporter.views.gates import (
+    deciding_gates,
+    gate_marks,
+    gates_section,
+    leading_gate,
+    nothing_ran,
+)
+from rbot_reporter.views.headline import headline
 from rbot_reporter.views.inputs import inputs_section, warnings_section
 from rbot_reporter.views.labels import labels_section
 from rbot_reporter.views.links import NO_LINKS, THIS_PAGE, Links
 from rbot_reporter.views.metrics import metrics_table, strata_section
+from rbot_reporter.views.problems import MAX_ERROR, next_step, problems
 from rbot_reporter.views.queries import queries_section
 from rbot_reporter.views.stability import latency_section, noise_section, store_section
 
@@ -40,61 +47,70 @@ SectionBuilder = Callable[[Report, Links], Section | None]
 # The most important first. A comment that is too long loses them from the end.
 SECTIONS: tuple[SectionBuilder, ...] = (
     queries_section,
-    attribution_section,
     labels_section,
-    exposure_section,
+    warnings_section,
     noise_section,
     store_section,
+    exposure_section,
     latency_section,
+    attribution_section,
     stages_section,
     strata_section,
     inputs_section,
     gates_section,
-    warnings_section,
 )
+_WITHOUT_RESULTS = (labels_section, warnings_section, inputs_section, gates_section)
+"""The sections that still say something when no query ran."""
 
-_MAX_PROBLEMS = 5
+_MAX_ACCEPTANCES = 5
 _MAX_METRICS = 12
-_MAX_ERROR = 2100
 
 
 def review_view(
     report: Report, links: Links = NO_LINKS, sections: Iterable[SectionBuilder] = SECTIONS
 ) -> View:
     """The whole review. A caller that shows some sections in its own way names the others."""
-    project = report.project
+    ran = not nothing_ran(report)
     metrics = dict(list(report.metrics.items())[:_MAX_METRICS])
     if report.context is not None and report.context.delta:
         metrics["context"] = report.context
-    remarks = " ".join(facts(report))
+    remarks = " ".join(facts(report)) if ran else ""
+    shown = (build for build in sections if ran or build in _WITHOUT_RESULTS)
     return View(
-        [[Code(clip(project.name, 80)), ": "] if project.option else "", prose(headline(report))],
+        title(report),
         report.verdict,
         opening=list(_opening(report, links)),
-        figures=metrics_table(metrics, gate_marks(report)),
+        figures=metrics_table(metrics, gate_marks(report), explained=True) if ran else None,
         remarks=[Paragraph(remarks)] if remarks else [],
-        sections=[section for build in sections if (section := build(report, links))],
-        closing=footer(report, links),
+        sections=[section for build in shown if (section := build(report, links))],
+        closing=[Paragraph(line)] if (line := footer(report, links)) else [],
     )
+
+
+def title(report: Report) -> Line:
+    """The headline, after the project's name if the repository may have several."""
+    project = report.project
+    return [[Code(clip(project.name, 80)), ": "] if project.option else "", prose(headline(report))]
 
 
 def _opening(report: Report, links: Links) -> Iterator[Block]:
     if cause := cause_line(report, links):
         yield Paragraph(cause)
     yield from _failed_replay(report)
-    yield from _problems(report)
-    if report.acceptances:
-        yield Bullets(
-            [
-                [
-                    Strong("Accepted"),
-                    f" by {clip(each.author, 40)} in " if each.author else " in ",
-                    Code(clip(each.file, 120)),
-                    f": {clip(each.reason, 300)}",
-                ]
-                for each in report.acceptances[:_MAX_PROBLEMS]
-            ]
-        )
+    named = list(examples(leading_gate(report), report, links))
+    yield from named
+    yield from problems(report, links, told=bool(named))
+    for each in report.acceptances[:_MAX_ACCEPTANCES]:
+        by = f" by {clip(each.author, 40)}" if each.author else ""
+        file = links.to(report, Location(path=clip(each.file, 200)))
+        yield Paragraph([Strong("Accepted"), f"{by}: “{clip(each.reason, 300)}” (", file, ")"])
+    if report.verdict == "pass" and (news := joined(list(new_text_news(report, links)))):
+        yield Paragraph(news)
+    if step := next_step(report, links):
+        yield Paragraph(step)
+    elif report.verdict == "pass" and named:
+        allowed = "" if report.acceptances else "That is within what the project allows. "
+        yield Paragraph(f"{allowed}Nothing more is needed to merge.")
 
 
 def _failed_replay(report: Report) -> Iterator[Block]:
@@ -106,35 +122,10 @@ def _failed_replay(report: Report) -> Iterator[Block]:
     is_quoted = any(gate.detail for gate in deciding_gates(report))
     if not is_quoted and (error := next(filter(None, errors), None)):
         yield Paragraph("A replay failed:")
-        yield Verbatim(error[-_MAX_ERROR:])
+        yield Verbatim(error[-MAX_ERROR:])
 
 
-def _problems(report: Report) -> Iterator[Block]:
-    """The deciding gates that the metrics table does not explain, each with what to do."""
-    gates = deciding_gates(report)
-    shown = [gate for gate in gates if not _is_in_table(gate, report)]
-    if shown:
-        yield Bullets([_problem(gate, len(gates) > 1) for gate in shown[:_MAX_PROBLEMS]])
-    if detail := next((gate.detail for gate in shown if gate.detail), None):
-        yield Verbatim(detail[-_MAX_ERROR:])
-
-
-def _is_in_table(gate: Gate, report: Report) -> bool:
-    """A plain failed tolerance needs no more words than its row and the worst queries."""
-    metric, _, rest = gate.rule.partition(":")
-    change = report.metrics.get(metric)
-    compared = change is not None and change.delta is not None
-    plain = compared and rest.startswith("-") and gate.verdict == "fail"
-    return plain and not report.acceptances
-
-
-def _problem(gate: Gate, marked: bool) -> Line:
-    mark = f"{ICONS[gate.verdict]} " if marked else ""
-    fix = gate.fix and [" ", Strong("Next:"), " ", prose(clip(gate.fix, MAX_REASON))]
-    return [mark, prose(clip(gate.reason, MAX_REASON)), fix or ""]
-
-
-def footer(report: Report, links: Links, *, brief: bool = False) -> list[Block]:
+def footer(report: Report, links: Links, *, brief: bool = False) -> Line:
     option = clip(report.project.option, 200)
     option = option and f" {option}"
     parts: list[Line] = []
@@ -142,16 +133,16 @@ def footer(report: Report, links: Links, *, brief: bool = False) -> list[Block]:
         parts.append(Link("Full report", url))
     if report.base is not None and report.base.commit and not brief:
         parts.append(["Reproduce: ", Code(f"rbot check{option} --base {report.base.commit[:7]}")])
-    if report.verdict == "inconclusive":
-        parts.append("Strict, so this blocks" if report.strict else "This does not block")
-    gates = deciding_gates(report)
-    if report.blocks and all(gate.acceptable for gate in gates):
-        local, reply = Code(f'rbot accept{option} --reason "…"'), Code("/rbot accept REASON")
-        parts.append(["Intended? Reply ", reply] if links.commands else ["Intended? ", local])
     labels = report.labels.findings if report.labels and report.text == "show" else ()
     if links.commands and any(label.certain and label.new for label in labels):
-        parts.append(["To repair the labels here, reply ", Code("/rbot fix")])
-    lock = report.lock
-    if lock and lock.state != "current" and not (gates or links.repository):
+        parts.append(["Optional: reply ", Code("/rbot fix"), " to update the expected answers"])
+    if _lock_is_due(report) and not (deciding_gates(report) or links.repository):
         parts.append(["Update the lock: ", Code(f"rbot snapshot{option}")])
-    return [Paragraph(joined(parts, " · "))] if parts else []
+    return joined(parts, " · ")
+
+
+def _lock_is_due(report: Report) -> bool:
+    """A lock that only edits of documents have left behind is no chore for their author."""
+    if (lock := report.lock) is None or lock.state == "current":
+        return False
+    return lock.in_change or lock.needed or lock.state != "stale"

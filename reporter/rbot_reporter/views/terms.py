@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from rbot_analyzers.report.attribution import Tier
 from rbot_analyzers.report.queries import AnswerChange, Fate
 
 FATES: Mapping[Fate, str] = {
@@ -16,6 +17,21 @@ FATES: Mapping[Fate, str] = {
 }
 """What to call each fate of one question, the worst first."""
 
+TIERS: Mapping[Tier, str] = {
+    "exact": "by a rerun",
+    "observed_ablation": "from recorded hits",
+    "not_replayable": "could not be",
+}
+"""How an effect was measured."""
+
+_TALLIED: Mapping[Fate, str] = {
+    "failed": "failed with an error",
+    "lost": "lost an answer",
+    "removed": "had an answer removed",
+    "lower": "ranked the answer lower",
+    "gained": "gained an answer",
+    "higher": "ranked the answer higher",
+}
 _MEANINGS = {
     "recall": "share of answers found in the top {k}",
     "hit_rate": "share of questions answered in the top {k}",
@@ -57,3 +73,8 @@ def ranks_text(answer: AnswerChange) -> str:
     if before is None:
         return f"not found → rank {after}"
     return f"rank {before} → {after or 'not found'}"
+
+
+def tally(fates: Mapping[Fate, int]) -> str:
+    """Such as "25 lost an answer, 36 ranked the answer lower". Empty if no answer moved."""
+    return ", ".join(f"{fates[fate]:,} {_TALLIED[fate]}" for fate in FATES if fates.get(fate))

@@ -24,7 +24,7 @@ from rbot_retrieval.formats.text import (
     unix_lines,
     well_formed,
 )
-from rbot_retrieval.model.documents import NO_DOCUMENTS, Corpus, Document, Place
+from rbot_retrieval.model.documents import NO_DOCUMENTS, NOT_TEXT, Corpus, Document, Place
 from rbot_retrieval.system import globs, limits
 from rbot_retrieval.system.dates import DATE_FIX, unread_timestamp
 from rbot_retrieval.system.errors import RbotError
@@ -33,6 +33,10 @@ from rbot_retrieval.system.workspace import Workspace
 
 _MARKDOWN = frozenset({".md", ".markdown", ".mdx"})
 _HTML = frozenset({".html", ".htm", ".xhtml"})
+_ASSETS = frozenset(
+    {".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".avif", ".ico", ".bmp"}
+    | {".mp4", ".webm", ".mov", ".mp3", ".wav", ".woff", ".woff2", ".ttf", ".css"}
+)
 
 
 class CorpusFile(NamedTuple):
@@ -209,7 +213,8 @@ def _unusable(name: str, path: Path, top: Path, workspace: Workspace, any_type: 
         and suffix_of(name) not in OPT_IN_READERS
         and suffix_of(name) not in DOCUMENT_READERS
     ):
-        return "not Markdown, text, reStructuredText or HTML"
+        is_asset = suffix_of(name) in _ASSETS
+        return NOT_TEXT if is_asset else "not Markdown, text, reStructuredText or HTML"
     return None
 
 

@@ -11,6 +11,9 @@ from typing import Any, NamedTuple
 from rbot_retrieval.system.digests import digest, digest_of
 from rbot_retrieval.text.quotes import normalize
 
+NOT_TEXT = "an image, a recording, a font or a style sheet"
+"""Why a file is left out of a corpus, if it holds nothing that anybody could want searched."""
+
 
 class Place(NamedTuple):
     """A place in a user's file. The path is POSIX and relative to the config's folder."""

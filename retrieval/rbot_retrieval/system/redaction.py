@@ -82,6 +82,10 @@ class PrivateValues(NamedTuple):
     """The other values that are not known to be harmless."""
 
 
+def is_secret_name(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None
+
+
 def private_values(workspace: Workspace) -> PrivateValues:
     files = {file for root in {workspace.root, workspace.original_root} for file in _dotenvs(root)}
     variables = [*os.environ.items(), *(each for file in files for each in _variables_in(file))]

@@ -52,7 +52,9 @@ def test_a_comparison_fails_on_a_drop_and_is_false():
     assert rbot.compare(good, good) and rbot.compare(bad, good)
     outcome = rbot.compare(good, bad)
     assert not outcome and outcome.metrics["ndcg@10"].worse == 12
-    with pytest.raises(AssertionError, match=r"(?s)Retrieval got worse.*Lost from rank 1"):
+    with pytest.raises(
+        AssertionError, match=r"(?s)12 of 12 questions lost their answer.*Lost from rank 1"
+    ):
         rbot.assert_passes(outcome)
 
 
@@ -176,5 +178,5 @@ def test_the_fixture_gives_the_verdict_of_the_command(tmp_path):
     repository.commit()
     done = run_tests("--rbot-base", "HEAD~")
     assert done.returncode == repository.rbot("check", "--base", "HEAD~").code == 1
-    assert "Retrieval got worse" in done.stdout and "chunker.size" in done.stdout
+    assert "questions lost their answer" in done.stdout and "chunker.size" in done.stdout
     assert "outcomes.py" not in done.stdout

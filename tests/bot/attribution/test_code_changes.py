@@ -43,7 +43,7 @@ def test_the_comment_names_the_one_harmful_file_of_three_and_its_line(shop):
         "app/words.py": (0, "exact"),
     }
     assert cause_of(report) == (
-        "<b>Cause:</b> `app/ranking.py:6` (−0.500 recall@3). With that line reverted, the check "
+        "<b>Cause:</b> `app/ranking.py:6`. With that line reverted, the check "
         "passes. `app/search.py` and `app/words.py` had no effect."
     )
     notes = annotate(Report.model_validate(report), None)
@@ -63,7 +63,7 @@ def test_two_changes_that_harm_only_together_are_an_interaction(shop):
     assert (set(interaction["axes"]), interaction["delta"]) == (set(axes(report)), -1)
     assert {each["status"] for each in report["attribution"]["queries"]} == {"combination"}
     assert len(report["attribution"]["revert"]["axes"]) == 1
-    assert "which harm only together (an interaction, −1.000 recall@3)" in cause_of(report)
+    assert "which harm only together." in cause_of(report)
 
 
 def test_code_without_replay_gets_a_reason_and_no_number_and_is_not_rerun(tmp_path):
@@ -136,7 +136,7 @@ def test_a_module_that_is_moved_leaves_the_blame_with_the_code_that_uses_it(shop
 def test_the_file_that_crashes_the_retriever_is_named(shop):
     comment_on(shop, "app/ranking.py")
     shop.replace("app/words.py", "text.lower()", "text.lowr()")
-    assert cause_of(shop.check()).startswith("<b>Cause:</b> `app/words.py:6` (−1.000 recall@3).")
+    assert cause_of(shop.check()).startswith("<b>Cause:</b> `app/words.py:6`.")
 
 
 @slow
@@ -170,7 +170,7 @@ def test_a_tail_that_differs_between_runs_does_not_hide_a_large_cause(tmp_path):
     )
     halve_recall(shop)
     report = shop.check()
-    assert cause_of(report).startswith("<b>Cause:</b> `app/ranking.py:6` (−0.500 recall@3).")
+    assert cause_of(report).startswith("<b>Cause:</b> `app/ranking.py:6`.")
     assert "vary a little" in report["attribution"]["notes"][0]
 
 
@@ -270,7 +270,7 @@ def test_without_watch_one_fault_is_found_among_sixty_changed_files(tmp_path):
         shop.write(f"notes/{number}.txt", "unrelated\n")
     halve_recall(shop)
     report = shop.check()
-    assert cause_of(report).startswith("<b>Cause:</b> `app/ranking.py:6` (−0.500 recall@3).")
+    assert cause_of(report).startswith("<b>Cause:</b> `app/ranking.py:6`.")
     assert "and 57 more had no effect" in cause_of(report)
     assert report["attribution"]["replays"] < 20
 

@@ -14,7 +14,7 @@ def test_a_trifle_that_tips_a_ceiling_is_not_the_cause(tmp_path):
     handbook.baseline()
     handbook.replace("rbot.toml", "b = 0.75", "b = 0.5")
     handbook.replace("rbot.toml", "size = 150", "size = 200")
-    assert cause_of(handbook.check()).startswith("<b>Cause:</b> `chunker.size` 150 → 200 (+0.")
+    assert cause_of(handbook.check()).startswith("<b>Cause:</b> `chunker.size` 150 → 200 in ")
     handbook.replace("rbot.toml", "b = 0.5", "b = 0.75")
     assert handbook.check()["verdict"] == "pass"
 
@@ -38,8 +38,8 @@ def test_a_moved_corpus_does_not_take_the_blame_for_a_deleted_page(tmp_path):
     shop.replace("rbot.toml", '"docs"', '"pages"')
     (shop.root / "pages/page03.md").unlink()
     line = cause_of(shop.check())
-    assert '"pages" and the documents, as one: `docs/page03.md` lost the answer' in line
-    assert "With the whole change to the corpus reverted, the check passes." in line
+    assert '"pages" and the documents, as one: the removal of `docs/page03.md`' in line
+    assert "With the whole change to the documents reverted, the check passes." in line
 
 
 def test_every_edit_of_a_revert_is_named_when_documents_are_in_it_too(tmp_path):
@@ -57,8 +57,7 @@ def test_a_removed_line_is_not_taken_for_the_one_that_has_its_number_now(tmp_pat
     shop = word_shop(tmp_path, files={"app/search.py": source})
     shop.replace("app/search.py", "PAGES = KEPT\n", "")
     assert cause_of(shop.check()) == (
-        "<b>Cause:</b> the removal of `app/search.py:14` (−1.000 recall@3). With that reverted, "
-        "the check passes."
+        "<b>Cause:</b> the removal of `app/search.py:14`. With that reverted, the check passes."
     )
     assert "Revert: app/search.py:14 of the base" in shop.rbot("attribute").out
 
@@ -68,7 +67,7 @@ def test_a_stage_that_takes_the_place_of_another_is_named_with_it(tmp_path):
     halve_recall(shop)
     shop.baseline()
     shop.replace("rbot.toml", LEXICAL, APP)
-    assert "`stages.app` added with `stages.lexical` removed (−0.500" in cause_of(shop.check())
+    assert "`stages.app` added with `stages.lexical` removed" in cause_of(shop.check())
 
 
 def test_a_timeout_that_fails_queries_is_an_axis(tmp_path):

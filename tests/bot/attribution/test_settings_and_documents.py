@@ -88,7 +88,7 @@ def test_the_cause_line_names_the_setting_and_clears_the_documents(shop):
     for name in ("page21", "page22", "page23"):
         shop.write(f"docs/{name}.md", "nobody asks for this\n")
     assert cause_of(shop.check("--no-cache")) == (
-        '<b>Cause:</b> `stages.keep.where.doc` unset → "page00.md" (−0.950 recall@3). With that '
+        '<b>Cause:</b> `stages.keep.where.doc` unset → "page00.md" in `rbot.toml:12`. With that '
         "line reverted, the check passes. The 3 edited documents had no effect."
     )
     assert "  - Cause: `stages.keep.where.doc` (confirmed)" in shop.rbot("check", "--format=md").out
@@ -159,7 +159,7 @@ def test_a_gate_on_context_blames_the_setting_although_recall_rose(tmp_path):
     handbook = Repository.handbook(tmp_path)
     handbook.replace("rbot.toml", '[chunker]\ntype = "recursive"\nsize = 800\n', LEXICAL)
     line = cause_of(handbook.check())
-    assert line.startswith("<b>Cause:</b> `chunker` removed (+0.")
+    assert line.startswith("<b>Cause:</b> `chunker` removed in `rbot.toml:")
     assert "reverted, the check passes" in line
 
 
@@ -169,7 +169,7 @@ def test_without_labels_the_text_that_is_kept_is_shared_out(tmp_path):
     shop.replace("rbot.toml", "1.5", "1.4")
     report = shop.check()
     assert report["attribution"]["metric"] == "text_kept"
-    assert "(−0.950 of the retrieved text). With that line reverted" in cause_of(report)
+    assert '"page00.md" in `rbot.toml:12`. With that line reverted' in cause_of(report)
 
 
 @slow
@@ -271,7 +271,7 @@ def test_markup_in_a_value_or_a_documents_name_stays_text(shop):
     comment = shop.rbot("check", "--format", "md").out
     page = MarkdownIt("commonmark", {"html": True}).enable("table").render(comment)
     assert "<b>Cause:</b> `exclude` unset" in comment
-    assert "lost the answer" in page
-    assert "displaced the answer" in page
+    assert "the removal of" in page
+    assert "which outranks the answer" in page
     assert "<b>@" not in page
     assert "@all" not in re.sub("<code>.*?</code>", "", page)

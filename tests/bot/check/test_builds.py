@@ -43,7 +43,7 @@ def test_a_harmful_chunk_size_fails_and_the_users_index_is_neither_read_nor_writ
     app.replace("ingest.py", "SIZE = 400", "SIZE = 12")
     report = app.check()
     assert RECALL in failed(report)
-    assert cause_of(report).startswith("<b>Cause:</b> `ingest.py:3`")
+    assert cause_of(report).startswith("<b>Cause:</b> `SIZE` 400 → 12 in `ingest.py:3`")
     assert app.read("store/index.json") == "not even JSON"
     # One build for the base and one for the head serve every replay too, and both had one path.
     base, head = builds()
@@ -169,7 +169,7 @@ def test_versions_that_build_into_a_shared_store_do_not_see_each_other(make, tmp
     app.baseline()
     app.replace("ingest.py", "SIZE = 400", "SIZE = 12")
     for _ in range(2):
-        assert cause_of(app.check()).startswith("<b>Cause:</b> `ingest.py:3` (−0.958 recall@3).")
+        assert cause_of(app.check()).startswith("<b>Cause:</b> `SIZE` 400 → 12 in `ingest.py:3`")
 
 
 @slow

@@ -164,5 +164,6 @@ def test_passages_that_git_ignores_stay_out_of_published_output(handbook):
     handbook.replace("rbot.toml", "800", "200")
     report = handbook.check("--base", "HEAD")
     assert (report["verdict"], report["text"], report["passages"]) == ("fail", "queries", {})
-    assert "“" not in handbook.rbot("check", "--base", "HEAD", "--format", "md").out
-    assert "“" in handbook.rbot("check", "--base", "HEAD").out
+    passage = "We wait eight seconds"
+    assert passage not in handbook.rbot("check", "--base", "HEAD", "--format", "md").out
+    assert passage in " ".join(handbook.rbot("check", "--base", "HEAD").out.split())

@@ -15,7 +15,7 @@ WORDS = "import cutter, idle\n\n\ndef words(text):\n    return cutter.cut(text)\
 CUT = "def cut(text):\n    return set(text.split())"
 HARMFUL = "import extra\ndef cut(text):\n    return set() if 'shelf' in text else set(text.split())"
 PROJECT = '[project]\nname = "shop"\nversion = "1"\nrequires-python = ">=3.11"\ndependencies = {}\n'
-CAUSE = "<b>Cause:</b> `cutter` 1 → 3 in `{}` with `extra` 1 added (−0.500 recall@3). "
+CAUSE = "<b>Cause:</b> `cutter` 1 → 3 in `{}` with `extra` 1 added. "
 
 
 @pytest.fixture
@@ -131,7 +131,7 @@ def test_a_package_that_only_the_head_lists_is_not_there_for_the_base(tmp_path, 
     forget_the_lock(shop)
     require(shop, index, "requirements.txt", "idle==1", "cutter==1", "extra")
     index.install("extra")
-    cause = "<b>Cause:</b> `extra` 1 added in `requirements.txt:3` (−0.500 recall@3)."
+    cause = "<b>Cause:</b> `extra` 1 added in `requirements.txt:3`."
     assert cause_of(shop.check()).startswith(cause)
 
 

@@ -158,4 +158,4 @@ def cause_in(comment):
 
 def ran_and_passed(comment):
     """Two builds of one Chroma index may differ in a few hits, so the results need not be equal."""
-    return "The same results" in comment or "Retrieval holds" in comment
+    return "✅" in comment and "was not run" not in comment

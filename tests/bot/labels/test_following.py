@@ -37,7 +37,7 @@ def test_an_edit_passes_and_shows_its_question_with_changed_figures_first(tmp_pa
     repository.replace("q.jsonl", '"id": "a"', '"id": "z"')
     repository.git("commit", "-qm", "Rename a query", "q.jsonl")
     done = repository.rbot("check", "--strict", "--format", "md")
-    assert (done.code, "2 labelled answers were edited" in done.out) == (0, True)
+    assert (done.code, "2 expected answers were edited" in done.out) == (0, True)
     assert done.out.index("a figure changed") < done.out.index("are sent")
     assert QUESTION in done.out
 

@@ -124,7 +124,7 @@ def slowest_filter(page: Page) -> float:
         metrics = session.send("Performance.getMetrics")["metrics"]
         return next(each["value"] for each in metrics if each["name"] == "TaskDuration")
 
-    changes = [("outcome", "worse"), ("outcome", ""), ("search", "e"), ("search", "net rev")]
+    changes = [("outcome", "lost"), ("outcome", ""), ("search", "e"), ("search", "net rev")]
     works = [partial(page.evaluate, FILTER, change) for change in changes]
     return max(best_of(*works, clock=clock))
 

@@ -32,8 +32,8 @@ Cause = Literal[
 
 CAUSES: Mapping[Cause, str] = {
     "error": "The query failed",
-    "stale_label": "Stale label",
-    "no_room": "More answers than k",
+    "stale_label": "No longer in the documents",
+    "no_room": "More answers than results",
     "filter": "Lost by a filter",
     "reranker": "Lost by a reranker",
     "boost": "Lost by a boost",
@@ -44,9 +44,9 @@ CAUSES: Mapping[Cause, str] = {
     "router": "Sent down the wrong lane",
     "transform": "Lost by a rewrite of the query",
     "chunk_boundary": "Cut by a chunk boundary",
-    "below_k": "Ranked just below k",
+    "below_k": "Ranked just below the cutoff",
     "link_not_followed": "Behind a link that was not followed",
-    "ranked_low": "Ranked far below k",
+    "ranked_low": "Ranked far below the cutoff",
     "fixed_k": "Not within the retriever's fixed k",
     "never_candidate": "Never a candidate",
     "not_returned": "Not returned, with nothing deeper on record",

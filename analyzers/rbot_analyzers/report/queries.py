@@ -79,6 +79,11 @@ class HitView(Model):
     """How many characters of a long hit come before the stored passage."""
     marks: tuple[Mark, ...] = ()
 
+    @property
+    def is_unmatched(self) -> bool:
+        """Whether it is gone or new: the other side returns less than half of its text."""
+        return self.other_rank is None and (self.text_kept or 0) < 0.5
+
 
 class LabelView(Model):
     kind: LabelKind

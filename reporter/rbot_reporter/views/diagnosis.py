@@ -91,13 +91,13 @@ def _row(stage: StageView) -> list[Line]:
         Code(clip(stage.name, _MAX_NAME)),
         stage.role,
         figure(effect.without_it if effect else None),
-        *(_cells(effect) if effect else ("–", "")),
+        *(effect_cells(effect) if effect else ("–", "")),
         duration(stage.latency.p50 if stage.latency else None),
         TIERS[added.tier] if added else "",
     ]
 
 
-def _cells(effect: Effect) -> tuple[str, str]:
+def effect_cells(effect: Effect) -> tuple[str, str]:
     """What a stage adds, and what its test says. An effect that may be chance gets no figure."""
     low, high = map(signed, effect.ci)
     if effect.is_clear:
@@ -127,7 +127,7 @@ def _strata_rows(stages: Sequence[StageView]) -> Iterator[list[Line]]:
         strata = stage.contribution.strata if stage.contribution else {}
         for at, (stratum, effect) in enumerate(strata.items() if len(strata) > 1 else ()):
             name = "" if at else Code(clip(stage.name, _MAX_NAME))
-            yield [name, clip(stratum, _MAX_NAME), f"{effect.queries:,}", *_cells(effect)]
+            yield [name, clip(stratum, _MAX_NAME), f"{effect.queries:,}", *effect_cells(effect)]
 
 
 def stages_section(report: Report, links: Links) -> Section | None:

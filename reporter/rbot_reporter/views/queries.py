@@ -30,8 +30,6 @@ MAX_QUERIES = 8
 _MAX_NAMED = 25
 _MAX_LABELS = 2
 _PASSAGE, _REASON = 200, 400
-_KEPT = 0.5
-"""With this share of its text returned on the other side, a hit is neither gone nor new."""
 _LISTS: dict[Fate, tuple[str, int]] = {
     "lost": ("Lost an answer", _MAX_NAMED),
     "lower": ("Still find the answer, but lower in the results", MAX_QUERIES),
@@ -94,7 +92,8 @@ def _changes(detail: QueryDetail, report: Report, links: Links) -> Iterator[Line
         yield _loss(label, report, links)
         if (miss := label.miss) and miss.cause not in ("stale_label", "not_returned"):
             yield [f"{CAUSES[miss.cause]}. ", prose(clip(miss.reason, _REASON))]
-    if not detail.labels and (gone := next(filter(_is_unmatched, detail.base or ()), None)):
+    gone = next((hit for hit in detail.base or () if hit.is_unmatched), None)
+    if gone and not detail.labels:
         yield ["Gone: ", _hit(gone, report, links)]
     if detail.labels and not fallen:
         return
@@ -102,12 +101,8 @@ def _changes(detail: QueryDetail, report: Report, links: Links) -> Iterator[Line
     rank = (fallen[0].base_rank or 1) if fallen else 1
     above = detail.head[: fallen[0].head_rank] if fallen else detail.head
     ordered = (*above[rank - 1 :], *above[: rank - 1])
-    if usurper := next((hit for hit in ordered if not hit.relevant and _is_unmatched(hit)), None):
+    if usurper := next((hit for hit in ordered if not hit.relevant and hit.is_unmatched), None):
         yield ["In its place: ", _hit(usurper, report, links)]
-
-
-def _is_unmatched(hit: HitView) -> bool:
-    return hit.other_rank is None and (hit.text_kept or 0) < _KEPT
 
 
 def _fall(label: LabelView) -> float:

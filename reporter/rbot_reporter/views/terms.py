@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from rbot_analyzers.report.attribution import Tier
+from rbot_analyzers.report.labels import LabelStatus
 from rbot_analyzers.report.queries import AnswerChange, Fate
 
 FATES: Mapping[Fate, str] = {
@@ -16,6 +17,16 @@ FATES: Mapping[Fate, str] = {
     "higher": "ranked higher",
 }
 """What to call each fate of one question, the worst first."""
+
+STATUSES: Mapping[LabelStatus, str] = {
+    "valid": "unchanged",
+    "re_anchorable": "moved",
+    "merged": "merged",
+    "split": "split",
+    "followed": "edited",
+    "orphaned": "removed",
+}
+"""What became of an expected answer's text."""
 
 TIERS: Mapping[Tier, str] = {
     "exact": "by a rerun",

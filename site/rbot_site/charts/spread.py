@@ -21,13 +21,13 @@ def spread(report: Report) -> Chart | None:
     metric, queries = report.metric or "", report.queries
     deltas = [delta for query in queries if (delta := query.delta(metric)) is not None]
     if moved := [delta for delta in deltas if abs(delta) > NEGLIGIBLE]:
-        title = f"{len(moved):,} of {count(len(deltas), 'query')} moved"
+        title = f"{metric} changed for {len(moved):,} of {count(len(deltas), 'question')}"
         return _changes(title, f"change in {metric}", moved)
     if values := [query.head[metric] for query in queries if metric in query.head]:
-        return _values(f"{metric} of each query", metric, values)
+        return _values(f"{metric} of each question", metric, values)
     kept = [query.movement.text_kept for query in queries if query.movement]
     if min(kept, default=1) < 1:
-        return _values("How much of each query's text stayed", "share of the text", kept)
+        return _values("How much of each question's text stayed", "share of the text", kept)
     return None
 
 
@@ -51,10 +51,10 @@ def _bin(size: float) -> int:
 def _histogram(
     title: str, axis: ChartAxis, bins: Mapping[int, int], kinds: Mapping[int, str]
 ) -> Chart:
-    plot = Plot(axis, ChartAxis.around("queries", (0, max(bins.values())), span=4))
+    plot = Plot(axis, ChartAxis.around("questions", (0, max(bins.values())), span=4))
     rows = []
     for number, size in sorted(bins.items()):
         low, high = number / _BINS, (number + 1) / _BINS
         rows.append((f"{figure(low, 1)} to {figure(high, 1)}", f"{size:,}"))
         plot.bar(low + 0.006, high - 0.006, size, kinds[number], ": ".join(rows[-1]))
-    return Chart(title, plot.svg(), Table((axis.label, "queries"), rows))
+    return Chart(title, plot.svg(), Table((axis.label, "questions"), rows))

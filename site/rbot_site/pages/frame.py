@@ -16,8 +16,8 @@ from rbot_analyzers.report.misses import CAUSES
 from rbot_analyzers.wording import duration
 from rbot_reporter.render.escaping import legible
 from rbot_reporter.views.history import move_text, run_text
-from rbot_reporter.views.metrics import q_text, share, value
-from rbot_reporter.views.terms import explained, meaning
+from rbot_reporter.views.metrics import share, value
+from rbot_reporter.views.terms import STATUSES, TIERS, explained, meaning
 from rbot_retrieval.system.digests import digest
 from rbot_site.charts.axes import day
 from rbot_site.pages import blocks
@@ -99,7 +99,6 @@ def _environment() -> Environment:
         some=wording.some,
         figure=wording.figure,
         signed=wording.signed,
-        q_text=q_text,
         side=value,
         duration=duration,
         share=share,
@@ -110,5 +109,6 @@ def _environment() -> Environment:
         number="{:,}".format,
     )
     style, script = assets()
-    environment.globals.update(style=style, script=script, CAUSES=CAUSES, explained=explained)
+    words = {"CAUSES": CAUSES, "STATUSES": STATUSES, "TIERS": TIERS, "explained": explained}
+    environment.globals.update(words, style=style, script=script)
     return environment

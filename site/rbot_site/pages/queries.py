@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
@@ -15,13 +15,14 @@ from rbot_analyzers.report import Report
 from rbot_analyzers.report.attribution import QueryCause
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.misses import CAUSES
-from rbot_analyzers.report.queries import HitView, LabelView, Mark, Outcome, QueryReport
+from rbot_analyzers.report.queries import Fate, HitView, LabelView, Mark, Outcome, QueryReport
 from rbot_analyzers.wording import clip
 from rbot_reporter.render.blocks import Line
 from rbot_reporter.render.escaping import legible
 from rbot_reporter.views.attribution import AttributionView
 from rbot_reporter.views.links import Links
 from rbot_reporter.views.queries import MAX_QUERIES
+from rbot_reporter.views.terms import FATES, ranks_text
 from rbot_site.pages.blocks import line_html
 from rbot_site.pages.frame import render
 from rbot_site.pages.parts import Parts
@@ -29,6 +30,14 @@ from rbot_site.pages.parts import Parts
 PAGE_SIZE = 50
 _LISTED_TEXT = 300
 _BRIEF_PASSAGE = 160
+_IN_A_GROUP = 5
+_OUTCOMES: Mapping[str, str] = {
+    **dict(FATES.items()),
+    "changed": "other results",
+    "new": "new question",
+    "same": "same results",
+}
+"""What happened to a question, the worst first."""
 
 _BOUNDARY = Markup('<span class="cut">chunk boundary</span>')
 _OUTSIDE = Markup('<span class="outside" title="Labelled text that this hit lacks">{}</span>')
@@ -40,9 +49,9 @@ class Row(NamedTuple):
     id: str
     text: str
     stratum: str
-    outcome: Outcome
+    outcome: Fate | Outcome
     cause: str
-    base: float | None
+    ranks: str
     head: float | None
     change: float | None
     kept: float | None
@@ -55,6 +64,13 @@ class Choice(NamedTuple):
     queries: int
 
 
+class Group(NamedTuple):
+    """The first few questions with one outcome."""
+
+    choice: Choice
+    rows: Sequence[Row]
+
+
 @dataclass(frozen=True)
 class Queries:
     report: Report
@@ -62,6 +78,7 @@ class Queries:
     parts: Parts
     lineages: Mapping[str, str]
     """By query id, the part that holds its history."""
+    outcomes = _OUTCOMES
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -71,9 +88,9 @@ class Queries:
                 query.id,
                 legible(clip(query.text or "", _LISTED_TEXT)),
                 _stratum(query),
-                query.outcome,
+                query.fate or query.outcome,
                 query.cause or "",
-                _shown((query.base or {}).get(metric)),
+                ranks_text(query.change) if query.change else "",
                 _shown(query.head.get(metric)),
                 _shown(query.delta(metric)),
                 _shown(query.movement.text_kept if query.movement else None),
@@ -87,11 +104,11 @@ class Queries:
 
     @cached_property
     def filters(self) -> dict[str, list[Choice]]:
-        outcomes = Counter(row.outcome for row in self.rows)
+        outcomes = Counter[str](row.outcome for row in self.rows)
         strata = Counter(row.stratum for row in self.rows if row.stratum)
         causes = Counter(query.cause for query in self.report.queries if query.cause)
         return {
-            "outcome": [Choice(o, o, outcomes[o]) for o in get_args(Outcome) if outcomes[o]],
+            "outcome": [Choice(o, name, outcomes[o]) for o, name in _OUTCOMES.items() if outcomes[o]],
             "stratum": [Choice(name, clip(name, 60), n) for name, n in sorted(strata.items())],
             "cause": [Choice(cause, CAUSES[cause], n) for cause, n in causes.most_common()],
         }
@@ -105,12 +122,23 @@ class Queries:
     @cached_property
     def worst(self) -> list[QueryReport]:
         """The queries that a comment may link to. The page holds them, to work with no script."""
-        wanted = ("error", "worse") if self.report.suite.compared else ("error", "changed")
-        return [query for query in self.report.queries if query.outcome in wanted][:MAX_QUERIES]
+        moved = (query for query in self.report.queries if query.fate or query.outcome == "changed")
+        order = list(_OUTCOMES)
+        return sorted(moved, key=lambda q: order.index(q.fate or q.outcome))[:MAX_QUERIES]
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        """For the summary, the questions whose answers moved or, without labels, whose hits did."""
+        wanted = FATES if self.report.suite.compared else ("failed", "changed")
+        return [
+            Group(choice, [row for row in self.rows if row.outcome == choice.value][:_IN_A_GROUP])
+            for choice in self.filters["outcome"]
+            if choice.value in wanted
+        ]
 
     @cached_property
     def weakest(self) -> list[Row]:
-        """The lowest-scoring queries, which the summary lists when none got worse."""
+        """The lowest-scoring queries, which the summary lists when no answer moved."""
         missing = (row for row in self.rows if row.head is not None and row.head < 1)
         return sorted(missing, key=lambda row: row.head or 0)[:MAX_QUERIES]
 
@@ -129,6 +157,16 @@ class Queries:
         """The part of the change that reproduces the query's loss."""
         cause = self._blamed.get(query.id)
         return self.attribution.query(cause) if self.attribution and cause and cause.axes else None
+
+    @staticmethod
+    def is_on_both_sides(hit: HitView, labels: Sequence[LabelView]) -> bool:
+        """Whether the hit holds an answer that both sides return, in whatever chunk."""
+        marked = {mark.label for mark in hit.marks}
+        return any(
+            label.base_rank and label.head_rank
+            for number, label in enumerate(labels)
+            if number in marked or (label.kind == "document" and label.doc == hit.name)
+        )
 
     def passage(self, hit: HitView, labels: Sequence[LabelView], brief: bool) -> Markup:
         """A hit's text. Without marks it is stored once, however many queries return it."""

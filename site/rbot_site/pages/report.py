@@ -14,7 +14,7 @@ from rbot_analyzers.report.misses import Cause
 from rbot_analyzers.report.pipeline import Effect, PipelineSection, StageView
 from rbot_reporter.views import labels
 from rbot_reporter.views.attribution import attribution_section
-from rbot_reporter.views.diagnosis import stages_section
+from rbot_reporter.views.diagnosis import effect_cells, stages_section
 from rbot_reporter.views.exposure import (
     ExposureView,
     blast_radius_csv,
@@ -131,6 +131,7 @@ class PipelineView:
     """The page that lists the pipeline's queries: by default, the same one."""
     node_width = NODE_WIDTH
     node_height = NODE_HEIGHT
+    effect_cells = staticmethod(effect_cells)
 
     @property
     def graph(self) -> Graph:
@@ -141,7 +142,10 @@ class PipelineView:
         effects = [self.effect(stage) for stage in self.section.stages]
         if not any(effects):
             return None
-        estimates = [Whisker(each.delta, each.ci) if each else Whisker(None) for each in effects]
+        estimates = [
+            Whisker(each.delta, each.ci, doubtful=not each.is_clear) if each else Whisker(None)
+            for each in effects
+        ]
         return intervals(f"{self.section.metric} that it adds", estimates)
 
     @property

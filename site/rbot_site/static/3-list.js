@@ -1,7 +1,8 @@
 // The list of queries. Its state is a URLSearchParams, kept in the address.
 
 const FILTERS = ["outcome", "stratum", "cause"];
-const OUTCOMES = ["error", "worse", "better", "changed", "new", "same"];
+// An address may also name an outcome as the report's JSON does.
+const BROADER = { failed: "error", lost: "worse", lower: "worse", gained: "better", higher: "better" };
 const collator = new Intl.Collator("en", { numeric: true });
 
 function element(tag, properties = {}, ...children) {
@@ -33,10 +34,10 @@ class QueryList {
     this.headers = [...this.table.tHead.querySelectorAll("th")];
     this.state = new URLSearchParams();
     this.orders = new Map();
-    this.causes = new Map();
-    for (const option of this.form.elements.cause?.options ?? []) {
-      this.causes.set(option.value, option.dataset.title ?? "");
-    }
+    [this.causes, this.outcomes] = ["cause", "outcome"].map((name) => {
+      const options = [...(this.form.elements[name]?.options ?? [])];
+      return new Map(options.map((option) => [option.value, option.dataset.title ?? ""]));
+    });
 
     const change = (key, value, replace) => go(this.address({ [key]: value, page: "" }), replace);
     this.form.addEventListener("submit", (event) => event.preventDefault());
@@ -62,9 +63,9 @@ class QueryList {
   async load() {
     const rows = await part(this.table.dataset.index);
     this.rows ??= rows.map((row) => {
-      const [id, text, stratum, outcome, cause, base, head, change, kept, view] = row;
+      const [id, text, stratum, outcome, cause, ranks, head, change, kept, view] = row;
       const words = folded(`${id} ${text}`);
-      return { id, text, stratum, outcome, cause, base, head, change, kept, view, words };
+      return { id, text, stratum, outcome, cause, ranks, head, change, kept, view, words };
     });
   }
 
@@ -74,7 +75,7 @@ class QueryList {
     if (!this.orders.has(sort)) {
       const special = {
         query: (row) => row.text || row.id,
-        outcome: (row) => OUTCOMES.indexOf(row.outcome),
+        outcome: (row) => [...this.outcomes.keys()].indexOf(row.outcome),
         cause: (row) => this.causes.get(row.cause) || null,
         stratum: (row) => row.stratum || null,
       };
@@ -94,7 +95,7 @@ class QueryList {
     const filters = FILTERS.map((key) => [key, this.state.get(key)]).filter(([, value]) => value);
     return this.sorted(this.state.get("sort") ?? "").filter(
       (row) =>
-        filters.every(([key, value]) => row[key] === value) &&
+        filters.every(([key, value]) => [row[key], key === "outcome" && BROADER[row[key]]].includes(value)) &&
         words.every((word) => row.words.includes(word)),
     );
   }
@@ -154,8 +155,10 @@ class QueryList {
       ],
       stratum: () => [row.stratum],
       cause: () => [this.causes.get(row.cause)],
-      outcome: () => [element("span", { className: `chip ${row.outcome}` }, row.outcome)],
-      base: () => [decimal(row.base)],
+      outcome: () => [
+        element("span", { className: `chip ${row.outcome}` }, this.outcomes.get(row.outcome)),
+        ...(row.ranks ? [element("small", {}, row.ranks)] : []),
+      ],
       head: () => [decimal(row.head)],
       change: () => [decimal(row.change, "+")],
       kept: () => [row.kept === null ? "–" : `${Math.round(row.kept * 100)}%`],

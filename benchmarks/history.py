@@ -20,7 +20,7 @@ from typing import Any
 from measure import data_folder, report
 
 from rbot.cli import cli
-from rbot_analyzers.forge.sets import starter_queries
+from rbot_analyzers.forge.starter import starter_queries
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.records import write_queries
 from rbot_retrieval.formats.suite import read_queries

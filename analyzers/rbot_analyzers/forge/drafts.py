@@ -71,6 +71,16 @@ class PassageIndex:
             shared = shared[other.take(other.searchsorted(shared), mode="clip") == shared]
         return [self.passages[index] for index in np.unique(shared)]
 
+    def like(self, text: str, most: int = 30) -> list[Passage]:
+        """The passages that share the most with the text, where rare terms count for more."""
+        numbers, bounds, owners = self._index
+        weights = np.zeros(len(self.passages))
+        for number in sorted(numbers[term] for term in self.terms(text) if term in numbers):
+            holders = np.unique(owners[bounds[number] : bounds[number + 1]])
+            weights[holders] += np.log1p(len(weights) / len(holders))
+        found = np.flatnonzero(weights)
+        return [self.passages[at] for at in found[np.argsort(-weights[found], stable=True)[:most]]]
+
     @cached_property
     def _index(self) -> tuple[dict[str, int], NDArray[np.intp], NDArray[np.int32]]:
         """Each term's number, where its passages begin in the last array, and the passages."""

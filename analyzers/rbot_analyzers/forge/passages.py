@@ -20,6 +20,21 @@ _SHORT_FORM = re.compile(
     r"(?i)(?:\b(?:[a-z]|inc|corp|co|ltd|no|mr|mrs|ms|dr|st|vs|etc|lt|col|gen|fig|approx))\Z"
 )
 _LINK = re.compile(r"!?\[([^\]\n]{0,200})\]\([^)\n]{0,300}\)")
+_HIDDEN = re.compile(
+    r"(?s)<!--.*?(?:-->|\Z)|<(script|style|pre)\b.*?(?:</\1>|\Z)|\{/\*.*?(?:\*/\}|\Z)"
+)
+_MARKUP = re.compile(
+    r"""\s*(?: :::.* | (?:!!!|\?\?\?\+?|===|///)\s.* | ///  # directives, admonitions and tabs
+      | \.\.\s.* | :[\w -]+:(?:\s.*)?                       # reStructuredText's, with options
+      | \[[^\]]+\]:\s.* | >\s*\[!\w+\].*                    # link targets and alerts
+      | (?:</?[A-Za-z][^<>]*>\s*)+ | \{[{%*!].*[%}*!]\}     # tags and templates
+      | import\s.*\sfrom\s+['"].* | (?:>>>|\$)\s.*
+    )""",
+    re.X,
+)
+_CODE_FOLLOWS = re.compile(r"\s*(?:\.\. (?:\w*code[\w-]*|math|toctree|raw)::.*|(?!\.\. ).*[^:]::)")
+_NOT_PROSE = re.compile(r"</?[A-Za-z][^<>]*>|\{[{%]|://|^[#@$]|[;{]$")
+_CODE_SPAN = re.compile(r"`[^`]{1,80}`")
 _MAX_PASSAGE = 1_000
 _MAX_PARAGRAPH = 20_000
 _MIN_PROSE = 30
@@ -59,14 +74,17 @@ class Passage(NamedTuple):
 
 def plain(text: str) -> str:
     """The text on one line, without Markdown's links, emphasis and backticks."""
-    return " ".join(re.sub(r"\*+|`+", "", _LINK.sub(r"\1", text)).split())
+    return " ".join(re.sub(r"(?::[a-z]+)+:`~?|\*+|`+", "", _LINK.sub(r"\1", text)).split())
 
 
 def is_prose(passage: Passage) -> bool:
     """Whether a passage reads as a sentence, and not as code, a row, names or a bare link."""
     text = plain(passage.text)
     symbols = len(re.findall(r"[=(){}\[\]<>|\\]", text))
-    return not passage.table and len(text) >= _MIN_PROSE and symbols <= len(text) / 25
+    if passage.table or len(text) < _MIN_PROSE or symbols > len(text) / 25:
+        return False
+    words = plain(_CODE_SPAN.sub("", _LINK.sub("", passage.text)))
+    return sum(map(str.isalpha, words)) >= len(text) / 3 and not _NOT_PROSE.search(words)
 
 
 def cells_of(row: str) -> tuple[str, ...]:
@@ -75,7 +93,7 @@ def cells_of(row: str) -> tuple[str, ...]:
 
 
 def passages_of(document: Document) -> Iterator[Passage]:
-    """A document's sentences and rows, in order, without headings, code or front matter."""
+    """A document's sentences and rows, in order, without headings, code, comments or markup."""
     title, heading, opens, caption = plain(document.title), "", True, ""
     for block in _blocks(document.text):
         text = document.text[block.start : block.end]
@@ -101,15 +119,36 @@ class _Block:
     name: str = ""
 
 
-def _blocks(text: str) -> list[_Block]:
+def _lines(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each line with its span. One that a reader does not see as text is empty."""
     front = _FRONT_MATTER.match(text)
-    blocks: list[_Block] = []
-    in_code = runs_on = False
+    in_code, hidden_until, code_below, last = False, 0, None, ""
     for match in _LINE.finditer(text, front.end() if front else 0):
-        line, (start, end) = match[0].rstrip(), match.span()
-        is_fence = line.lstrip().startswith(("```", "~~~")) and not (runs_on and line[0] == "~")
-        in_code ^= is_fence
-        if in_code or is_fence or not line:
+        line, start = match[0].rstrip(), match.start()
+        indent = len(line) - len(line.lstrip())
+        if line and code_below is not None and indent <= code_below:
+            code_below = None
+        is_underline = last and line.startswith("~") and _UNDERLINE.fullmatch(line)
+        if start < hidden_until or code_below is not None:
+            line = ""
+        elif line.lstrip().startswith(("```", "~~~")) and not is_underline:
+            in_code, line = not in_code, ""
+        elif in_code:
+            line = ""
+        elif hidden := _HIDDEN.match(text, start + indent):
+            hidden_until, line = hidden.end(), ""
+        elif len(line) < _MAX_PASSAGE:
+            code_below = indent if _CODE_FOLLOWS.fullmatch(line) else None
+            line = "" if _MARKUP.fullmatch(line) else line
+        last = line
+        yield line, start, match.end()
+
+
+def _blocks(text: str) -> list[_Block]:
+    blocks: list[_Block] = []
+    runs_on = False
+    for line, start, end in _lines(text):
+        if not line:
             runs_on = False
         elif len(line) < 200 and (found := _HEADING.fullmatch(line)):
             level = len((found[1] or found[3]).replace(" ", ""))

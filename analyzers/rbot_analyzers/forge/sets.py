@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 from typing import TypeVar
 
 from rbot_analyzers.forge.drafts import (
@@ -18,9 +18,8 @@ from rbot_analyzers.forge.drafts import (
     vetted,
 )
 from rbot_analyzers.forge.passages import Passage
-from rbot_analyzers.forge.shapes import MINED, PLAIN, Material, Mined, Shape, Variation
+from rbot_analyzers.forge.shapes import Material, Mined, Shape, Variation
 from rbot_analyzers.report.forge import Source
-from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.model.suite import Label, Query
 from rbot_retrieval.system.digests import digest_of
 
@@ -77,25 +76,21 @@ def vary(
     return StressSet(shape, "queries", tuple(islice(varied(), recipe.size)))
 
 
-def mine(shape: Mined, material: Material, recipe: Recipe) -> StressSet:
-    return settle(shape, shape.drafts(material), material.library, recipe)
-
-
-def settle(
-    shape: Shape,
-    drafts: Iterable[Draft],
-    library: PassageIndex,
+def mine(
+    shape: Mined,
+    material: Material,
     recipe: Recipe,
-    model: str | None = None,
+    wanted: Callable[[Passage], bool] = lambda passage: True,
 ) -> StressSet:
-    """The drafts that pass vetting, taken evenly from all parts of the corpus."""
+    """The shape's drafts that pass vetting, taken evenly from all parts of the corpus."""
+    library = material.library
     alike: dict[str, list[Draft]] = defaultdict(list)
-    for draft in drafts:
+    for draft in shape.drafts(material):
         alike[draft.text.casefold()].append(draft)
     queries: list[Query] = []
     dropped: Counter[str] = Counter()
     used: Counter[Passage] = Counter()
-    firsts = [group[0] for group in alike.values()]
+    firsts = [group[0] for group in alike.values() if wanted(group[0].answers[0])]
     for draft in spread(firsts, lambda d: region(d.answers[0]), lambda d: d.text, recipe, shape):
         if len(queries) == recipe.size:
             break
@@ -111,18 +106,8 @@ def settle(
             dropped[outcome] += 1
         else:
             used[draft.answers[0]] += 1
-            queries.append(_labelled(shape, outcome, library, recipe, model))
-    return StressSet(shape, "model" if model else "corpus", tuple(queries), dict(dropped))
-
-
-def starter_queries(corpus: Corpus, count: int) -> tuple[Query, ...]:
-    """Up to `count` labelled queries for a team that has none, from each shape in turn."""
-    material, recipe = Material(PassageIndex(corpus)), Recipe(size=count)
-    sets = [mine(shape, material, recipe).queries for shape in (*PLAIN, *MINED)]
-    by_text: dict[str, Query] = {}
-    for query in filter(None, chain(*zip_longest(*sets))):
-        by_text.setdefault(query.text, query)
-    return tuple(sorted(islice(by_text.values(), count), key=lambda query: query.id))
+            queries.append(labelled(shape, outcome, library, recipe))
+    return StressSet(shape, "corpus", tuple(queries), dict(dropped))
 
 
 def spread(
@@ -148,8 +133,8 @@ def region(passage: Passage) -> str:
     return f"{passage.doc}\0{passage.start // _REGION}"
 
 
-def _labelled(
-    shape: Shape, draft: Draft, library: PassageIndex, recipe: Recipe, model: str | None
+def labelled(
+    shape: Shape, draft: Draft, library: PassageIndex, recipe: Recipe, model: str | None = None
 ) -> Query:
     author = f"model:{model}" if model else "synthetic:forge"
     labels = tuple(

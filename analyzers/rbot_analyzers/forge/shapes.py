@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 
-from rbot_analyzers.forge import variations
+from rbot_analyzers.forge import everyday, variations
 from rbot_analyzers.forge.aliases import aliases
 from rbot_analyzers.forge.drafts import Draft, PassageIndex
 from rbot_analyzers.forge.identifiers import Identifiers
@@ -54,6 +54,8 @@ class Mined(Shape):
 class Written(Shape):
     brief: str
     """What a model is asked to write."""
+    opening: str | None = None
+    """The words with which a small model's question is begun for it. None if it cannot ask so."""
 
 
 VARIATIONS = (
@@ -146,6 +148,20 @@ MINED = (
 )
 PLAIN = (
     Mined(
+        "question",
+        "Questions",
+        "How to do what a sentence explains, what happens in its case, or why it holds.",
+        "No sentence opens with a goal, a condition or a claim with its reason.",
+        lambda material: everyday.questions(material.library),
+    ),
+    Mined(
+        "topic",
+        "Topics",
+        "A few phrases from a statement and from the text around it.",
+        "The corpus has no prose.",
+        lambda material: everyday.topics(material.library),
+    ),
+    Mined(
         "fact",
         "Facts",
         "A figure or a place that one sentence states.",
@@ -162,6 +178,14 @@ PLAIN = (
 )
 """Too easy for a stress set, but the everyday part of a starter suite."""
 _UNWRITTEN = "The model wrote no usable question."
+PARAPHRASE = Written(
+    "paraphrase",
+    "Paraphrase",
+    "A model's question that avoids the passage's words.",
+    _UNWRITTEN,
+    "Ask for one fact of the excerpt in everyday words, using as few of its words as you can.",
+    "",
+)
 WRITTEN = (
     Written(
         "conceptual",
@@ -169,14 +193,9 @@ WRITTEN = (
         "A model's question about why or how something works.",
         _UNWRITTEN,
         "Ask why or how something in the excerpt works, as someone who wants to understand it.",
+        "Why",
     ),
-    Written(
-        "paraphrase",
-        "Paraphrase",
-        "A model's question that avoids the passage's words.",
-        _UNWRITTEN,
-        "Ask for one fact of the excerpt in everyday words, using as few of its words as you can.",
-    ),
+    PARAPHRASE,
     Written(
         "adversarial",
         "Adversarial",

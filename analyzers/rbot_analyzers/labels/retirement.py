@@ -6,23 +6,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rbot_analyzers.anchors.labels import Anchors
+from rbot_analyzers.gates.synthetic import is_synthetic
 from rbot_analyzers.labels.repairs import LabelEdit, anchors_for
-from rbot_retrieval.model.suite import Label, Query, Suite
+from rbot_retrieval.model.suite import Query, Suite
 
 REPLACES = "replaces"
 """The key in a query's `origin` that names the retired query whose place it takes."""
 LARGE_SHARE = 0.1
 """Of the synthetic labels, more than this share lost in one change is a failure."""
 _FEWEST = 3
-
-
-def is_synthetic(query: Query, label: Label) -> bool:
-    """Whether a program made the label, and no person has since judged or pinned it."""
-    author = (label.labeled_by or "").lower()
-    if label.pin or author.startswith(("human", "person")):
-        return False
-    made = query.origin.get("synthetic") is True or query.origin.get("kind") == "forge"
-    return made or author.startswith("synthetic")
 
 
 def is_large_share(lost: int, total: int) -> bool:

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from rbot_analyzers.anchors.labels import Anchor, Anchors
+from rbot_analyzers.gates.synthetic import is_synthetic
 from rbot_analyzers.labels.repairs import anchors_for
-from rbot_analyzers.labels.retirement import is_large_share, is_synthetic, unanswered
+from rbot_analyzers.labels.retirement import is_large_share, unanswered
 from rbot_analyzers.report.base import Location
 from rbot_analyzers.report.labels import LabelCounts, LabelFinding, LabelsSection, Suggestion
 from rbot_analyzers.scoring.suite_edits import SuiteEdits, suite_edits

@@ -59,6 +59,14 @@ class Spend(Model):
     """Whether work was left undone because a cap was reached."""
 
 
+class KeptReply(Model):
+    """What a model wrote about one passage, so that the next run need not ask again."""
+
+    key: str
+    """A hash of the model's name and of all that it was given."""
+    text: PassageText = None
+
+
 class ShapeSet(Model):
     """The queries of one shape, before they are run."""
 
@@ -128,3 +136,6 @@ class ForgeReport(Model):
     skipped: tuple[Skipped, ...] = ()
     spend: Spend | None = None
     warnings: tuple[str, ...] = ()
+    replies: tuple[KeptReply, ...] = ()
+    known_sections: tuple[str, ...] | None = None
+    """From the scheduled job, a hash for each section that it proposes no question for."""

@@ -45,7 +45,8 @@ class AdviceSources:
     traffic: TrafficReport | None = None
     broken: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    replacements: Recommendation | None = None
+    offers: tuple[Recommendation | None, ...] = ()
+    """New queries for the suite."""
     earlier: Advice | None = None
     """The last scheduled run's advice."""
 
@@ -130,7 +131,7 @@ def _recommendations(
         *try_fixes(project, report, proposals, budget, wanted=trials),
         *upkeep.from_answers(report),
         *upkeep.from_labels(report),
-        *filter(None, [evidence.replacements]),
+        *filter(None, evidence.offers),
         *upkeep.from_exposure(report),
         *(upkeep.from_forge(evidence.forge) if evidence.forge else ()),
         *(upkeep.from_traffic(evidence.traffic) if evidence.traffic else ()),

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from rbot.advisor.advice import AdviceSources, advice_of, fresh_report, project_trends, this_run
-from rbot.advisor.replacements import offer_replacements
+from rbot.advisor.replacements import Offers
 from rbot.config.action import ADVICE_FILE
 from rbot.diagnosis.bench import run_bench
 from rbot.forge.scores import run_forge
@@ -47,16 +47,21 @@ def run_scheduled(project: Project, folder: Path, history: str | None = None) ->
         job.notes.append("Forge was left out: a saved run cannot answer new queries.")
     else:
         forge = job.attempt("forge", lambda: run_forge(project, previous))
-    job.write("forge.json", forge)
+    offers, before = Offers(project, folder), previous.known_sections if previous else None
+    known = job.attempt("additions", lambda: offers.known_sections(before))
+    job.write("forge.json", forge and forge.model_copy(update={"known_sections": known}))
     traffic = job.attempt("traffic", lambda: _traffic(project, report))
     job.write("traffic.json", traffic)
     if "bench" in project.file.values:
         job.write("bench.json", job.attempt("bench", lambda: run_bench(project)))
     trends = job.attempt("trends", lambda: project_trends(project, past, this_run(report, forge)))
-    offer = job.attempt("replacements", lambda: offer_replacements(project, folder))
+    offered = (
+        job.attempt("replacements", offers.replacements),
+        job.attempt("additions", lambda: offers.additions(known)),
+    )
     earlier = job.attempt("history", lambda: latest(past, "advice.json", Advice))
     evidence = AdviceSources(
-        report, trends or Trends(), forge, traffic, job.broken, tuple(job.notes), offer, earlier
+        report, trends or Trends(), forge, traffic, job.broken, tuple(job.notes), offered, earlier
     )
     advice = job.attempt("trials", lambda: advice_of(project, evidence))
     advice = advice or advice_of(project, evidence, trials=False)

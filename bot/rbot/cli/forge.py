@@ -55,14 +55,14 @@ def scan(shared: SharedOptions, output: Path | None) -> None:
 @click.option(
     "--previous",
     type=EXISTING_FILE,
-    help="An earlier report in JSON, to tell what is newly failing.",
+    help="An earlier report in JSON, to tell what is newly failing and keep its questions.",
 )
 @shared_options(output=False, cache=True)
 def run(shared: SharedOptions, output: Path | None, previous: Path | None) -> None:
     """Run the stress sets through the pipeline, and show where it is weak."""
     earlier = read_forge_report(previous) if previous else None
     with shared.project() as project:
-        forged = build_sets(project)
+        forged = build_sets(project, earlier)
         _write(forged.queries, output)
         report = run_forge(project, earlier, forged, published=shared.published)
     shared.emit(report, forge_view(report))

@@ -19,6 +19,7 @@ from rbot.cli.options import (
 from rbot.cli.output import progress_bars, say, warn
 from rbot.config.action import LockMode
 from rbot.config.file import CONFIG
+from rbot.config.forge import LOCAL_MODEL
 from rbot.onboarding.demo import CHANGE, demo_repository, demo_site, own_git_environment
 from rbot.onboarding.doctor import examine
 from rbot.onboarding.draft import Named
@@ -40,6 +41,11 @@ from rbot_reporter.render.terminal import print_blocks
     default=None,
     help="Run and review the retriever and ingest script that are found. By default, ask.",
 )
+@click.option(
+    "--model",
+    metavar="NAME",
+    help=f"A chat model that writes the starter suite on this machine, such as {LOCAL_MODEL}.",
+)
 @click.option("--action", metavar="OWNER/REPOSITORY@COMMIT", help="A copy of rbot on GitHub.")
 @click.option(
     "--lock",
@@ -60,6 +66,7 @@ def init(
     retriever: str | None,
     build: str | None,
     app: bool | None,
+    model: str | None,
     **options: Any,
 ) -> None:
     """Write a config and a lock in each of FOLDERS, and the repository's workflows.
@@ -76,7 +83,8 @@ def init(
         command = tuple(shlex.split(build or ""))
     except ValueError as error:
         raise click.BadParameter(f"{error}.", param_hint="--build") from None
-    named, wishes = Named(corpus, queries, labels, retriever, command, app), Wishes(**options)
+    named = Named(corpus, queries, labels, retriever, command, app, model)
+    wishes = Wishes(**options)
     with progress_bars() as progress:
         setup = initialize(folders or [Path.cwd()], named, wishes, agrees, progress)
     print_blocks(setup_blocks(setup, dry_run=wishes.dry_run), sys.stdout)

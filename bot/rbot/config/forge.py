@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from rbot.config.values import MetricName
 from rbot_retrieval.system.settings import Settings
 from rbot_retrieval.system.web import without_secret
+
+LOCAL_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+_FOR_AN_API = ("endpoint", "endpoint_key_env", "temperature", "input_price", "output_price")
 
 ShapeName = Literal[
     "typos",
@@ -50,9 +54,14 @@ class ModelSettings(Settings):
     """A language model that may be sent queries and passages. Without it, none is ever asked."""
 
     name: str = Field(min_length=1, max_length=200)
-    """The model's name at its API."""
-    backend: Literal["openai", "anthropic"] = "openai"
-    """The API that it speaks. `openai` is any compatible one."""
+    """The model's name at its API. For `local`, a chat model on Hugging Face or a `./folder`: by
+    default `HuggingFaceTB/SmolLM2-360M-Instruct`."""
+    backend: Literal["openai", "anthropic", "local"] = "openai"
+    """The API that it speaks, where `openai` is any compatible one. `local` runs it on this
+    machine's processor, and needs the extra `local-model`."""
+    cross_encoder: str | None = Field(default=None, min_length=1)
+    """The model, run on this machine, that checks which passages answer a written question. By
+    default `cross-encoder/ms-marco-MiniLM-L6-v2` for `local`, and else none."""
     endpoint: str | None = None
     """The API's base URL, with its `/v1`. By default the backend's own. `${NAME}` is read from the
     environment."""
@@ -60,7 +69,7 @@ class ModelSettings(Settings):
     """The environment variable that holds the key. By default `OPENAI_API_KEY` or
     `ANTHROPIC_API_KEY`; with an `endpoint`, no key is sent unless it is named here."""
     max_tokens: int = Field(default=200_000, ge=0, strict=True)
-    """The most tokens, in and out, that one command may spend."""
+    """The most tokens, in and out, that one command may spend. For `local`, only if it is set."""
     max_cost: float | None = Field(default=None, ge=0)
     """The most that one command may cost. It needs both prices."""
     input_price: float | None = Field(default=None, ge=0)
@@ -77,6 +86,15 @@ class ModelSettings(Settings):
     """How often a request is repeated after a timeout, a server's error or throttling."""
 
     _holds_no_secret = field_validator("endpoint")(without_secret)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _local_defaults(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or values.get("backend") != "local":
+            return values
+        for key in filter(values.get, _FOR_AN_API):
+            raise ValueError(f"`{key}` does not go with the backend `local`")
+        return {"name": LOCAL_MODEL, "cross_encoder": CROSS_ENCODER, **values}
 
     @model_validator(mode="after")
     def _has_both_prices(self) -> Self:

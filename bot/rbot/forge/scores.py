@@ -29,7 +29,7 @@ def run_forge(
     A report to be `published` holds only the text that `report.text` allows there.
     A pipeline that answers none of the queries raises `RbotError`: its zeros would mean nothing.
     """
-    forged = forged or build_sets(project)
+    forged = forged or build_sets(project, previous)
     settings, anchors = project.config.forge, anchors_of(project)
     side = measure(project, Suite(forged.queries), anchors=anchors, max_error_rate=ANY_BUT_ALL)
     if forged.queries and not any(result.hits for result in side.run.results.values()):
@@ -46,7 +46,8 @@ def run_forge(
         seed=forged.seed,
         previous=previous,
     )
-    report = report.model_copy(update={"spend": forged.spend, "warnings": (*project.warnings,)})
+    more = {"spend": forged.spend, "replies": forged.replies, "warnings": (*project.warnings,)}
+    report = report.model_copy(update=more)
     return shown_only(report, text_policy(project, published=published))
 
 

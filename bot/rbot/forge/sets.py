@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rbot.project.measurement import anchors_of
 from rbot.project.versions import Project
@@ -11,7 +11,7 @@ from rbot_analyzers.forge.drafts import PassageIndex
 from rbot_analyzers.forge.scores import scan
 from rbot_analyzers.forge.sets import Recipe, StressSet, mine, vary
 from rbot_analyzers.forge.shapes import SHAPES, Material, Mined, Variation, Written
-from rbot_analyzers.report.forge import ForgeScan, Spend
+from rbot_analyzers.report.forge import ForgeReport, ForgeScan, KeptReply, Spend
 from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.model.suite import Query
 
@@ -24,6 +24,7 @@ class Forged:
     sets: tuple[StressSet, ...]
     seed: int
     spend: Spend | None = None
+    replies: tuple[KeptReply, ...] = ()
 
     @property
     def queries(self) -> list[Query]:
@@ -35,8 +36,10 @@ class Forged:
         return scan(self.sets, self.seed)
 
 
-def build_sets(project: Project, *, offline: bool = False) -> Forged:
-    """Every configured shape. `offline`, a model's questions come only from the cache."""
+def build_sets(
+    project: Project, previous: ForgeReport | None = None, *, offline: bool = False
+) -> Forged:
+    """Every configured shape. `offline`, a model's questions are only those that are kept."""
     settings = project.config.forge
     shapes = [shape for name, shape in SHAPES.items() if name in (settings.shapes or SHAPES)]
     grade = max(1, project.config.min_grade)
@@ -53,8 +56,9 @@ def build_sets(project: Project, *, offline: bool = False) -> Forged:
             sets.append(mine(shape, material, recipe))
         project.workspace.progress("Building stress sets", done, len(shapes))
     for_model = [shape for shape in shapes if isinstance(shape, Written)]
-    written, spend = _written(project, for_model, material.library, recipe, offline)
-    return Forged((*sets, *written), settings.seed, spend)
+    kept = previous.replies if previous else ()
+    written = _written(project, for_model, material.library, recipe, kept, offline)
+    return replace(written, sets=(*sets, *written.sets))
 
 
 def _originals(project: Project) -> list[Query]:
@@ -76,20 +80,21 @@ def _written(
     shapes: Sequence[Written],
     library: PassageIndex,
     recipe: Recipe,
+    kept: Sequence[KeptReply],
     offline: bool,
-) -> tuple[list[StressSet], Spend | None]:
+) -> Forged:
     count = project.config.forge.questions
     if not (shapes and count and project.config.model and project.corpus):
         obstacle = _NO_MODEL if project.corpus else _NO_CORPUS
-        return [StressSet(shape, "model", obstacle=obstacle) for shape in shapes], None
+        return Forged(tuple(StressSet(s, "model", obstacle=obstacle) for s in shapes), recipe.seed)
 
     from rbot.models.client import open_model
     from rbot.models.questions import write_questions
 
-    with open_model(project, "Writing questions", offline=offline) as model:
-        progress = project.workspace.progress
-        sets = [write_questions(each, count, model, library, recipe, progress) for each in shapes]
+    with open_model(project, "Writing questions", kept, offline=offline) as model:
+        recipe = replace(recipe, size=count)
+        sets = [write_questions(shape, model, library, recipe) for shape in shapes]
     if offline and not model.spend.cached:
         later = "Only `rbot forge run` asks the model, and it has not done so here."
         sets = [StressSet(shape, "model", obstacle=later) for shape in shapes]
-    return sets, model.spend
+    return Forged(tuple(sets), recipe.seed, model.spend, model.replies)

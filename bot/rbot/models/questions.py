@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 
 from pydantic import BaseModel, Field
 
 from rbot.models.client import LanguageModel
-from rbot_analyzers.forge.drafts import Draft, PassageIndex
+from rbot.models.examples import NO_REPLY, completed, suitable
+from rbot_analyzers.forge.drafts import Draft, PassageIndex, vetted
 from rbot_analyzers.forge.passages import Passage
-from rbot_analyzers.forge.sets import Recipe, StressSet, region, settle, spread
+from rbot_analyzers.forge.sets import Recipe, StressSet, labelled, region, spread
 from rbot_analyzers.forge.shapes import Written
-from rbot_retrieval.system.workspace import Progress
+from rbot_analyzers.forge.written import answered
 from rbot_retrieval.text.quotes import Searchable, normalize, squeeze
 
 _TASK = """You write test questions for a search engine. {brief}
@@ -26,6 +26,8 @@ If the excerpt allows no such question, give empty strings."""
 _LEANS = re.compile(r"(?i)\b(?:the|this) (?:excerpt|passage|(?:given|provided|above) \w+)\b")
 _EXCERPT = range(200, 1_500)
 _MIN_EVIDENCE = 20
+_TRIES = 4
+_BATCH = 24
 
 
 class _Written(BaseModel):
@@ -35,30 +37,54 @@ class _Written(BaseModel):
 
 def write_questions(
     shape: Written,
-    count: int,
     model: LanguageModel,
     library: PassageIndex,
     recipe: Recipe,
-    progress: Progress,
+    wanted: Callable[[Passage], bool] = lambda passage: True,
 ) -> StressSet:
-    """One question for each of `count` excerpts, kept only if its evidence is really there."""
-    excerpts = spread(_excerpts(library), region, lambda p: f"{p.doc}\0{p.text}", recipe, shape)
-    excerpts = excerpts[:count]
-    if not excerpts:
-        return StressSet(shape, "model", obstacle="No section is long enough to ask about.")
-    drafts: list[Draft] = []
+    """Up to `recipe.size` questions, about passages that are taken in a seeded order.
+
+    An API is asked that many times. A local model costs nothing, and goes on until enough are kept.
+    """
+    if model.is_local and shape.opening is None:
+        return StressSet(shape, "model", obstacle="A small local model cannot write these.")
+    passages = suitable(shape, library) if model.is_local else _excerpts(library)
+    order = spread(filter(wanted, passages), region, lambda p: f"{p.doc}\0{p.text}", recipe, shape)
+    if not order:
+        return StressSet(shape, "model", obstacle="No passage is fit to ask about.")
+    write, tries, step = (completed, _TRIES, _BATCH) if model.is_local else (_quoted, 1, 1)
+    order, task = order[: tries * recipe.size], f"Writing {shape.name} questions"
+    kept: dict[str, Draft] = {}
     dropped: Counter[str] = Counter()
-    for done, excerpt in enumerate(excerpts, 1):
+    for at in range(0, len(order), step):
+        model.progress(task, max(len(kept), at * recipe.size // len(order)), recipe.size)
+        outcomes = write(shape, order[at : at + step], model, library)
+        drafts = [_with_copies(each, library) for each in outcomes if isinstance(each, Draft)]
+        checked = answered(drafts, library, model.scorer) if model.scorer else drafts
+        for each in (*(each for each in outcomes if isinstance(each, str)), *checked):
+            outcome = each if isinstance(each, str) else vetted(each, library, recipe.max_giveaway)
+            if isinstance(outcome, str) or outcome.text.casefold() in kept:
+                dropped[outcome if isinstance(outcome, str) else "was asked already"] += 1
+            elif len(kept) < recipe.size:
+                kept[outcome.text.casefold()] = outcome
+        if len(kept) == recipe.size:
+            break
+    model.progress(task, recipe.size, recipe.size)
+    queries = (labelled(shape, draft, library, recipe, model.name) for draft in kept.values())
+    return StressSet(shape, "model", tuple(queries), dict(dropped))
+
+
+def _quoted(
+    shape: Written, excerpts: Sequence[Passage], model: LanguageModel, library: PassageIndex
+) -> list[Draft | str]:
+    """A large model reads a whole excerpt, and must quote the part that answers its question."""
+
+    def ask(excerpt: Passage) -> Draft | str:
         material = {"title": excerpt.title, "section": excerpt.heading, "excerpt": excerpt.text}
         reply = model.ask(_TASK.format(brief=shape.brief), material, _Written)
-        draft = "the model gave no reply" if reply is None else _draft(reply, excerpt, library)
-        if isinstance(draft, str):
-            dropped[draft] += 1
-        else:
-            drafts.append(draft)
-        progress(f"Writing {shape.name} questions", done, len(excerpts))
-    settled = settle(shape, drafts, library, replace(recipe, size=count), model.name)
-    return replace(settled, dropped=dict(dropped + Counter(settled.dropped)))
+        return NO_REPLY if reply is None else _draft(reply, excerpt)
+
+    return [ask(excerpt) for excerpt in excerpts]
 
 
 def _excerpts(library: PassageIndex) -> Iterator[Passage]:
@@ -75,7 +101,7 @@ def _excerpts(library: PassageIndex) -> Iterator[Passage]:
             yield first._replace(text=text, table=None)
 
 
-def _draft(reply: _Written, excerpt: Passage, library: PassageIndex) -> Draft | str:
+def _draft(reply: _Written, excerpt: Passage) -> Draft | str:
     question = normalize(reply.question)
     if not question:
         return "the model saw nothing to ask"
@@ -86,7 +112,11 @@ def _draft(reply: _Written, excerpt: Passage, library: PassageIndex) -> Draft | 
         return "its evidence is not in the document"
     start, end = spans[0]
     answer = excerpt._replace(start=excerpt.start + start, text=excerpt.text[start:end])
-    return Draft(question, (answer, *_copies(answer, library)))
+    return Draft(question, (answer,))
+
+
+def _with_copies(draft: Draft, library: PassageIndex) -> Draft:
+    return draft._replace(answers=(*draft.answers, *_copies(draft.answers[0], library)))
 
 
 def _copies(answer: Passage, library: PassageIndex) -> Iterator[Passage]:

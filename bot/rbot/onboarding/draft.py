@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from rbot.onboarding.app import App, read_app
 from rbot.onboarding.corpora import EXTRACTED, find_corpora
 from rbot.onboarding.golden import Reading, finds_answers, is_own_corpus, read_golden_set
 from rbot.onboarding.jinja import render
+from rbot.onboarding.starter import STARTER_FILE, starter_suite
 from rbot.onboarding.survey import (
     FoundSuite,
     find_suites,
@@ -23,7 +25,6 @@ from rbot.onboarding.survey import (
     with_labels,
 )
 from rbot_analyzers.anchors.labels import Anchors
-from rbot_analyzers.forge.sets import starter_queries
 from rbot_analyzers.wording import code, count, some
 from rbot_retrieval.formats.carried import read_documents
 from rbot_retrieval.formats.records import write_queries
@@ -32,11 +33,9 @@ from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.model.suite import Suite
 from rbot_retrieval.system import globs
 from rbot_retrieval.system.errors import RbotError
-from rbot_retrieval.system.workspace import Workspace
+from rbot_retrieval.system.workspace import Progress, Workspace, no_progress
 
 CONFIG = "rbot.toml"
-_STARTER_FILE = "eval/queries.jsonl"
-_STARTER_SIZE = 100
 _MOST_SUITES = 4
 _LONGEST_PASSAGE = 2000
 """Characters. Records that are mostly shorter are passages already, and are not cut."""
@@ -53,6 +52,7 @@ class Named:
     build: tuple[str, ...] = ()
     app: bool | None = None
     """Whether to take the retriever and the ingest script that are found. None asks."""
+    model: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +73,7 @@ class ConfigDraft:
     is_chunked: bool
     starter: str | None
     """The text of a queries file that is yet to be written."""
+    model: str | None
     found: tuple[str, ...]
     remarks: tuple[str, ...]
 
@@ -85,7 +86,14 @@ class ConfigDraft:
         return {**starter, CONFIG: render(CONFIG, draft=self)}
 
 
-def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> ConfigDraft:
+def draft_project(
+    folder: Path,
+    named: Named,
+    agrees: Callable[[str], bool],
+    progress: Progress = no_progress,
+    *,
+    dry_run: bool = False,
+) -> ConfigDraft:
     """Read every input that the config will name, so that nothing is written for a broken one."""
     files = project_files(folder)
     unread: list[str] = []
@@ -112,7 +120,8 @@ def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> 
         )
         if found and not named.corpus and is_own_corpus(folder, found, corpora):
             corpora = [(found.queries,), *corpora]
-        return _inputs(folder, files, found, corpora, may_lack_corpus=runs_target)
+        starter = partial(starter_suite, folder, named.model, progress, dry_run=dry_run)
+        return _inputs(folder, files, found, corpora, starter, may_lack_corpus=runs_target)
 
     found, (sources, *other_corpora), corpus, documents, lacking, reading = _best(suites, inputs_of)
     suite = reading.suite
@@ -131,7 +140,7 @@ def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> 
     return ConfigDraft(
         corpus=sources,
         documents=documents,
-        queries=found.queries if found else _STARTER_FILE,
+        queries=found.queries if found else STARTER_FILE,
         labels=found.labels if found else (),
         fields=reading.fields,
         app=app,
@@ -141,6 +150,7 @@ def draft_project(folder: Path, named: Named, agrees: Callable[[str], bool]) -> 
         runs_build=runs_build,
         is_chunked=not runs_target and bool(app.splitter or _needs_chunks(corpus)),
         starter=None if found else write_queries(suite),
+        model=named.model,
         found=(
             *_found(sources, corpus, found, suite),
             *reading.found,
@@ -164,6 +174,7 @@ def _inputs(
     files: list[str],
     found: FoundSuite | None,
     corpora: list[tuple[str, ...]],
+    starter: Callable[[Corpus | None], Reading],
     *,
     may_lack_corpus: bool,
 ) -> _Inputs:
@@ -175,7 +186,7 @@ def _inputs(
         )
     corpora = corpora or [()]
     corpus, documents, lacking = _corpus(folder, corpora[0], files, found)
-    reading = read_golden_set(folder, found, corpus) if found else Reading(_starter(folder, corpus))
+    reading = read_golden_set(folder, found, corpus) if found else starter(corpus)
     return _Inputs(found, corpora, corpus, documents, lacking, reading)
 
 
@@ -230,22 +241,6 @@ def _suites(
     return [FoundSuite(globs.tidy(queries), tuple(map(globs.tidy, named.labels)), suite)]
 
 
-def _starter(folder: Path, corpus: Corpus | None) -> Suite:
-    if (folder / _STARTER_FILE).exists():
-        raise RbotError(
-            "is there but git ignores it, so rbot neither uses nor replaces it.",
-            path=_STARTER_FILE,
-            fix="Name it with --queries.",
-        )
-    suite = Suite(starter_queries(corpus, _STARTER_SIZE) if corpus else ())
-    if not len(suite):
-        raise RbotError(
-            "There are no queries here, and the corpus is too small to make any from.",
-            fix="Write some in queries.txt, one a line, or name other documents with --corpus.",
-        )
-    return suite
-
-
 def _needs_chunks(corpus: Corpus | None) -> bool:
     if corpus is None:
         return False
@@ -261,7 +256,7 @@ def _found(
     wanted = [source for source in sources if not source.startswith("!")]
     lines = [f"{count(len(corpus), 'document')} in {some(wanted)}"] if corpus else []
     if found is None:
-        return (*lines, f"no queries, so it made {queries} with {labels}, marked synthetic")
+        return tuple(lines)
     where = f" in {some(found.labels)}" if found.labels else ""
     return (*lines, f"{queries} in {code(found.queries)}, with {labels}{where}")
 

@@ -81,7 +81,7 @@ def initialize(
         if existing := _config_in(folder):
             configs[existing], setup.files[existing] = _kept_config(existing, named), "same"
             continue
-        draft = draft_project(folder, named, agrees)
+        draft = draft_project(folder, named, agrees, progress, dry_run=wishes.dry_run)
         texts |= {folder / name: text for name, text in draft.files().items()}
         configs[folder / CONFIG] = parse_config(texts[folder / CONFIG], CONFIG).config
         setup.found += [label + line for line in draft.found]
@@ -156,6 +156,7 @@ def _plan_workflows(
         branch=_default_branch(git),
         lock=wishes.lock or next((mode for mode in locks if mode == present), "auto"),
         extras=tuple(sorted({e for config in configs.values() for e in needs.extras_of(config)})),
+        local_model=any(c.model and c.model.cross_encoder for c in configs.values()),
         steps=install_steps(top, commands),
         secrets=tuple(sorted(secrets)),
         lfs=any(

@@ -26,6 +26,8 @@ class WorkflowSetup:
     branch: str = "main"
     lock: LockMode = "auto"
     extras: tuple[str, ...] = ()
+    local_model: bool = False
+    """Whether the scheduled job runs a model of its own, which no check does."""
     steps: tuple[Step, ...] = ()
     """What installs the languages and packages of the user's code."""
     secrets: tuple[str, ...] = ()

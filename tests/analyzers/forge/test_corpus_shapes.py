@@ -9,8 +9,9 @@ from rbot_analyzers.forge.abbreviations import definitions, glossary
 from rbot_analyzers.forge.drafts import AMBIGUOUS, GIVEAWAY, PassageIndex
 from rbot_analyzers.forge.facts import stated
 from rbot_analyzers.forge.passages import passages_of
-from rbot_analyzers.forge.sets import Recipe, mine, starter_queries
+from rbot_analyzers.forge.sets import Recipe, mine
 from rbot_analyzers.forge.shapes import SHAPES, Material
+from rbot_analyzers.forge.starter import starter_queries
 from rbot_retrieval.model.documents import Corpus, Document
 
 TRAVEL = "# Travel in {year}\n\nThe hotel limit is ${limit} per night, with breakfast and taxes.\n"

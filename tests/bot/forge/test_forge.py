@@ -6,8 +6,8 @@ import pytest
 
 from rbot.forge.scores import read_forge_report
 from rbot.project.versions import open_project
-from rbot_analyzers.forge.sets import starter_queries
 from rbot_analyzers.forge.shapes import MINED, VARIATIONS
+from rbot_analyzers.forge.starter import starter_queries
 from support.repository import HANDBOOK, Repository
 
 FORMATS = Path(__file__).parents[2] / "fixtures" / "formats"

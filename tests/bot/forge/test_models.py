@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,7 @@ from rbot.models.faithfulness import faithfulness
 from rbot_retrieval.model.runs import Hit, Result, Run
 from rbot_retrieval.model.suite import Query
 from rbot_retrieval.system.web import Client
+from rbot_retrieval.system.workspace import Workspace
 from support.loopback import Loopback, Response, fail, hang_up, throttle
 
 KEY = "sk-test-0123456789"
@@ -224,7 +226,8 @@ def test_faithfulness_is_the_share_of_claims_that_the_hits_support(server):
     answers = {"all": "red", "half": "red blue", "refusal": "No idea", "bad": "garbled", "no": None}
     results = {name: Result((Hit(text="red"),), answer=text) for name, text in answers.items()}
     queries = [Query(name, f"colour {name}") for name in answers]
-    model = LanguageModel(ModelSettings(name="tiny", endpoint=server.url), None, Client())
+    settings = ModelSettings(name="tiny", endpoint=server.url)
+    model = LanguageModel(settings, Workspace(Path()), Client())
     found = faithfulness(model, queries, Run(1, results), None)
     assert (found.answers, found.without_claims, found.spend.unusable) == (4, 1, 1)
     assert found.scores == {"all": 1, "half": 0.5}

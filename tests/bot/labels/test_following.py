@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from rbot.advisor.replacements import offer_replacements
+from rbot.advisor.replacements import Offers
 from rbot.github.checkout import Checkout
 from rbot.project.versions import open_project
 from rbot.vcs.git import Git
@@ -140,7 +140,7 @@ def test_the_label_of_a_split_page_is_settled_by_naming_the_part_that_answers(tm
 def test_the_scheduled_job_offers_a_replacement_for_a_retired_synthetic_query(tmp_path):
     def offer():
         with open_project(repository.root / "rbot.toml") as opened:
-            return offer_replacements(opened, tmp_path)
+            return Offers(opened, tmp_path).replacements()
 
     repository = Repository.handbook(tmp_path / "handbook")
     lost = {"id": "lost", "text": "?", "labels": ["gone.md"], "origin": {"kind": "forge"}}

@@ -1,0 +1,99 @@
+"""Everyday queries from prose, with no model: questions where a sentence has a cue, and topics."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from rbot_analyzers.forge import english
+from rbot_analyzers.forge.drafts import Draft, PassageIndex, dice
+from rbot_analyzers.forge.passages import Passage, plain
+from rbot_analyzers.forge.statements import statements
+
+_PART = r"([^,.:;()]{8,90}?)"
+_END = r"(?:[,:;]|\.(?: |$)| by | using | via | through | \()"
+_CUES = {
+    rf"(?:In order t|T)o {_PART},": "How do I {}?",
+    rf"If you(?: want| need| wish| would like|['’]d like) to {_PART},": "How do I {}?",
+    rf"You (?:can|may) (?:also )?(?!use |be ){_PART} (?:by|using|with|via) ": "How can I {}?",
+    rf".{{3,80}}? (?:allows you to|lets you|can be used to) {_PART}{_END}": "How can I {}?",
+    rf"(?:You can u|U)se [^,.]{{3,50}}? to {_PART}{_END}": "How do I {}?",
+    rf"If (?!you(?: want| need| wish| would|['’]d)){_PART},": "What happens if {}?",
+    rf"When (?!\w+(?:ing|ed) ){_PART},": "What happens when {}?",
+}
+_REASON = re.compile(rf"{_PART} (is|are|was|were) {_PART},? (?:because|due to|so that) ")
+_FIRST_PERSON = {"you are": "I am", "you're": "I am", "you were": "I was", "you": "I", "your": "my"}
+_YOU = re.compile(rf"\b(?:{'|'.join(_FIRST_PERSON)})\b")
+_LEANS = (english.POINTERS - {"i", "my", "all", "more", "many"}) | {"yourself", "ll", "ve"}
+_WORD = re.compile(r"[^\W_][\w/.'’-]*\w|\w|[^\w\s]")
+_MIN_TERMS = 3
+OWN = 4
+NEAR = 2
+
+
+def questions(library: PassageIndex) -> Iterator[Draft]:
+    """A sentence that opens with a goal, a condition or a claim, asked for by that part."""
+    for statement in statements(library):
+        text = _question(plain(statement.text))
+        if text and len(library.terms(text)) >= _MIN_TERMS:
+            yield Draft(text, (statement,))
+
+
+def _question(sentence: str) -> str | None:
+    cues = ((re.match(cue, sentence), form) for cue, form in _CUES.items())
+    text = next((form.format(found[1]) for found, form in cues if found), None)
+    if text is None and (found := _REASON.match(sentence)):
+        subject, be, rest = found.groups()
+        opener = subject.split()[0].lower()
+        if opener not in english.FUNCTION_WORDS - english.ARTICLES:
+            text = f"Why {be} {english.uncapitalised(subject)} {rest}?"
+    if text is None:
+        return None
+    text = _YOU.sub(lambda you: _FIRST_PERSON[you[0]], text)
+    return text if _LEANS.isdisjoint(re.findall(r"\w+", text.lower())) else None
+
+
+def topics(library: PassageIndex) -> Iterator[Draft]:
+    """What someone types who knows the subject and not the answer: a few of its phrases.
+
+    Some come from the text around it. People do not know where a chunk ends, and queries that
+    keep to one sentence would favour the smallest chunks.
+    """
+    for statement in statements(library):
+        own = _picked(plain(statement.text), OWN, statement, frozenset(), library)
+        around = plain(statement.paragraph.replace(statement.text, "."))
+        known = library.terms(statement.text)
+        near = _picked(
+            f"{statement.heading or statement.title}. {around}", NEAR, statement, known, library
+        )
+        if len(library.terms(own)) >= _MIN_TERMS:
+            yield Draft(f"{near} {own}".strip(), (statement,))
+
+
+def _picked(
+    text: str, words: int, source: Passage, known: frozenset[str], library: PassageIndex
+) -> str:
+    """About that many words, in whole phrases and in the text's order."""
+    phrases = [p for p in dict.fromkeys(_phrases(text)) if not library.terms(p) <= known]
+    chosen: list[str] = []
+    shuffled = dice(0, source.text).sample(phrases, len(phrases))
+    for phrase in sorted(shuffled, key=lambda phrase: " " not in phrase):
+        if (
+            len(" ".join([*chosen, phrase]).split())
+            <= words + 1
+            > len(" ".join(chosen).split()) + 1
+        ):
+            chosen.append(phrase)
+    return " ".join(phrase for phrase in phrases if phrase in chosen)
+
+
+def _phrases(text: str) -> Iterator[str]:
+    """The runs of words between small words, common verbs, figures and punctuation."""
+    run: list[str] = []
+    for word in (*_WORD.findall(text), "."):
+        small = re.sub(r"['’].*", "", word.lower())
+        if word[0].isalpha() and small not in english.FUNCTION_WORDS and small not in english.VERBS:
+            run.append(word)
+        elif run:
+            yield " ".join(run[-3:])
+            run = []

@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from inspect import signature
-from itertools import accumulate, chain
-from os.path import commonprefix
+from itertools import accumulate, chain, takewhile
 from typing import Any
 
 from rbot.models.apis import Completion
@@ -63,7 +62,8 @@ class LocalChat:
     def _continued(self, prompts: list[list[int]], limit: int, stop: IsWhole) -> list[list[int]]:
         tokenizer, network = self._loaded
         ends = {tokenizer.eos_token_id, *_listed(network.generation_config.eos_token_id)}
-        shared = list(commonprefix([prompt[:-1] for prompt in prompts]))
+        columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
+        shared = [tokens[0] for tokens in takewhile(lambda each: len({*each}) == 1, columns)]
         row = _Row(network, shared)
         own = [(chat, prompt[len(shared) :]) for chat, prompt in enumerate(prompts)]
         latest: dict[int, int] = {}

@@ -53,7 +53,8 @@ def test_all_commands_give_the_figures_worked_by_hand(graded, tmp_path):
         assert {name: metrics[name]["head"] for name in METRICS} == pytest.approx(expected), command
     page = re.sub(r"<[^>]+>", " ", (tmp_path / "report.html").read_text("utf-8"))
     for name, value in expected.items():
-        assert re.search(rf"{name}\s+(tolerance 0.02\s+)?{value:.3f}\s+{value:.3f}", page), name
+        row = rf"{name}\s+(may drop 0.02)?[^.]*\.?\s+{value:.3f}\s+{value:.3f}"
+        assert re.search(row, page), name
 
 
 def test_compare_and_check_lead_with_the_metric_that_failed(tmp_path):

@@ -65,7 +65,7 @@ def test_the_spread_counts_each_moved_query_once():
         for n, (a, b) in enumerate(moves)
     ]
     report = Report(verdict="pass", rbot="1", project={"name": "p"}, metric="m", queries=queries)
-    assert spread(report).title == "4 of 5 queries moved"
+    assert spread(report).title == "m changed for 4 of 5 questions"
     assert dict(spread(report).numbers.rows) == dict.fromkeys(
         ["−1.0 to −0.9", "−0.5 to −0.4", "0.0 to 0.1", "0.9 to 1.0"], "1"
     )

@@ -162,8 +162,11 @@ def _accept(report: Report, links: Links) -> Line:
 def _beside_accepting(gate: Gate, report: Report) -> Line:
     if gate.rule not in ("labels", "label-edits") or report.labels is None:
         return ""
-    if any(label.blocks and label.suggestion for label in report.labels.findings):
+    blocking = [label for label in report.labels.findings if label.blocks]
+    if any(label.suggestion for label in blocking):
         return prose("If the new wording still answers, `rbot labels review` records that.")
+    if report.text == "show" and any(not (label.quote or label.chunk_id) for label in blocking):
+        return "If a page was split, point its labels at the pages that now answer instead."
     return "The removed answers are then no longer expected."
 
 

@@ -108,7 +108,9 @@ class Queries:
         strata = Counter(row.stratum for row in self.rows if row.stratum)
         causes = Counter(query.cause for query in self.report.queries if query.cause)
         return {
-            "outcome": [Choice(o, name, outcomes[o]) for o, name in _OUTCOMES.items() if outcomes[o]],
+            "outcome": [
+                Choice(o, name, outcomes[o]) for o, name in _OUTCOMES.items() if outcomes[o]
+            ],
             "stratum": [Choice(name, clip(name, 60), n) for name, n in sorted(strata.items())],
             "cause": [Choice(cause, CAUSES[cause], n) for cause, n in causes.most_common()],
         }

@@ -91,7 +91,8 @@ def test_the_cause_line_names_the_setting_and_clears_the_documents(shop):
         '<b>Cause:</b> `stages.keep.where.doc` unset → "page00.md" in `rbot.toml:12`. With that '
         "line reverted, the check passes. The 3 edited documents had no effect."
     )
-    assert "  - Cause: `stages.keep.where.doc` (confirmed)" in shop.rbot("check", "--format=md").out
+    assert {query["status"] for query in shop.check()["attribution"]["queries"]} == {"confirmed"}
+    assert shop.rbot("check", "--format=md").out.count("Cause:") == 1
 
 
 def test_distractors_are_named_by_document_and_a_revert_restores_a_deleted_answer(shop):

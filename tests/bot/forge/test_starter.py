@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from support.repository import HANDBOOK, Repository, failed
+from support.repository import HANDBOOK, Repository, failed, gate
 from support.site_scenes import Recorder
 
 BM25 = 'corpus = "docs"\nqueries = "eval/queries.jsonl"\nk = 3\n[chunker]\ntype = "recursive"\n'
@@ -34,15 +34,15 @@ def project(started, tmp_path):
 
 
 def test_a_drop_from_another_method_is_inconclusive_until_the_queries_are_the_teams_own(project):
-    project.write("rbot.toml", BM25 + HASHED)
+    project.write("rbot.toml", f"{BM25}{HASHED}dimensions = 512\n")
     report = project.check()
     assert report["verdict"] == "inconclusive"
-    assert any("Synthetic queries cannot judge" in gate["title"] for gate in report["gates"])
+    assert "Only synthetic queries lost" in gate(report, "ndcg@3:-0.02")["reason"]
 
     project.write("rbot.toml", BM25)
     own = ({**query, "origin": {}} for query in project.records("eval/queries.jsonl"))
     project.write_records("eval/queries.jsonl", own)
-    project.baseline().write("rbot.toml", BM25 + HASHED)
+    project.baseline().write("rbot.toml", f"{BM25}{HASHED}dimensions = 512\n")
     assert "ndcg@3:-0.02" in failed(project.check())
 
 

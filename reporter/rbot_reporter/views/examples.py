@@ -21,7 +21,7 @@ _PINNED = "The project has pinned these test questions: their answers must stay 
 
 def question(query: QueryReport, report: Report, links: Links) -> Line:
     """A question's text, linked to its page or else to its line. Its id, if text is hidden."""
-    url = links.query(query.id) or (query.location and links.file(report, query.location))
+    url = links.query(query.id) or (links.file(report, query.location) if query.location else None)
     name = f"“{clip(query.text, _QUERY)}”" if query.text else Code(clip(query.id, 60))
     return Link(name, url)
 

@@ -65,7 +65,7 @@ def _unlabelled(report: Report, links: Links) -> Section | None:
     if not moved:
         return None
     items = [_item(query, report, links, True) for query in moved[:MAX_QUERIES]]
-    blocks = [Paragraph(Strong("Most changed")), Bullets(items)]
+    blocks: list[Block] = [Paragraph(Strong("Most changed")), Bullets(items)]
     return Section(
         "Questions", f"{len(moved):,} got other results", blocks, urgent=report.verdict != "pass"
     )

@@ -62,22 +62,24 @@ def test_a_reviewer_follows_the_comment_then_filters_sorts_and_goes_back(
     page = tab.open(re.search(r"\(([^()]+#q=[^()]+)\)", comment)[1])
     worst = report.queries[0]
     expect(page.locator("#query h2")).to_have_text(worst.text)
-    expect(page.locator("#query .sides h3")).to_have_text([re.compile("Base"), re.compile("Head")])
+    expect(page.locator("#query .sides h3")).to_have_text(
+        [re.compile("Before"), re.compile("After")]
+    )
     expect(page.locator("#query .hits mark").first).to_be_visible()
     expect(page.locator("#query .path li")).to_have_count(4)
     expect(page.locator("#query")).to_contain_text("Use smaller chunks")
     expect(page.locator("#newer")).to_be_hidden()
 
-    page.get_by_role("link", name="All queries").click()
-    page.get_by_label("Outcome").select_option("worse")
-    page.get_by_label("Stratum").select_option("finance")
-    worse = [q for q in report.queries if (q.outcome, q.stratum) == ("worse", "finance")]
+    page.get_by_role("link", name="All questions").click()
+    page.get_by_label("What happened").select_option("lost")
+    page.get_by_role("combobox", name="Group").select_option("finance")
+    worse = [q for q in report.queries if (q.fate, q.stratum) == ("lost", "finance")]
     expect(listed(page)).to_have_text([q.id for q in worse][:50])
-    page.get_by_role("button", name="head").click()
-    page.get_by_role("button", name="head").click()
+    page.get_by_role("button", name=report.metric).click()
+    page.get_by_role("button", name=report.metric).click()
     by_value = [q.id for q in sorted(worse, key=lambda q: -round(q.head[report.metric], 2))][:50]
     expect(listed(page)).to_have_text(by_value)
-    assert page.url.endswith("#queries&outcome=worse&stratum=finance&sort=-head")
+    assert page.url.endswith("#queries&outcome=lost&stratum=finance&sort=-head")
 
     page.locator(f"{ROWS} a").first.click()
     expect(page.locator("#query .facts > code")).to_have_text(by_value[0])
@@ -91,8 +93,8 @@ def test_a_reviewer_follows_the_comment_then_filters_sorts_and_goes_back(
     expect(listed(page)).to_have_text(by_value)
     for _ in range(3):
         page.go_back()
-    expect(page.get_by_label("Stratum")).to_have_value("")
-    expect(page.get_by_label("Outcome")).to_have_value("worse")
+    expect(page.get_by_role("combobox", name="Group")).to_have_value("")
+    expect(page.get_by_label("What happened")).to_have_value("lost")
 
 
 def test_search_cause_and_pages_work_by_keyboard(evidence, reader):
@@ -188,8 +190,8 @@ def test_awkward_ids_and_texts_work_in_the_single_file(awkward, reader, tmp_path
         page.goto(Links(page=f"{tab.top}one.html").query(query_id))
         expect(page.locator("#query .facts > code")).to_have_text(query_id)
         expect(page.locator("#query .passage").last).to_contain_text(AWKWARD)
-    page.get_by_role("link", name="All queries").click()
-    page.get_by_label("Stratum").select_option(AWKWARD)
+    page.get_by_role("link", name="All questions").click()
+    page.get_by_role("combobox", name="Group").select_option(AWKWARD)
     page.reload()
     expect(page.locator(ROWS)).to_have_count(4)
     page.goto(f"{tab.top}one.html#q=<img src=x>")

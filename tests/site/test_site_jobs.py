@@ -47,15 +47,24 @@ def card(page, title):
     return page.locator(".card:visible").filter(has=page.get_by_role("heading", name=title))
 
 
+def until(page, condition):
+    """The pages forbid the `eval` that Playwright's own wait uses."""
+    for _ in range(400):
+        if page.evaluate(condition):
+            return
+        page.wait_for_timeout(50)
+    pytest.fail(condition)
+
+
 def downloaded(page):
     with page.expect_download() as download:
         page.get_by_role("link", name="Download CSV").click()
     return list(csv.DictReader(Path(download.value.path()).read_text("utf-8").splitlines()))
 
 
-def test_a_deleted_page_shows_what_went_dark_with_its_csv(story, reader):
+def test_a_deleted_page_shows_what_went_dark_with_its_csv(story, reader, hosted):
     blast = json_of(story.merge(DELETING))["exposure"]["blast_radius"]
-    page = reader(story.site).open(page_of(story, DELETING))
+    page = reader(hosted(story.site)).open(page_of(story, DELETING))
     page.get_by_role("link", name="Exposure").click()
     shown = rows(page.locator("#blast-radius table").first)
     assert [row[0].split(":")[0] for row in shown] == ["docs/http2.md"] * blast["removed"]
@@ -63,9 +72,9 @@ def test_a_deleted_page_shows_what_went_dark_with_its_csv(story, reader):
     assert gone == {each["id"] for each in blast["removed_list"]} != set()
 
 
-def test_a_rechunk_shows_what_went_dark_too(story, reader):
+def test_a_rechunk_shows_what_went_dark_too(story, reader, hosted):
     recut = json_of(story.pull(RECHUNK))["exposure"]["recut"]
-    page = reader(story.site).open(f"{SMALLER}#exposure")
+    page = reader(hosted(story.site)).open(f"{SMALLER}#exposure")
     expect(page.locator("#blast-radius")).to_contain_text(f"{recut['went_dark']} chunks")
     assert {each["id"] for each in recut["went_dark_list"]} <= {r["id"] for r in downloaded(page)}
 
@@ -128,8 +137,10 @@ def overlap(a, b):
 
 def test_each_hurt_question_names_the_merge_that_hurt_it_before_any_pull_request(story, reader):
     tab = reader(story.site)
-    for title, ids in story.planted.items():
-        for query in ids:
+    for title in story.planted:
+        hurt = [q.id for q in story.merge(title).report().queries if q.fate in ("lost", "lower")]
+        assert hurt
+        for query in hurt:
             lineage = card(tab.open(f"{SMALLER}#q={query}"), "This question over time")
             expect(lineage.locator("h4").first).to_contain_text("Merges")
             expect(lineage.locator(".changes").first).to_contain_text(title)
@@ -166,7 +177,8 @@ def test_every_tab_and_the_comment_give_the_figures_of_the_json(story, reader, c
         assert row[0].startswith(name) and row[1:3] == sides
         assert re.search(rf"\| {name}.*\| {sides[0]} \| {sides[1]} \|", comment)
     groups = {row[0].split()[0]: row[2] for row in rows(card(page, "Groups of questions"))}
-    assert groups == {name: f"{each['head']:.3f}" for name, each in report["strata"].items()}
+    recalls = {name: each["metrics"][RECALL]["head"] for name, each in report["strata"].items()}
+    assert groups == {name: f"{value:.3f}" for name, value in recalls.items()}
 
     fates = Counter(query["answer"]["fate"] for query in report["queries"] if query["answer"])
     for fate, words in (("lost", "lost an answer"), ("lower", "ranked the answer lower")):
@@ -197,22 +209,23 @@ def test_every_tab_and_the_comment_give_the_figures_of_the_json(story, reader, c
     page.get_by_role("link", name="Pipeline", exact=True).click()
     expect(page.locator("#pipeline")).to_be_visible()
     lost = [row[3] for row in rows(card(page, "Why answers are missed")) if row[3] != "–"]
-    assert sum(map(float, lost)) == pytest.approx(1 - recall["head"], abs=0.003)
+    # A backtest does not diagnose misses.
+    assert sum(map(float, lost)) == pytest.approx(1 - recall["head"] if is_pull else 0, abs=0.003)
 
 
 def test_filters_and_position_outlast_the_tabs_and_a_reload(story, reader):
     page = reader(story.site, viewport={"width": 1100, "height": 500}).open(SMALLER)
     page.locator("#moved a[href$='outcome=lost']").click()
     expect(page.locator(ROWS).first).to_be_visible()
-    page.wait_for_function("scrollY === 0")
+    until(page, "scrollY === 0")
     page.get_by_role("link", name="Exposure", exact=True).click()
     page.locator(".tabs").get_by_role("link", name="Questions").click()
     page.wait_for_selector("html:not([aria-busy]) #queries.current")
     page.evaluate("scrollTo(0, 300)")
-    page.wait_for_function("history.state.top === 300")
+    until(page, "history.state.top === 300")
     page.reload()
     expect(page.get_by_label("What happened")).to_have_value("lost")
-    page.wait_for_function("scrollY === 300")
+    until(page, "scrollY === 300")
 
 
 def test_a_list_that_cannot_be_loaded_shows_no_rows(story, reader):

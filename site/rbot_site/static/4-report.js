@@ -16,7 +16,8 @@ class ReportViews {
     });
     this.visit = 0;
     history.scrollRestoration = "manual";
-    const keepPlace = () => root.ariaBusy || remember({ top: scrollY });
+    // A scroll may end after the address has changed and before its view is shown.
+    const keepPlace = () => root.ariaBusy || this.hash !== location.hash || remember({ top: scrollY });
     for (const name of ["scrollend", "click", "beforeunload"]) addEventListener(name, keepPlace, true);
     addEventListener("hashchange", () => this.route());
     addEventListener("keydown", (event) => this.shortcut(event));
@@ -28,6 +29,7 @@ class ReportViews {
 
   async route() {
     const visit = ++this.visit;
+    this.hash = location.hash;
     const state = new URLSearchParams(location.hash.slice(1));
     const named = this.tabs.map(tabName).find((name) => state.has(name));
     const name = state.has("q") ? "query" : (named ?? "summary");

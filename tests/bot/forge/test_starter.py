@@ -34,7 +34,7 @@ def project(started, tmp_path):
 
 
 def test_a_drop_from_another_method_is_inconclusive_until_the_queries_are_the_teams_own(project):
-    project.write("rbot.toml", f"{BM25}{HASHED}dimensions = 512\n")
+    project.write("rbot.toml", f"{BM25}{HASHED}dimensions = 128\n")
     report = project.check()
     assert report["verdict"] == "inconclusive"
     assert "Only synthetic queries lost" in gate(report, "ndcg@3:-0.02")["reason"]
@@ -42,7 +42,7 @@ def test_a_drop_from_another_method_is_inconclusive_until_the_queries_are_the_te
     project.write("rbot.toml", BM25)
     own = ({**query, "origin": {}} for query in project.records("eval/queries.jsonl"))
     project.write_records("eval/queries.jsonl", own)
-    project.baseline().write("rbot.toml", f"{BM25}{HASHED}dimensions = 512\n")
+    project.baseline().write("rbot.toml", f"{BM25}{HASHED}dimensions = 128\n")
     assert "ndcg@3:-0.02" in failed(project.check())
 
 

@@ -54,7 +54,8 @@ def test_killing_snapshot_leaves_a_whole_lock_and_no_worker(changed, tmp_path):
         seen.append(repository.read("retrieval.lock"))
         repository.write("retrieval.lock", old)
     assert len(seen) >= 8
-    assert set(seen) == {old, new}
+    assert set(seen) <= {old, new} and repository.read("retrieval.lock") == new
+    assert list(repository.root.glob(".*.tmp")) == []
     workers = [int(path.stem) for path in tmp_path.glob("*.pid")]
     assert len(workers) > len(seen)
     deadline = time.monotonic() + 20

@@ -142,7 +142,7 @@ def test_findings_that_contradict_themselves_cost_only_their_own_page(here, find
 def test_a_pull_requests_report_that_contradicts_itself_stops_no_build(here, history):
     path = next(history.folder.glob("*/pulls/7/report.json"))
     report = json.loads(path.read_bytes())
-    report["metrics"][report["metric"]] |= {"worse": 1, "better": None}
+    report["metric"] = None
     path.write_text(json.dumps(report))
     done = here.rbot("site", "build", "--history", history.folder)
     assert done.code == 0 and "pr/7/index.html could not be drawn" in done.err

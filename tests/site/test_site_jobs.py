@@ -242,7 +242,8 @@ def test_the_page_for_a_missing_address_links_home(story, reader, hosted):
     missing = pull_page("httpx", 404)
     tab.page.route(tab.top + missing, lambda route: route.fulfill(path=story.site / "404.html"))
     tab.open(missing).get_by_role("link", name="front page").click()
-    expect(tab.page).to_have_url(f"{tab.top}index.html")
+    tab.page.wait_for_url(f"{tab.top}index.html")
+    expect(tab.page.locator("#decline")).to_be_visible()
 
 
 def test_nothing_is_cut_off_on_a_phone(story, reader):

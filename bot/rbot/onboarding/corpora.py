@@ -68,7 +68,8 @@ def find_corpora(
     pages = [name for name in files if name not in own and _is_page(name, named)]
     sizes = Counter(_home(name) for name in pages if _is_content(name))
     matches = Counter(top for name in pages for top, below in _splits(name) if below in named)
-    exact = Counter(matches)
+    # A path from the top finds its document in a narrower corpus too.
+    exact = Counter({top: number for top, number in matches.items() if top != "."})
     quotes = _quotes(found)
     matches |= Counter(map(_home, {*_loosely_named(pages, cells), *_quoted(folder, pages, quotes)}))
     tables = [name for name in files if suffix_of(name) in _ROWS and name not in own]

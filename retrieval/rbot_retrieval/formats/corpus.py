@@ -210,8 +210,8 @@ def _unusable(name: str, path: Path, top: Path, workspace: Workspace, any_type: 
         return "a name that is not UTF-8"
     if (
         not any_type
-        and suffix_of(name) not in OPT_IN_READERS
         and suffix_of(name) not in DOCUMENT_READERS
+        and suffix_of(name) not in OPT_IN_READERS
     ):
         is_asset = suffix_of(name) in _ASSETS
         return NOT_TEXT if is_asset else "not Markdown, text, reStructuredText or HTML"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from rbot.project.measurement import measure
 from rbot.project.versions import open_project
 from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.labels.repairs import repairs
@@ -50,7 +51,7 @@ def run_at(data, size):
             f'[chunker]\ntype = "recursive"\nsize = {size}\n'
         )
         with open_project(config, cache=False) as project:
-            return project.run()
+            return measure(project).run
 
 
 @pytest.mark.slow
@@ -71,7 +72,7 @@ def test_a_rechunk_orphans_nothing_and_the_bounds_hold_the_truth(data, old, new)
 
     true, bounded = paired(suite), paired(chunked)
     assert bounded.head.low.mean() <= true.head.mean <= bounded.head.high.mean()
-    assert bounded.lowest.mean() <= true.delta <= bounded.kind.mean()
+    assert bounded.lowest.mean() <= true.delta <= bounded.highest.mean()
 
 
 @pytest.mark.slow
@@ -106,7 +107,9 @@ def test_rewrapping_and_renaming_orphan_nothing(data):
         for words in [text.split()]
     }
     now = anchors_of(texts, 800, before)
-    assert survey_labels(suite, now).counts.re_anchorable == 487
+    counts = survey_labels(suite, now).counts
+    # In three quotes a number such as "3." now starts a line, where Markdown reads it as a list.
+    assert (counts.re_anchorable, counts.followed) == (484, 3)
     assert survey_labels(chunk_labelled(suite, before.live.chunks), now).counts.orphaned == 0
 
 

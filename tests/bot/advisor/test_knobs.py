@@ -90,7 +90,7 @@ def test_each_new_test_on_the_same_queries_is_held_to_more():
 def test_two_knobs_that_pass_only_together_are_found_and_the_printed_diff_applies(tmp_path):
     repository = tunable_app(tmp_path / "app").baseline()
     printed = repository.rbot("advise").out
-    assert "Set HITS = 1 and chunks.size = 80. recall@4 goes from 0.000 to 1.000" in printed
+    assert "Set “HITS = 1” and “chunks.size = 80”. recall@4 goes from 0.000 to 1.000" in printed
     # The build does not read search.py, so that knob goes first.
     assert re.search(r"choose: HITS = 1 \(0.000\); chunks.size = 80", printed)
     assert repository.git("status", "--porcelain") == ""

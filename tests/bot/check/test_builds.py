@@ -251,3 +251,21 @@ def test_latency_is_compared_between_two_built_versions(make):
     app.replace("ingest.py", "SIZE = 400", "SIZE = 500")
     report = app.check()
     assert (report["verdict"], report["latency"]["base"] is not None) == ("pass", True)
+
+
+@slow
+def test_the_copy_that_a_large_repository_keeps_holds_only_committed_files(
+    make, temporary, monkeypatch
+):
+    monkeypatch.setattr("rbot.vcs.copies._KEPT_FROM_FILES", 1)
+    app = make(BUILD).baseline()
+    app.write(".env", "KEY=sesame\n")
+    app.write("notes.txt", "sesame\n")
+    app.replace("settings.yaml", "0", "3")
+    assert RECALL in failed(app.check("--no-cache"))
+    kept = {path.name: path.read_bytes() for path in temporary.rglob("*") if path.is_file()}
+    assert "ingest.py" in kept and not {".env", "notes.txt", "index.json"} & kept.keys()
+
+    next(temporary.rglob("ingest.py")).write_text("raise SystemExit('damaged')")
+    app.replace("settings.yaml", "3", "0")
+    assert app.check("--no-cache")["verdict"] == "pass"

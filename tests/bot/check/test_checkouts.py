@@ -90,8 +90,9 @@ def test_widening_the_corpus_changes_every_id_and_no_verdict(handbook):
     handbook.replace("rbot.toml", '"docs"', '"."\nexclude = "README.md"')
     assert handbook.check()["verdict"] == "pass"
     assert handbook.rbot("labels", "fix").code == 0
-    assert '"docs/billing/plans.md"' in handbook.read("queries.jsonl")
-    assert handbook.check()["verdict"] == "pass"
+    report = handbook.check()
+    assert (report["verdict"], report["labels"]["counts"]["orphaned"]) == ("pass", 0)
+    assert report["metrics"]["recall@10"]["delta"] == 0
 
 
 def test_renumbering_the_queries_rewrites_none(handbook):

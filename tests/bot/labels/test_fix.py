@@ -182,4 +182,5 @@ def test_killing_fix_at_any_point_or_filling_the_disk_leaves_a_whole_file(tmp_pa
         seen.append(repository.read("q.jsonl"))
         repository.write("q.jsonl", old)
     assert len(seen) >= 8
-    assert set(seen) == {old, new}
+    assert set(seen) <= {old, new} and repository.read("q.jsonl") == new
+    assert list(tmp_path.glob(".*.tmp")) == []

@@ -100,6 +100,13 @@ LAYOUTS = {
     ),
     "labels with paths from the top": (
         {"README.md": PAGE, "kb/refunds.md": PAGE, "queries.jsonl": asking("kb/refunds.md")},
+        {"corpus": "kb", "queries": "queries.jsonl"},
+    ),
+    "such paths into two folders": (
+        dict.fromkeys(("README.md", "kb/refunds.md", "faq/plans.md"), PAGE)
+        | {
+            "queries.jsonl": lines({"text": "refunds", "labels": ["kb/refunds.md", "faq/plans.md"]})
+        },
         {"corpus": ["**/*.md", "!README.md"], "queries": "queries.jsonl"},
     ),
     "the ingest script tells the corpus from the project's own docs": (
@@ -256,7 +263,7 @@ def test_a_config_in_pyproject_is_kept_and_gives_the_extras(folder):
 @pytest.mark.slow
 def test_a_monorepo_grows_by_one_project_at_a_time(folder, monkeypatch):
     folder.write(inputs("help/") | inputs("shop/") | inputs("apps/wiki/"))
-    assert "For a monorepo" in folder.rbot("init", "--dry-run")
+    assert "in a monorepo, name each project" in folder.rbot("init", "--dry-run")
     assert "rbot: help, rbot: shop" in folder.rbot("init", "help", "shop", *ACTION)
     assert config(folder, "shop/rbot.toml")["corpus"] == "docs"
     monkeypatch.chdir(folder.root / "apps/wiki")

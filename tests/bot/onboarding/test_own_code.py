@@ -1,3 +1,4 @@
+import json
 import tomllib
 
 import pytest
@@ -53,13 +54,14 @@ def test_a_factory_without_its_brackets_says_so(folder):
 
 
 @pytest.mark.slow
-def test_quotes_lead_to_the_corpus_and_an_unread_column_of_paths_is_named(folder):
+@pytest.mark.parametrize("hit", ["a.md", "help/a.md"])
+def test_paths_from_the_top_lead_to_the_one_folder_that_holds_them(folder, hit):
     page = "The refund window is\nthirty days.\n"
     rows = "question,source,quote\nrefund,help/a.md,window is thirty days\n"
-    search = "def search(query, k):\n    return ['a.md']\n"
+    search = f"def search(query, k):\n    return [{hit!r}]\n"
     folder.write(
         {"help/a.md": page, "docs/b.md": "Other.", "questions.csv": rows, "app.py": search}
     )
-    told = folder.rbot("init", "--no-workflows", "--retriever", "app.py:search")
+    folder.rbot("init", "--no-workflows", "--retriever", "app.py:search")
     assert tomllib.loads(folder.read("rbot.toml"))["corpus"] == "help"
-    assert "source names documents" in told.replace("`", "")
+    assert json.loads(folder.rbot("show", "--format", "json"))["metrics"]["recall@10"]["head"] == 1

@@ -22,7 +22,7 @@ from rbot_site.pages.frame import Frame, MenuItem, render
 
 M = TypeVar("M", bound=Model)
 HOME = "index.html"
-CONTRADICTIONS = (LookupError, ArithmeticError, ValueError, TypeError)
+CONTRADICTIONS = (LookupError, ArithmeticError, ValueError, TypeError, AttributeError)
 """What drawing raises when a valid file contradicts itself."""
 
 

@@ -2,31 +2,18 @@
 
 from __future__ import annotations
 
-import compileall
 import shutil
-import subprocess
 import sys
 import tempfile
-from importlib.util import find_spec
+from functools import partial
 from pathlib import Path
 
 from measure import best_of, data_folder, process, report
-
-PEERS = Path(__file__).parent / "peers"
-RBOT = shutil.which("rbot", path=Path(sys.executable).parent) or "rbot"
-CONFIG = 'corpus = "corpus.jsonl"\nqueries = "queries.jsonl"\nlabels = "qrels/test.tsv"\n'
-
-
-def commit(root: Path) -> None:
-    identity = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
-    for arguments in (["init", "-b", "main"], ["add", "-A"], [*identity, "commit", "-m", "Base"]):
-        subprocess.run(["git", *arguments], cwd=root, check=True, capture_output=True)
+from projects import BEIR, PEERS, RBOT, baseline, cold_snapshot, compile_rbot
 
 
 def main() -> None:
-    # An install compiles its modules. An editable one does not, and Python may be told not to.
-    for package in ("rbot", "rbot_reporter", "rbot_analyzers", "rbot_retrieval"):
-        compileall.compile_dir(Path(find_spec(package).origin).parent, quiet=1)
+    compile_rbot()
     rbot_help, click = best_of(
         process([RBOT, "--help"]), process([sys.executable, "-c", "import click"]), repeats=15
     )
@@ -37,20 +24,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         shutil.copytree(scifact, root, dirs_exist_ok=True, copy_function=shutil.copyfile)
-        (root / "rbot.toml").write_text(CONFIG)
-        process([RBOT, "snapshot"], root)()
-        commit(root)
-        # Git rereads files that are as young as its index, which no real checkout's are.
-        process([sys.executable, "-c", "import time; time.sleep(1.1)"])()
-        process(["git", "status"], root)()
-
-        def cold_snapshot() -> None:
-            shutil.rmtree(root / ".rbot")
-            (root / "retrieval.lock").unlink()
-            process([RBOT, "snapshot"], root)()
-
+        baseline(root, BEIR)
         snapshot, check, bm25s, rank_bm25 = best_of(
-            cold_snapshot,
+            partial(cold_snapshot, root),
             process([RBOT, "check"], root),
             process([sys.executable, PEERS / "with_bm25s.py", root]),
             process([sys.executable, PEERS / "with_rank_bm25.py", root]),

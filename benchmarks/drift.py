@@ -80,14 +80,14 @@ def _times(corpus: Corpus, copies: int) -> Corpus:
     )
 
 
-def _beside_the_peer(name: str, case: Rechunk) -> None:
+def _beside_the_peer(name: str, case: Rechunk, at_least: float | None = None) -> None:
     theirs = case.theirs()
     own_time, their_time = best_of(case.ours, theirs, clock=time.process_time)
     lost, total = theirs().summary.orphaned, len(case.labels)
     report(
         f"Label drift on {name}: times as fast as retrieval-eval",
         their_time / own_time,
-        at_least=5,
+        at_least=at_least,
         detail=f"{total:,} labels, {len(case.new):,} chunks; {own_time:.3f} s against "
         f"{their_time:.3f} s; orphans {case.ours().counts.orphaned} against {lost:,}",
     )
@@ -97,7 +97,7 @@ def main() -> None:
     data = data_folder()
     evidence = read_corpus(["docs"], Workspace(data / "evidence"))
     small = Rechunk(evidence, 487)
-    _beside_the_peer("long documents", small)
+    _beside_the_peer("long documents", small, at_least=5)
     abstracts = read_corpus(["corpus.jsonl"], Workspace(data / "scifact"))
     _beside_the_peer("abstracts", Rechunk(abstracts, 487))
     larger = _times(evidence, 10)

@@ -10,7 +10,6 @@ import contextlib
 import io
 import json
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -18,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from measure import data_folder, report
+from projects import git
 
 from rbot.cli import cli
 from rbot_analyzers.forge.starter import starter_queries
@@ -34,12 +34,6 @@ chunker = { type = "recursive", size = 800 }
 attribution = { budget = 0 }  # the search for a cause never changes a verdict
 """
 Report = dict[str, Any]
-
-
-def git(folder: Path, *arguments: str) -> str:
-    identity = ["-c", "user.name=rbot benchmarks", "-c", "user.email=benchmarks@example.invalid"]
-    command = ["git", *identity, "-c", "commit.gpgsign=false", *arguments]
-    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
 
 
 class Replay:

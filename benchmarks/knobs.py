@@ -6,9 +6,6 @@ The app really runs, once for each setting. Each seed then splits its questions 
 from __future__ import annotations
 
 import argparse
-import os
-import shutil
-import subprocess
 import sys
 import tempfile
 from collections import Counter
@@ -18,7 +15,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from measure import report
-from uv import find_uv_bin
+from projects import langchain_app
 
 from rbot.advisor.advice import fresh_report
 from rbot.advisor.knobs import Tuner
@@ -32,7 +29,6 @@ from rbot_retrieval.model.suite import Suite
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.repository import Repository
 
-ROOT = Path(__file__).parents[1]
 GOOD_SIZE = 800
 KNOBS = """
 [[advisor.knobs]]
@@ -80,14 +76,9 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=100)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        shutil.copytree(ROOT / "examples/langchain", folder, dirs_exist_ok=True)
-        app = Repository(folder)
+        app = Repository(langchain_app(Path(folder)))
         app.replace("config.yaml", f"chunk_size: {GOOD_SIZE}", f"chunk_size: {options.size}")
         app.write("rbot.toml", app.read("rbot.toml") + KNOBS)
-        install = ["pip", "install", "-r", "pyproject.toml", "-c", str(ROOT / "constraints.txt")]
-        os.environ["VIRTUAL_ENV"] = str(app.root / ".venv")
-        for arguments in (["venv", "--python", sys.executable], install):
-            subprocess.run([find_uv_bin(), "-q", *arguments], cwd=app.root, check=True)
         app.baseline()
         with open_project(app.root / "rbot.toml") as project:
             tuner = Tuner(project, fresh_report(project), Budget(86_400), wanted=True)

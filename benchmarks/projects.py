@@ -17,7 +17,10 @@ from pathlib import Path
 from typing import Any
 
 from measure import data_folder
+from uv import find_uv_bin
 
+ROOT = Path(__file__).parents[1]
+PEERS = ROOT / "benchmarks/peers"
 RBOT = shutil.which("rbot", path=Path(sys.executable).parent) or "rbot"
 BEIR = 'corpus = "corpus.jsonl"\nqueries = "queries.jsonl"\nlabels = "qrels/test.tsv"\n'
 PAGES = 'corpus = "docs"\nqueries = "queries.jsonl"\n'
@@ -147,6 +150,16 @@ def own_code(root: Path, unrelated: int, *, watch: bool) -> Path:
     baseline(root, PAGES + stage + 'watch = ["*.py"]\n' * watch)
     edit(root / "settings.py", "800", "200")
     edit(root / "app.py", "def search", "# The best chunks first.\ndef search")
+    return root
+
+
+def langchain_app(root: Path) -> Path:
+    """The LangChain example with its packages, which commands then use. Not yet in git."""
+    shutil.copytree(ROOT / "examples/langchain", root, dirs_exist_ok=True)
+    install = ["pip", "install", "-r", "pyproject.toml", "-c", str(ROOT / "constraints.txt")]
+    os.environ["VIRTUAL_ENV"] = str(root / ".venv")
+    for arguments in (["venv", "--python", sys.executable], [*install, "--compile-bytecode"]):
+        subprocess.run([find_uv_bin(), "-q", *arguments], cwd=root, check=True)
     return root
 
 

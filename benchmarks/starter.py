@@ -17,6 +17,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 from measure import data_folder, report
 from projects import git
 from scipy.stats import kendalltau
@@ -74,10 +75,10 @@ def data_sets(folder: Path) -> Iterator[tuple[str, Path, dict[str, str]]]:
 
 def suites_of(project: Project, name: str, seed: int) -> dict[str, Suite]:
     library, recipe = PassageIndex(project.corpus), Recipe(seed, 100)
-    started = time.perf_counter()
+    started, is_cold = time.perf_counter(), not project.workspace.cache.exists()
     with open_model(project, "This benchmark") as model:
         written = new_queries(library, recipe, model)
-    if not model.spend.cached:
+    if is_cold:
         seconds, detail = time.perf_counter() - started, f"of {model.spend.requests} written"
         work = f"Seconds for {len(written)} questions on {name}"
         report(work, seconds, at_most=300, detail=detail)
@@ -114,7 +115,11 @@ def judged(project: Project, name: str, seed: int) -> dict[str, float]:
         for old, new in permutations(real, 2)
         if all(real[new].scores(m).mean >= real[old].scores(m).mean for m in (NDCG, RECALL))
     }
-    harmful = failed(real, project)
+    harmful, rng = failed(real, project), np.random.default_rng(seed)
+    scores = np.array([side.scores(NDCG).values for side in real.values()])
+    draws = (rng.choice(scores, 100, axis=1).mean(axis=1) for _ in range(500))
+    ceiling = fmean(kendalltau(scores.mean(axis=1), draw).statistic for draw in draws)
+    report(f"Kendall's τ on {name}, 100 of its real questions drawn again", ceiling)
     for kind, own in sides.items():
         means = ([side.scores(NDCG).mean for side in each.values()] for each in (real, own))
         taus[kind], fails = kendalltau(*means).statistic, failed(own, project)

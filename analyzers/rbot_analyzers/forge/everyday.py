@@ -12,16 +12,20 @@ from rbot_analyzers.forge.statements import statements
 
 _PART = r"([^,.:;()]{8,90}?)"
 _END = r"(?:[,:;]|\.(?: |$)| by | using | via | through | \()"
+_INSTRUCTS = r"(?!.*\b(?:we|was|were|had)\b)(?= [a-z]+ (?:the|an?|your|it) | use |.*\byou)"
+"""What follows a goal tells the reader what to do, and not what somebody once did."""
 _CUES = {
-    rf"(?:In order t|T)o {_PART},": "How do I {}?",
+    rf"(?:In order t|T)o {_PART},{_INSTRUCTS}": "How do I {}?",
     rf"If you(?: want| need| wish| would like|['’]d like) to {_PART},": "How do I {}?",
     rf"You (?:can|may) (?:also )?(?!use |be ){_PART} (?:by|using|with|via) ": "How can I {}?",
     rf".{{3,80}}? (?:allows you to|lets you|can be used to) {_PART}{_END}": "How can I {}?",
     rf"(?:You can u|U)se [^,.]{{3,50}}? to {_PART}{_END}": "How do I {}?",
-    rf"If (?!you(?: want| need| wish| would|['’]d)){_PART},": "What happens if {}?",
+    rf"If (?!you(?: want| need| wish| would|['’]d)|set |not |\w+(?:ing|ed) ){_PART},": (
+        "What happens if {}?"
+    ),
     rf"When (?!\w+(?:ing|ed) ){_PART},": "What happens when {}?",
 }
-_REASON = re.compile(rf"{_PART} (is|are|was|were) {_PART},? (?:because|due to|so that) ")
+_REASON = re.compile(rf"{_PART} (is|are|was|were) {_PART}(?<!ly),? (?:because|due to|so that) ")
 _FIRST_PERSON = {"you are": "I am", "you're": "I am", "you were": "I was", "you": "I", "your": "my"}
 _YOU = re.compile(rf"\b(?:{'|'.join(_FIRST_PERSON)})\b")
 _LEANS = (english.POINTERS - {"i", "my", "all", "more", "many"}) | {"yourself", "ll", "ve"}

@@ -17,10 +17,11 @@ from rbot_analyzers.scoring.comparison import Comparison
 from rbot_analyzers.statistics import NEGLIGIBLE
 from rbot_retrieval.model.suite import Label, Query
 
-MAX_BIAS = 1 / 3
+MAX_BIAS = 0.4
 """The largest share of their score that synthetic queries may lose to their own bias."""
-_MIN_MOVED = 0.9
-_MIN_CONTEXT = 0.8
+_MIN_MOVED = 2 / 3
+_MIN_CONTEXT = 0.4
+"""Chunks of half the size are within it: quotes of one sentence overrate their harm."""
 
 
 def is_synthetic(query: Query, label: Label) -> bool:
@@ -86,7 +87,7 @@ def _is_within_bias(rule: Rule, comparison: Comparison) -> bool:
 
 
 def _is_another_method(comparison: Comparison) -> bool:
-    """Whether the same documents are ranked in another way, and about as much text comes back.
+    """Whether the same documents are ranked in another way, and enough text comes back.
 
     The runs tell this, so that it holds for any app. A lost document, a wrong filter, a cut list
     and empty results leave most lists alone or return less, and a shuffle brings in no new hit.

@@ -59,7 +59,7 @@ def allowing_for_bias(gates: Sequence[Gate], comparison: Comparison, policy: Pol
     ]
 
 
-def _is_biased(query: Query) -> bool:
+def is_biased(query: Query) -> bool:
     """A variation keeps the words of the team's own query, and so has no such bias."""
     is_own = "original" in query.origin
     return _is_made(query) and not is_own and all(is_synthetic(query, x) for x in query.labels)
@@ -67,7 +67,7 @@ def _is_biased(query: Query) -> bool:
 
 def _are_made(strata: Sequence[str], comparison: Comparison) -> bool:
     queries = (pair.base.query for pair in comparison.pairs.values())
-    return all(_is_biased(query) for query in queries if query.stratum in strata)
+    return all(is_biased(query) for query in queries if query.stratum in strata)
 
 
 def _is_within_bias(rule: Rule, comparison: Comparison) -> bool:
@@ -75,7 +75,7 @@ def _is_within_bias(rule: Rule, comparison: Comparison) -> bool:
     paired = rule.metric and comparison.paired(rule.metric)
     if not paired:
         return False
-    biased = np.array([_is_biased(comparison.pairs[query].base.query) for query in paired.ids])
+    biased = np.array([is_biased(comparison.pairs[query].base.query) for query in paired.ids])
     if not biased.any():
         return False
     if not biased.all():

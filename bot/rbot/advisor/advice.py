@@ -26,6 +26,7 @@ from rbot_analyzers.advisor.rules import Setup, propose
 from rbot_analyzers.advisor.runs import compare_runs
 from rbot_analyzers.advisor.series import Observation
 from rbot_analyzers.advisor.trends import Trends, find_trends
+from rbot_analyzers.gates.synthetic import is_biased
 from rbot_analyzers.history.runs import ProjectHistory, Summary
 from rbot_analyzers.report import Report
 from rbot_analyzers.report.advisor import Advice, Recommendation, RunComparison, RunRef
@@ -91,6 +92,8 @@ def advice_of(project: Project, evidence: AdviceSources, *, trials: bool = True)
     found = list(tuner.recommend(trends, evidence.earlier.held_out if evidence.earlier else None))
     found += _recommendations(project, evidence, budget, trials)
     found.sort(key=_order)
+    if 2 * sum(map(is_biased, project.suite)) > report.suite.compared:
+        found = [_with_doubt(each) if each.status == "holds" else each for each in found]
     notes = [*trends.notes, *evidence.notes, *tuner.notes]
     if reason := report.not_measured.get("pipeline"):
         notes.append(reason)
@@ -110,6 +113,14 @@ def advice_of(project: Project, evidence: AdviceSources, *, trials: bool = True)
         held_out=tuner.record,
     )
     return shown_only(advice, text_policy(project))
+
+
+def _with_doubt(advice: Recommendation) -> Recommendation:
+    doubt = (
+        "Most of these questions are synthetic, and so favour a search by words and large chunks. "
+        "Confirm the gain on real ones."
+    )
+    return advice.model_copy(update={"result": f"{advice.result} {doubt}"})
 
 
 def _order(advice: Recommendation) -> tuple[float, ...]:

@@ -76,3 +76,10 @@ def test_a_new_section_is_offered_a_question_until_one_covers_it(project, tmp_pa
     assert project.rbot("forge", "promote", "--from", additions).code == 0
     project.baseline()
     assert not offered()
+
+
+def test_a_gain_on_synthetic_queries_is_advised_with_that_warning(project):
+    project.write("rbot.toml", f"{BM25}size = 30\n")
+    advice = json.loads(project.baseline().rbot("advise", "--format", "json").out)
+    best = advice["recommendations"][0]
+    assert best["status"] == "holds" and "Confirm the gain on real ones" in best["result"]

@@ -17,11 +17,14 @@ from rbot_analyzers.report.misses import Cause, CauseCount, Miss, Misses, Usurpe
 from rbot_analyzers.scoring.scores import Assessment
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import code, count, some
+from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.model.filters import allows, parse_filters
 from rbot_retrieval.model.runs import Hit, Result, Role, Run, StageRecord
 from rbot_retrieval.model.touches import Evidence
 from rbot_retrieval.stages.expand import Expand
 
+_Link = tuple[int, Hit, Expand]
+"""A hit's rank, the hit, and the stage that reads a link in it."""
 _EXAMPLES = 5
 _BY_ROLE: Mapping[Role, Cause] = {
     "reranker": "reranker",
@@ -77,6 +80,7 @@ class Diagnoser:
             and any(not graded.evidence[index].orphaned for index in self._missed(graded))
         )
         self._probed = drawn(recoverable, max_probed)
+        self._last_links: tuple[Assessment | None, Mapping[str, list[_Link]]] = None, {}
 
     @cached_property
     def misses(self) -> Misses:
@@ -256,15 +260,24 @@ class Diagnoser:
         doc, hits = graded.anchors[case.label].doc, graded.result.hits
         if chunks is None or doc is None or any(hit.doc == doc for hit in hits):
             return None
-        corpus = chunks().corpus
-        for (rank, hit), reader in product(enumerate(hits, 1), self._link_readers):
-            if hit.doc not in corpus or doc not in reader.linked_documents(hit, corpus):
-                continue
+        for rank, hit, reader in self._links(graded, chunks().corpus).get(doc, ()):
             added = tuple(map(chunks().hit, chunks().of_document(doc)[: reader.linked_chunks]))
             if rank < self._k and self._evidence(graded, added)[case.label].found:
                 wording = f"Hit {rank}, from {code(hit.name)}, links to its document."
                 return _Why("link_not_followed", wording, None, Sighting(rank, hit.name))
         return None
+
+    def _links(self, graded: Assessment, corpus: Corpus) -> Mapping[str, list[_Link]]:
+        """By document, the hits that link to it. A query's labels all ask, one after another."""
+        if self._last_links[0] is not graded:
+            found: dict[str, list[_Link]] = defaultdict(list)
+            for (rank, hit), reader in product(
+                enumerate(graded.result.hits, 1), self._link_readers
+            ):
+                for doc in reader.linked_documents(hit, corpus) if hit.doc in corpus else ():
+                    found[doc].append((rank, hit, reader))
+            self._last_links = graded, found
+        return self._last_links[1]
 
     def _far_off(self, case: _Case) -> _Why:
         trail, result = case.trail, case.graded.result

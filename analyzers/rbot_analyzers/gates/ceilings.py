@@ -48,7 +48,7 @@ def context_gates(comparison: Comparison, policy: Policy) -> list[Gate]:
     if head is None:
         return [_text_gone(rule) for rule in rules if base is not None and base.mean > 0]
     before = base.mean if base is not None and base.mean > 0 else None
-    title = f"Results grew to {head.mean:,.0f} characters a query"
+    title = f"Results grew to {head.mean:,.0f} characters per question"
     gates = (
         ceiling_gate(
             rule,

@@ -121,7 +121,8 @@ class Watched:
             return True
         # Patterns do not follow a link to a folder, but code will.
         prefixes = {globs.fixed_prefix(pattern) for pattern in patterns}
-        return any(path.is_dir() for each in prefixes for _, path in globs.walk(root / each, each))
+        found = (path for each in prefixes for _, path in globs.walk(root / each, each, patterns))
+        return any(path.is_dir() for path in found)
 
     @property
     def is_complete(self) -> bool:

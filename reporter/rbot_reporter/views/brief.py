@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from rbot_analyzers.report import Report
 from rbot_analyzers.wording import count
@@ -12,7 +13,7 @@ from rbot_reporter.views.examples import example
 from rbot_reporter.views.facts import new_text_news, suite_news
 from rbot_reporter.views.headline import was_not_run
 from rbot_reporter.views.inputs import warnings_section
-from rbot_reporter.views.labels import labels_section
+from rbot_reporter.views.labels import first_edit, labels_section
 from rbot_reporter.views.links import Links
 from rbot_reporter.views.queries import queries_section
 from rbot_reporter.views.review import title
@@ -51,6 +52,8 @@ def _sentences(report: Report, links: Links) -> Iterator[Line]:
     elif lower := report.fates["lower"]:
         yield f"For {lower:,} of {count(report.suite.compared, 'question')} it ranks lower."
     yield from suite_news(report)
+    if report.labels is not None:
+        yield first_edit(report.labels, partial(links.to, report))
     yield from new_text_news(report, links)
 
 

@@ -98,6 +98,15 @@ def diff_line(changes: Sequence[WordChange], *, short: bool = False) -> Line:
     return joined([shown(change) for change in changes[: 24 if short else None]])
 
 
+def first_edit(section: LabelsSection, locate: Locate) -> Line:
+    """The edited answer that most needs a look, as a sentence. Empty if there is none."""
+    label = next(iter(_by_news(section)[_EDITED]), None)
+    if label is None or label.suggestion is None or (at := label.suggestion.location) is None:
+        return ""
+    asked = f", which answers “{clip(label.question, 160)}”" if label.question else ""
+    return ["See ", locate(at), asked or "."]
+
+
 def news(section: LabelsSection) -> Iterator[str]:
     """What became of the answers, in sentences for the first screen."""
     groups = _by_news(section)
@@ -109,7 +118,7 @@ def news(section: LabelsSection) -> Iterator[str]:
         )
         if risky := sum(bool(label.suggestion and label.suggestion.alters) for label in edited):
             which = "The edit changes" if one else count(risky, "edit changes", "edits change")
-            yield f"{which} a figure or a negation, so check that it is right."
+            yield f"{which} a number or a negation, so check that it is right."
     if retired := groups[_RETIRED]:
         answers = count(len(retired), "generated question", "generated questions")
         yield f"The expected answer of {answers} is gone, and is no longer expected."

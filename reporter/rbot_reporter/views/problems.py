@@ -25,6 +25,7 @@ from rbot_reporter.views.links import Links
 
 MAX_ERROR = 2100
 _MAX_PROBLEMS = 5
+_FAILS = "This fails the check."
 _CROWDING = ("gini", "hubs")
 _EFFECTS = (
     *_CROWDING,
@@ -98,7 +99,7 @@ def _reason(gate: Gate, report: Report, links: Links, *, titled: bool = False) -
             return dark
         if titled and gate.rule == "pins":
             pins = count(len(gate.ids), "answer")
-            return f"{pins} that the project has pinned as must-find fell too far or got lost."
+            return f"{pins} that the project marks as must-find fell too far or out of sight."
     return prose(clip(gate.reason, MAX_REASON))
 
 
@@ -129,7 +130,8 @@ def next_step(report: Report, links: Links) -> Line | None:
     if not gates:
         return None
     if broken := [gate for gate in gates if not gate.acceptable]:
-        return broken[0].fix and [Strong("Next:"), " ", prose(clip(broken[0].fix, MAX_REASON))]
+        mend = broken[0].fix and [Strong("Next:"), " ", prose(clip(broken[0].fix, MAX_REASON))]
+        return joined([_FAILS * (report.verdict == "fail"), mend or ""])
     gate = gates[0]
     fix = prose(clip(gate.fix or "", MAX_REASON))
     on_answers = is_about_answers(gate, report) and not _is_left_open(gate, report)
@@ -149,7 +151,7 @@ def next_step(report: Report, links: Links) -> Line | None:
     else:
         sentences = [fix, ["To merge without that, ", _accept(report, links), "."]]
     strict = "This could be chance, but the check is strict, so it blocks."
-    return joined([strict * (report.verdict == "inconclusive"), Strong("Next:"), *sentences])
+    return joined([_FAILS if report.verdict == "fail" else strict, Strong("Next:"), *sentences])
 
 
 def _accept(report: Report, links: Links) -> Line:

@@ -109,7 +109,7 @@ def _opening(report: Report, links: Links) -> Iterator[Block]:
     if step := next_step(report, links):
         yield Paragraph(step)
     elif report.verdict == "pass" and named:
-        allowed = "" if report.acceptances else "That is within what the project allows. "
+        allowed = "" if report.acceptances else "On balance, that is within the limits. "
         yield Paragraph(f"{allowed}Nothing more is needed to merge.")
 
 

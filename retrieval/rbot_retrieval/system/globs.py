@@ -40,7 +40,7 @@ def among(paths: Iterable[str], patterns: Sequence[str]) -> list[str]:
 def expand(root: Path, patterns: Sequence[str]) -> list[str]:
     """The files that match, sorted, as POSIX paths spelled from `root` as the patterns are."""
     prefixes = {fixed_prefix(pattern) for pattern in patterns if not pattern.startswith("!")}
-    names = {name for prefix in prefixes for name, _ in walk(root / prefix, prefix)}
+    names = {name for prefix in prefixes for name, _ in walk(root / prefix, prefix, patterns)}
     return sorted(name for name in names if matches(name, patterns) and (root / name).is_file())
 
 
@@ -56,10 +56,11 @@ def tidy(pattern: str) -> str:
     return posixpath.normpath(pattern.replace("\\", "/"))
 
 
-def walk(path: Path, name: str) -> Iterator[tuple[str, Path]]:
+def walk(path: Path, name: str, patterns: Sequence[str] = ("**",)) -> Iterator[tuple[str, Path]]:
     """All that is at or below `path` but folders, each named as if `path` were called `name`.
 
-    Links are listed and not followed. Caches, `.git` and virtual environments are not entered.
+    Links are listed and not followed. Caches, `.git` and virtual environments are not entered,
+    nor is a folder in which none of the patterns can match.
     """
     if not path.is_dir():
         if os.path.lexists(path):
@@ -72,8 +73,19 @@ def walk(path: Path, name: str) -> Iterator[tuple[str, Path]]:
         below_name = entry.name if name == "." else posixpath.join(name, entry.name)
         if not entry.is_dir(follow_symlinks=False):
             yield below_name, below
-        elif entry.name not in _NEVER_ENTERED and not _is_environment(below):
-            yield from walk(below, below_name)
+        elif (
+            entry.name not in _NEVER_ENTERED
+            and any(_reaches(pattern, below_name) for pattern in patterns)
+            and not _is_environment(below)
+        ):
+            yield from walk(below, below_name, patterns)
+
+
+def _reaches(pattern: str, folder: str) -> bool:
+    """Whether the pattern may match something in the folder."""
+    start = "/".join(tidy(pattern).split("/")[: folder.count("/") + 1])
+    is_open = "**" in start or "{" in start
+    return not pattern.startswith("!") and (is_open or matches(folder, [start]))
 
 
 def _is_environment(folder: Path) -> bool:

@@ -1,5 +1,6 @@
 import gzip
 import os
+from itertools import product
 
 import pytest
 
@@ -117,6 +118,20 @@ def test_past_a_limit_a_file_is_refused(tmp_path, monkeypatch, limit, name, cont
 def test_globs(patterns, matched):
     paths = ["docs/a.md", "docs/x/b.md", "docs/x/c.txt", "docs/[id].md", "a.py", "../a.py"]
     assert [path for path in paths if globs.matches(path, patterns)] == matched.split()
+
+
+def test_a_walk_that_skips_folders_finds_all_that_matches(tmp_path):
+    names = ["a", "b", "[id]"]
+    paths = sorted("/".join((*p, "f.py")) for n in range(4) for p in product(names, repeat=n))
+    for path in paths:
+        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path).touch()
+    parts = ["a", "[id]", "*", "**", "?", "*.py", "{a/b,b}", "a**"]
+    for pattern in ("/".join(p) for n in (1, 2, 3) for p in product(parts, repeat=n)):
+        expected = [path for path in paths if globs.matches(path, [pattern])]
+        assert globs.expand(tmp_path, [pattern]) == expected, pattern
+        above = f"../{tmp_path.name}/"
+        assert globs.expand(tmp_path, [above + pattern]) == [above + path for path in expected]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,8 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import click
@@ -96,3 +98,11 @@ def test_generated_pages_are_current(name):
 
 def test_every_option_and_key_is_described():
     assert re.findall(r"^\| (`.*?`) .*\|  \|$", GENERATE["reference"](), re.M) == []
+
+
+@pytest.mark.slow
+def test_the_benchmarks_and_the_script_for_the_images_still_import():
+    names = ", ".join(path.stem for path in (ROOT / "benchmarks").glob("*.py"))
+    code = f"import runpy, {names}; runpy.run_path('../docs/images/make.py')"
+    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT / "benchmarks", check=False)
+    assert done.returncode == 0

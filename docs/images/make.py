@@ -12,16 +12,18 @@ from PIL import Image
 from playwright.sync_api import Browser, sync_playwright
 
 from rbot.check.checks import run_check
-from rbot.check.report import Options
 from rbot.config.file import CONFIG
 from rbot.onboarding.demo import demo_repository, own_git_environment
+from rbot.review.reviews import ReviewOptions
 from rbot_reporter.comment import render_comment
 from rbot_reporter.render.markdown import ICONS
 from rbot_reporter.views.links import Links
 from rbot_site.pages.report import single_page
 
 HERE = Path(__file__).parent
-LINKS = Links(repository="https://github.example/team/handbook", page="https://pages.example/")
+LINKS = Links(
+    repository="https://github.example/team/handbook", page="https://pages.example/", commands=True
+)
 COMMENT_STYLE = """
 body { margin: 1px; padding: 4px 16px; border: 1px solid #d1d9e0; border-radius: 6px;
        color: #1f2328; font: 14px/1.5 -apple-system, "Segoe UI", "Noto Sans", Arial, sans-serif }
@@ -58,7 +60,8 @@ def photograph(browser: Browser, html: str, name: str, width: int, height: int |
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, own_git_environment():
-        report = run_check(demo_repository(Path(scratch)) / CONFIG, Options(base="main", page=True))
+        options = ReviewOptions(base="main", page=True)
+        report = run_check(demo_repository(Path(scratch)) / CONFIG, options)
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         photograph(browser, comment_page(render_comment(report, LINKS)), "comment.png", 820, None)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rbot_analyzers.report import Report
 from rbot_reporter.render.blocks import Block, Heading, Link, Paragraph, Section, View
 from rbot_reporter.render.markdown import ICONS, to_markdown
-from rbot_reporter.views.brief import brief_line, brief_sections, is_brief, unchanged
+from rbot_reporter.views.brief import brief_view, is_brief, unchanged
 from rbot_reporter.views.facts import lead_figure
 from rbot_reporter.views.headline import headline
 from rbot_reporter.views.links import NO_LINKS, Links
-from rbot_reporter.views.review import footer, review_view
+from rbot_reporter.views.review import review_view
 
 _ON_TOP = ("Figures", "Questions", "Answers")
 """The folds that a comment always lists. Others are inside one more fold, unless urgent."""
@@ -21,19 +22,16 @@ def render_comment(
     report: Report, links: Links = NO_LINKS, limit: int | None = None, *, verbose: bool = False
 ) -> str:
     """Markdown of at most `limit` bytes. To fit, whole sections are dropped from the end."""
-    top: list[Block]
     if is_brief(report) and not verbose:
-        sections = brief_sections(report, links)
-        if report.fates["gained"]:
-            sections = [*_figures(review_view(report, links, ()), report), *sections]
-        top = [Paragraph([f"{ICONS['pass']} ", brief_line(report, links)])]
-        line = footer(report, links, brief=True) if report.changed or sections else ""
-        closing: Sequence[Block] = [Paragraph(line)] if line else []
+        view = brief_view(report, links)
+        top: list[Block] = [Paragraph([f"{ICONS['pass']} ", view.headline])]
+        sections = [*_figures(view, report), *view.sections]
+        closing = view.closing if report.changed or sections else ()
     else:
         view = review_view(report, links)
         top = [Heading(view.headline, view.tone), *view.opening]
-        sections, closing = [*_figures(view, report), *view.sections], view.closing
-        sections.sort(key=_is_method)
+        sections = sorted([*_figures(view, report), *view.sections], key=_is_method)
+        closing = view.closing
     for kept in range(len(sections), -1, -1):
         rest = _left_out(sections[kept:], links)
         text = to_markdown([*top, *_folds(sections[:kept]), *rest, *closing])
@@ -61,21 +59,13 @@ def review_blocks(report: Report, links: Links = NO_LINKS, *, verbose: bool = Fa
     """The review for a terminal."""
     if verbose or not is_brief(report):
         return list(review_view(report, links))
-    line = footer(report, links, brief=True)
-    view = View(
-        brief_line(report, links),
-        "pass",
-        figures=review_view(report, links, ()).figures if report.fates["gained"] else None,
-        sections=brief_sections(report, links),
-        closing=[Paragraph(line)] if line else [],
-    )
-    return list(view)
+    return list(replace(brief_view(report, links), remarks=()))
 
 
 def quiet_line(report: Report) -> str | None:
     """The review as one line, or None if anything changed or needs a note or an action."""
-    is_quiet = report.verdict == "pass" and not (report.changed or report.project.option)
-    is_alone = is_quiet and is_brief(report) and len(review_blocks(report)) == 1
+    is_quiet = is_brief(report) and not (report.changed or report.project.option)
+    is_alone = is_quiet and len(review_blocks(report)) == 1
     return f"{headline(report)}. {unchanged(report)}" if is_alone else None
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import product
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from rbot_analyzers.report.misses import Cause, CauseCount, Miss, Misses, Usurpe
 from rbot_analyzers.scoring.scores import Assessment
 from rbot_analyzers.scoring.sides import Side
 from rbot_analyzers.wording import code, count, some
-from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.model.documents import NO_DOCUMENTS
 from rbot_retrieval.model.filters import allows, parse_filters
 from rbot_retrieval.model.runs import Hit, Result, Role, Run, StageRecord
 from rbot_retrieval.model.touches import Evidence
@@ -54,6 +54,8 @@ class _Case(NamedTuple):
     trail: Trail
     rank: int | None
     """The label's rank in a deeper run."""
+    linking_hits: Callable[[], Mapping[str, list[_Link]]]
+    """Worked out at most once for all of a query's labels."""
 
 
 class Diagnoser:
@@ -80,7 +82,6 @@ class Diagnoser:
             and any(not graded.evidence[index].orphaned for index in self._missed(graded))
         )
         self._probed = drawn(recoverable, max_probed)
-        self._last_links: tuple[Assessment | None, Mapping[str, list[_Link]]] = None, {}
 
     @cached_property
     def misses(self) -> Misses:
@@ -128,9 +129,10 @@ class Diagnoser:
             depths[last.record.name] = self._spec.depth(last.record.name, self._deeper.k)
         seen = {name: self._evidence(graded, link.record.hits) for name, link in links.items()}
         deep = self._evidence(graded, deeper.hits if deeper else ())
+        linking_hits = cache(partial(self._linking_hits, graded))
         for at in missed:
             trail = Trail(links, {name: each[at] for name, each in seen.items()}, self._k, depths)
-            yield self._miss(_Case(graded, at, trail, deep[at].rank))
+            yield self._miss(_Case(graded, at, trail, deep[at].rank, linking_hits))
 
     def _miss(self, case: _Case) -> Miss:
         why = (
@@ -260,24 +262,21 @@ class Diagnoser:
         doc, hits = graded.anchors[case.label].doc, graded.result.hits
         if chunks is None or doc is None or any(hit.doc == doc for hit in hits):
             return None
-        for rank, hit, reader in self._links(graded, chunks().corpus).get(doc, ()):
+        for rank, hit, reader in case.linking_hits().get(doc, ()):
             added = tuple(map(chunks().hit, chunks().of_document(doc)[: reader.linked_chunks]))
             if rank < self._k and self._evidence(graded, added)[case.label].found:
                 wording = f"Hit {rank}, from {code(hit.name)}, links to its document."
                 return _Why("link_not_followed", wording, None, Sighting(rank, hit.name))
         return None
 
-    def _links(self, graded: Assessment, corpus: Corpus) -> Mapping[str, list[_Link]]:
-        """By document, the hits that link to it. A query's labels all ask, one after another."""
-        if self._last_links[0] is not graded:
-            found: dict[str, list[_Link]] = defaultdict(list)
-            for (rank, hit), reader in product(
-                enumerate(graded.result.hits, 1), self._link_readers
-            ):
-                for doc in reader.linked_documents(hit, corpus) if hit.doc in corpus else ():
-                    found[doc].append((rank, hit, reader))
-            self._last_links = graded, found
-        return self._last_links[1]
+    def _linking_hits(self, graded: Assessment) -> Mapping[str, list[_Link]]:
+        """By document, the hits that link to it."""
+        found: dict[str, list[_Link]] = defaultdict(list)
+        corpus = self._side.corpus or NO_DOCUMENTS
+        for (rank, hit), reader in product(enumerate(graded.result.hits, 1), self._link_readers):
+            for doc in reader.linked_documents(hit, corpus) if hit.doc in corpus else ():
+                found[doc].append((rank, hit, reader))
+        return found
 
     def _far_off(self, case: _Case) -> _Why:
         trail, result = case.trail, case.graded.result

@@ -119,7 +119,11 @@ def vetted(draft: Draft, library: PassageIndex, max_giveaway: float) -> Draft | 
     rivals = {*library.holding(draft.text), *(() if draft.value else others)} - known
     if any(_may_answer(rival, draft, library) for rival in rivals.difference(agreeing)):
         return AMBIGUOUS
-    answers = distinct((*draft.answers, *agreeing))
+    return also_answered_by(draft, agreeing)
+
+
+def also_answered_by(draft: Draft, others: Iterable[Passage]) -> Draft | str:
+    answers = distinct((*draft.answers, *others))
     return COMMON if len(answers) > _MAX_ANSWERS else draft._replace(answers=answers)
 
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rbot_analyzers.forge import english
 from rbot_analyzers.forge.drafts import Draft, PassageIndex, dice
 from rbot_analyzers.forge.passages import Passage, plain
-from rbot_analyzers.forge.statements import statements
 
 _PART = r"([^,.:;()]{8,90}?)"
 _END = r"(?:[,:;]|\.(?: |$)| by | using | via | through | \()"
@@ -31,13 +30,13 @@ _YOU = re.compile(rf"\b(?:{'|'.join(_FIRST_PERSON)})\b")
 _LEANS = (english.POINTERS - {"i", "my", "all", "more", "many"}) | {"yourself", "ll", "ve"}
 _WORD = re.compile(r"[^\W_][\w/.'’-]*\w|\w|[^\w\s]")
 _MIN_TERMS = 3
-OWN = 4
-NEAR = 2
+_OWN_WORDS = 4
+_NEAR_WORDS = 2
 
 
-def questions(library: PassageIndex) -> Iterator[Draft]:
+def questions(statements: Iterable[Passage], library: PassageIndex) -> Iterator[Draft]:
     """A sentence that opens with a goal, a condition or a claim, asked for by that part."""
-    for statement in statements(library):
+    for statement in statements:
         text = _question(plain(statement.text))
         if text and len(library.terms(text)) >= _MIN_TERMS:
             yield Draft(text, (statement,))
@@ -57,18 +56,22 @@ def _question(sentence: str) -> str | None:
     return text if _LEANS.isdisjoint(re.findall(r"\w+", text.lower())) else None
 
 
-def topics(library: PassageIndex) -> Iterator[Draft]:
+def topics(statements: Iterable[Passage], library: PassageIndex) -> Iterator[Draft]:
     """What someone types who knows the subject and not the answer: a few of its phrases.
 
     Some come from the text around it. People do not know where a chunk ends, and queries that
     keep to one sentence would favour the smallest chunks.
     """
-    for statement in statements(library):
-        own = _picked(plain(statement.text), OWN, statement, frozenset(), library)
+    for statement in statements:
+        own = _picked(plain(statement.text), _OWN_WORDS, statement, frozenset(), library)
         around = plain(statement.paragraph.replace(statement.text, "."))
         known = library.terms(statement.text)
         near = _picked(
-            f"{statement.heading or statement.title}. {around}", NEAR, statement, known, library
+            f"{statement.heading or statement.title}. {around}",
+            _NEAR_WORDS,
+            statement,
+            known,
+            library,
         )
         if len(library.terms(own)) >= _MIN_TERMS:
             yield Draft(f"{near} {own}".strip(), (statement,))
@@ -82,11 +85,8 @@ def _picked(
     chosen: list[str] = []
     shuffled = dice(0, source.text).sample(phrases, len(phrases))
     for phrase in sorted(shuffled, key=lambda phrase: " " not in phrase):
-        if (
-            len(" ".join([*chosen, phrase]).split())
-            <= words + 1
-            > len(" ".join(chosen).split()) + 1
-        ):
+        taken = len(" ".join(chosen).split())
+        if taken < words and taken + len(phrase.split()) <= words + 1:
             chosen.append(phrase)
     return " ".join(phrase for phrase in phrases if phrase in chosen)
 

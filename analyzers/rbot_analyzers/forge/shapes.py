@@ -11,7 +11,9 @@ from rbot_analyzers.forge import everyday, variations
 from rbot_analyzers.forge.aliases import aliases
 from rbot_analyzers.forge.drafts import Draft, PassageIndex
 from rbot_analyzers.forge.identifiers import Identifiers
+from rbot_analyzers.forge.passages import Passage
 from rbot_analyzers.forge.sections import sections
+from rbot_analyzers.forge.statements import statements
 from rbot_analyzers.forge.twins import Facts
 from rbot_analyzers.forge.variations import respelled
 
@@ -21,6 +23,10 @@ class Material:
 
     def __init__(self, library: PassageIndex) -> None:
         self.library = library
+
+    @cached_property
+    def statements(self) -> list[Passage]:
+        return list(statements(self.library))
 
     @cached_property
     def facts(self) -> Facts:
@@ -152,14 +158,14 @@ PLAIN = (
         "Questions",
         "How to do what a sentence explains, what happens in its case, or why it holds.",
         "No sentence opens with a goal, a condition or a claim with its reason.",
-        lambda material: everyday.questions(material.library),
+        lambda material: everyday.questions(material.statements, material.library),
     ),
     Mined(
         "topic",
         "Topics",
         "A few phrases from a statement and from the text around it.",
         "The corpus has no prose.",
-        lambda material: everyday.topics(material.library),
+        lambda material: everyday.topics(material.statements, material.library),
     ),
     Mined(
         "fact",

@@ -15,8 +15,8 @@ _SHARES = {"topic": 10, "question": 4, "section": 4, "fact": 1, "temporal": 1}
 """How many turns each shape has in a round. One that runs out leaves its turns to the others."""
 
 
-def starter_queries(corpus: Corpus, count: int, seed: int = 0) -> tuple[Query, ...]:
-    queries = everyday_queries(PassageIndex(corpus), Recipe(seed, count))
+def starter_queries(corpus: Corpus, count: int) -> tuple[Query, ...]:
+    queries = everyday_queries(PassageIndex(corpus), Recipe(size=count))
     return tuple(sorted(queries, key=lambda query: query.id))
 
 

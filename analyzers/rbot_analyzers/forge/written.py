@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import islice
 
-from rbot_analyzers.forge.drafts import AMBIGUOUS, COMMON, GIVEAWAY, Draft, PassageIndex, distinct
+from rbot_analyzers.forge.drafts import AMBIGUOUS, GIVEAWAY, Draft, PassageIndex, also_answered_by
 from rbot_analyzers.forge.passages import Passage, is_prose, plain
 from rbot_analyzers.forge.statements import topic_of
 
@@ -46,7 +46,6 @@ _ANSWERS = 5.0
 _RIVALS = 4
 _BETTER = 2.0
 _RESTATES = 0.4
-_MAX_ANSWERS = 3
 
 
 def flaw(draft: Draft, library: PassageIndex) -> str | None:
@@ -93,16 +92,15 @@ def _judged(
     if odds < _ANSWERS:
         return UNANSWERED
     own = library.terms(plain(draft.answers[0].text)) - library.terms(draft.text)
-    answers = list(draft.answers)
+    others = []
     for rival, theirs in rivals.items():
         # A high score can mean no more than the same topic, so a label must also say the same.
         is_alike = len(own & library.terms(plain(rival.text))) >= _RESTATES * len(own)
         if is_alike and theirs >= max(_ANSWERS, odds - _BETTER):
-            answers.append(rival)
-        elif theirs > odds and topic_of(rival) + rival.paragraph != _place(draft.answers[0]):
+            others.append(rival)
+        elif theirs > odds and _place(rival) != _place(draft.answers[0]):
             return AMBIGUOUS
-    kept = distinct(answers)
-    return COMMON if len(kept) > _MAX_ANSWERS else draft._replace(answers=kept)
+    return also_answered_by(draft, others)
 
 
 def _place(passage: Passage) -> str:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from rbot_analyzers.report import Report
 from rbot_analyzers.wording import count
-from rbot_reporter.render.blocks import Line, Section, joined
+from rbot_reporter.render.blocks import Line, Paragraph, Section, View, joined
 from rbot_reporter.views.cause import cause_line
 from rbot_reporter.views.examples import example
 from rbot_reporter.views.facts import new_text_news, suite_news
@@ -16,7 +17,7 @@ from rbot_reporter.views.inputs import warnings_section
 from rbot_reporter.views.labels import first_edit, labels_section
 from rbot_reporter.views.links import Links
 from rbot_reporter.views.queries import queries_section
-from rbot_reporter.views.review import title
+from rbot_reporter.views.review import footer, review_view, title
 from rbot_reporter.views.stability import noise_section, store_section
 
 
@@ -31,8 +32,19 @@ def is_brief(report: Report) -> bool:
     return judged and not (fates["lost"] or fates["failed"])
 
 
-def brief_line(report: Report, links: Links) -> Line:
-    return joined([[title(report), "."], *_sentences(report, links)])
+def brief_view(report: Report, links: Links) -> View:
+    """Only a gain comes with its figures."""
+    closing = footer(report, links, brief=True)
+    view = View(
+        joined([[title(report), "."], *_sentences(report, links)]),
+        "pass",
+        sections=_sections(report, links),
+        closing=[Paragraph(closing)] if closing else [],
+    )
+    if not report.fates["gained"]:
+        return view
+    whole = review_view(report, links, ())
+    return replace(view, figures=whole.figures, remarks=whole.remarks)
 
 
 def unchanged(report: Report) -> str:
@@ -57,7 +69,7 @@ def _sentences(report: Report, links: Links) -> Iterator[Line]:
     yield from new_text_news(report, links)
 
 
-def brief_sections(report: Report, links: Links) -> list[Section]:
+def _sections(report: Report, links: Links) -> list[Section]:
     """Only what asks for a look: answers that this change touches, warnings, and instability."""
     builders = [warnings_section, noise_section, store_section]
     if report.labels and any(label.new or label.fleeting for label in report.labels.findings):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rbot_analyzers.report import Report
+from rbot_analyzers.report.base import Location
 from rbot_analyzers.wording import count, figure
 from rbot_reporter.render.blocks import Code, Line
 from rbot_reporter.views.headline import lead_change
@@ -57,14 +58,17 @@ def suite_news(report: Report) -> Iterator[str]:
 
 def new_text_news(report: Report, links: Links) -> Iterator[Line]:
     """Whether the text that the change wrote can be found, and whether anything tests it."""
+
+    def place(location: Location | None, name: str, more: int) -> Line:
+        first = links.to(report, location) if location else Code(name[:120])
+        return [first, f" (and {more:,} more)" if more else ""]
+
     section = report.exposure
     if section is not None and (asked := section.self_query) and asked.unsurfaced:
         first, more = asked.unsurfaced[0], asked.asked - asked.surfaced - 1
-        place = links.to(report, first.location) if first.location else Code(first.id[:120])
-        others = f" (and {more:,} more)" if more else ""
-        yield ["The changed text at ", place, others, " is not found even by its own words."]
+        where = place(first.location, first.id, more)
+        yield ["The changed text at ", where, " is not found even by its own words."]
     elif section is not None and (text := section.changed_text) and text.uncovered_list:
-        head, more = text.uncovered_list[0], text.uncovered - 1
-        place = links.to(report, head.location) if head.location else Code(head.doc[:120])
-        others = f" (and {more:,} more)" if more else ""
-        yield ["No test question covers the changed text at ", place, others, " yet."]
+        head = text.uncovered_list[0]
+        where = place(head.location, head.doc, text.uncovered - 1)
+        yield ["No test question covers the changed text at ", where, " yet."]

@@ -86,10 +86,6 @@ def share(value: float | None) -> str:
     return "<0.1%" if 0 < value < 0.001 else f"{value:.1%}"
 
 
-def q_text(q: float | None) -> str:
-    return "–" if q is None else "<0.001" if q < 0.001 else figure(q)
-
-
 def worst_strata(report: Report) -> list[tuple[str, MetricChange]]:
     """The leading metric in each stratum, the worst first. Empty if there is only one."""
     metric = report.metric or ""

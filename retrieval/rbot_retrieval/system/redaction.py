@@ -99,12 +99,12 @@ def _classified(variables: frozenset[tuple[str, str]], root: Path) -> PrivateVal
         for password in URL_PASSWORD.findall(value):
             secret |= {password, unquote(password)}
         for key, quoted in _PAIR.findall(value):
-            if _SECRET_NAME.search(key):
+            if is_secret_name(key):
                 part = quoted.strip("\"'{}")
                 secret |= {part, unquote(part), *part.split("\\n")}
         if os.sep in value and os.path.exists(root / value):  # noqa: PTH110
             continue
-        if _SECRET_NAME.search(name):
+        if is_secret_name(name):
             secret |= {value, *value.splitlines(), *_TOKEN.findall(value)}
         elif not _HARMLESS_NAME.fullmatch(name):
             doubtful |= {value, *value.splitlines(), *_TOKEN.findall(value)}

@@ -85,5 +85,6 @@ def test_a_sentence_that_leans_on_the_one_before_is_never_an_answer_alone():
 
 def test_a_goal_becomes_a_question_with_no_model():
     text = "To rotate your signing keys, open the security console and confirm the second factor."
-    [draft] = questions(library_of(a=text, b=PURGE))
+    library = library_of(a=text, b=PURGE)
+    [draft] = questions(statements(library), library)
     assert (draft.text, draft.answers[0].text) == ("How do I rotate my signing keys?", text)

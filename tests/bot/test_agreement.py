@@ -6,6 +6,7 @@ import re
 import pytest
 
 import rbot
+from rbot_reporter.views.terms import meaning
 from support.repository import Repository, failed
 from support.retrievers import TOPICS, change_search, write_project
 
@@ -53,7 +54,7 @@ def test_all_commands_give_the_figures_worked_by_hand(graded, tmp_path):
         assert {name: metrics[name]["head"] for name in METRICS} == pytest.approx(expected), command
     page = re.sub(r"<[^>]+>", " ", (tmp_path / "report.html").read_text("utf-8"))
     for name, value in expected.items():
-        row = rf"{name}\s+(may drop 0.02)?[^.]*\.?\s+{value:.3f}\s+{value:.3f}"
+        row = rf"{name}\s+(may drop 0.02\s+)?{meaning(name)}\s+{value:.3f}\s+{value:.3f}"
         assert re.search(row, page), name
 
 

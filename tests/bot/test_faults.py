@@ -50,11 +50,11 @@ def changed(tmp_path):
 def test_killing_snapshot_leaves_a_whole_lock_and_no_worker(changed, tmp_path):
     repository, old, new = changed
     seen = []
-    for _ in killed_at_every(2, COMMAND, "snapshot", cwd=repository.root):
+    for _ in killed_at_every(1, COMMAND, "snapshot", cwd=repository.root):
         seen.append(repository.read("retrieval.lock"))
         repository.write("retrieval.lock", old)
     assert len(seen) >= 8
-    assert set(seen) <= {old, new} and repository.read("retrieval.lock") == new
+    assert set(seen) == {old, new} and repository.read("retrieval.lock") == new
     assert list(repository.root.glob(".*.tmp")) == []
     workers = [int(path.stem) for path in tmp_path.glob("*.pid")]
     assert len(workers) > len(seen)

@@ -178,9 +178,9 @@ def test_killing_fix_at_any_point_or_filling_the_disk_leaves_a_whole_file(tmp_pa
     assert (full.returncode, repository.read("q.jsonl")) == (2, old)
     assert "free space" in full.stderr
     seen = []
-    for _ in killed_at_every(2, COMMAND, "labels", "fix", cwd=tmp_path):
+    for _ in killed_at_every(1, COMMAND, "labels", "fix", cwd=tmp_path):
         seen.append(repository.read("q.jsonl"))
         repository.write("q.jsonl", old)
     assert len(seen) >= 8
-    assert set(seen) <= {old, new} and repository.read("q.jsonl") == new
+    assert set(seen) == {old, new} and repository.read("q.jsonl") == new
     assert list(tmp_path.glob(".*.tmp")) == []

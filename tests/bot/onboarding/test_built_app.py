@@ -114,5 +114,5 @@ def test_doctor_names_each_variable_that_ci_would_lack(app, monkeypatch):
     assert "warning: The pipeline reads the variable `TONE`" in told
     assert not any(word in told for word in ("UNSET", "HOME", "IDLE", "sesame"))
     app.rbot("init", "--force")
-    assert "reads the variable `DESK_KEY`" not in complaints(app, 0)
-    assert "DESK_KEY" not in os.environ
+    faults = [line for line in complaints(app, 0).splitlines() if not line.startswith("ok: ")]
+    assert "DESK_KEY" not in "".join(faults) and "DESK_KEY" not in os.environ

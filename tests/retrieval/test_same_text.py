@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rbot_retrieval.text.forms import ALL_LETTERS, FOLDED, LETTERS, VERBATIM, Reduced
+from rbot_retrieval.text.forms import ALL_LETTERS, FOLDED, LETTERS, VERBATIM
 from rbot_retrieval.text.quotes import Searchable, squeeze
+from rbot_retrieval.text.reduced import Reduced
 from rbot_retrieval.text.terms import Analyzer
 
 SAME = [
@@ -77,3 +78,16 @@ def test_each_character_of_a_form_maps_to_the_place_that_gave_it(pieces):
         for at in range(1010, len(reduced.text)):
             start, end = reduced.span(at, at + 1)
             assert reduced.position(start) <= at < reduced.position(end)
+
+
+@pytest.mark.parametrize("form", [VERBATIM, FOLDED, LETTERS])
+def test_a_long_text_is_reduced_page_by_page_as_it_is_in_one_piece(form, monkeypatch):
+    monkeypatch.setattr("rbot_retrieval.text.reduced._KEPT_PAGES", 2)
+    line = "Règle {0}](club/rules-{0}.md) &amp; **e\u0301te\u0301** \u2014 猫"
+    text = "".join(f"[{line.format(n)}\n" for n in range(6000))
+    reduced = Reduced(text, form)
+    assert reduced.text == form(text)
+    for n in (*range(5999, 0, -97), *range(1250, 1290)):
+        written = line.format(n)
+        (at,) = reduced.occurrences(needle := form(f"[{written}").removeprefix("["))
+        assert text[slice(*reduced.span(at, at + len(needle)))] == written

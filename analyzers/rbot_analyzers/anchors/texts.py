@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
 from rbot_retrieval.model.documents import Corpus
+from rbot_retrieval.system.digests import utf8
 from rbot_retrieval.text.block_index import BlockIndex
 from rbot_retrieval.text.forms import FOLDED
 from rbot_retrieval.text.quotes import Searchable, fold, squeeze
@@ -28,7 +29,7 @@ class Texts:
         self.corpus = corpus
         self._searchable: dict[str, Searchable] = {}
         self._reduced = cache(lambda form: list(_in_form(corpus, form)))
-        self._index = cache(lambda form: BlockIndex(_in_form(corpus, form), _BLOCK))
+        self._index = cache(lambda form: BlockIndex(map(utf8, _in_form(corpus, form)), _BLOCK))
 
     def find(
         self, doc: str | None, text: str, prefix: str | None = None, suffix: str | None = None
@@ -50,6 +51,6 @@ class Texts:
             if len(needle) < 2 * _BLOCK - 1:
                 positions.update(at for at, own in enumerate(self._reduced(form)) if needle in own)
             else:
-                positions.update(at for at, _ in self._index(form).candidates(needle))
+                positions.update(at for at, _ in self._index(form).candidates(utf8(needle)))
         candidates = (documents[position].id for position in sorted(positions))
         return [doc for doc in candidates if self.find(doc, text, prefix, suffix)]

@@ -10,8 +10,9 @@ from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.model.runs import Hit
 from rbot_retrieval.model.suite import Label
 from rbot_retrieval.model.touches import Evidence, Touch
-from rbot_retrieval.text.forms import ALL_LETTERS, FOLDED, VERBATIM, Form, Reduced
+from rbot_retrieval.text.forms import ALL_LETTERS, FOLDED, VERBATIM, Form
 from rbot_retrieval.text.quotes import Searchable, normalize, shared_part, squeeze
+from rbot_retrieval.text.reduced import Reduced
 
 # How many of a heading's last characters may agree with the quote by chance.
 _CHANCE_OVERLAP = 4

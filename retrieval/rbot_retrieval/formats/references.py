@@ -18,6 +18,7 @@ from rbot_retrieval.formats.fields import folded, listing
 from rbot_retrieval.formats.snapshot import text_hash
 from rbot_retrieval.model.documents import Corpus, Document
 from rbot_retrieval.model.suite import Label
+from rbot_retrieval.system.digests import utf8
 from rbot_retrieval.text.quotes import squeeze
 
 _PAGE = re.compile(
@@ -209,9 +210,9 @@ class Library:
             return None
         from rbot_retrieval.text.block_index import BlockIndex
 
-        index, ids = BlockIndex(self._squeezed.values(), 20), list(self._squeezed)
+        index, ids = BlockIndex(map(utf8, self._squeezed.values()), 20), list(self._squeezed)
         return lambda needle: (
-            {ids[at] for at, _ in index.candidates(needle)}
+            {ids[at] for at, _ in index.candidates(utf8(needle))}
             if len(needle) >= index.shortest
             else None
         )

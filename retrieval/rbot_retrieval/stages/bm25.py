@@ -21,6 +21,7 @@ from rbot_retrieval.stages.light import PerQuery
 from rbot_retrieval.text.counts import Counts, count_terms
 from rbot_retrieval.text.terms import Analyzer, analyzer_for
 
+_AT_ONCE = 2**16
 _UNSTEMMED = ("chinese", "japanese", "korean", "thai", "none")
 
 
@@ -110,15 +111,18 @@ def _weights(spec: Bm25, counts: Counts) -> _Weights:
     matrix = csc_array((counts.uses, (counts.rows, counts.terms)), shape=shape)
     holders = np.diff(matrix.indptr)
     idfs, delta = _idfs(spec, counts, holders)
-    tf, idf, k1 = matrix.data.astype(np.float64), np.repeat(idfs, holders), spec.k1
-    norm = (1 - spec.b + spec.b * lengths / lengths.mean())[matrix.indices]
-    if spec.variant == "lucene":
-        values = idf * (tf / (k1 * norm + tf))
-    elif spec.variant == "l":
-        shifted = tf / norm + delta
-        values = idf * tf * (k1 + 1) * shifted / (k1 + shifted)
-    else:
-        values = idf * (tf * (k1 + 1) / (tf + k1 * norm))
+    values, k1 = np.repeat(idfs, holders), spec.k1
+    norms = 1 - spec.b + spec.b * lengths / lengths.mean()
+    for part in (slice(at, at + _AT_ONCE) for at in range(0, len(values), _AT_ONCE)):
+        idf, norm = values[part], norms[matrix.indices[part]]
+        tf = matrix.data[part].astype(np.float64)
+        if spec.variant == "lucene":
+            values[part] = idf * (tf / (k1 * norm + tf))
+        elif spec.variant == "l":
+            shifted = tf / norm + delta
+            values[part] = idf * tf * (k1 + 1) * shifted / (k1 + shifted)
+        else:
+            values[part] = idf * (tf * (k1 + 1) / (tf + k1 * norm))
     floors = idfs * delta if spec.variant == "plus" else None
     return _Weights(values, matrix.indices, matrix.indptr.tolist(), floors)
 

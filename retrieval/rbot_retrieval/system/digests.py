@@ -9,9 +9,14 @@ from pathlib import Path
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), default=str)
 
 
+def utf8(text: str) -> bytes:
+    """The bytes of any text, even one with half of a surrogate pair."""
+    return text.encode("utf-8", "surrogatepass")
+
+
 def digest(content: str | bytes, length: int = 12) -> str:
     """The first `length` hex digits of the content's SHA-256."""
-    data = content.encode("utf-8", "surrogatepass") if isinstance(content, str) else content
+    data = utf8(content) if isinstance(content, str) else content
     return hashlib.sha256(data).hexdigest()[:length]
 
 

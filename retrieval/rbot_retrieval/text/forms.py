@@ -1,29 +1,20 @@
-"""The forms in which texts are compared, each with a map back to the offsets of its source."""
+"""The forms in which texts are compared."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
-from array import array
-from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import accumulate
-from typing import TYPE_CHECKING
+from functools import lru_cache
 
 from rbot_retrieval.text.markup import PAD, without_marks, without_markup, without_tags
-
-if TYPE_CHECKING:
-    from rbot_retrieval.text.block_index import BlockIndex
 
 EDITION = 2
 """Rises when a change to these forms can move BM25's results, or where a hit is placed."""
 
-_STRETCH = 1024
-_BLOCK = 6
-_INDEXED_FROM = 30_000
-_SCANS_BEFORE_INDEXING = 8
+STRETCH = 1024
+"""How much is translated at once. One character beyond ASCII slows all of its stretch."""
 _BEYOND_ASCII = re.compile(r"[!-~]?[^\0-\x7f\s]+")
 _VOICED_HALF_WIDTH = re.compile("[\uff66-\uff9d][\uff9e\uff9f]")
 # These keep their meaning only as they are: 10² is not 102.
@@ -123,7 +114,12 @@ class Form:
     characters: Characters
 
     def __call__(self, text: str) -> str:
-        return Reduced(text, self).text
+        return "".join(self.stretches(self.blanked(text)))
+
+    def stretches(self, blanked: str) -> list[str]:
+        """What is left of each stretch of a blanked text."""
+        starts = range(0, len(blanked), STRETCH)
+        return [blanked[at : at + STRETCH].translate(self.characters) for at in starts]
 
 
 VERBATIM = Form(_composed, Characters(_visible))
@@ -137,65 +133,3 @@ LETTERS = Form(lambda text: without_tags(without_markup(text)), Characters(_lett
 """Only the letters and digits outside markup, in lower case and without accents."""
 ALL_LETTERS = Form(str, LETTERS.characters)
 """With the letters of markup too, since a tokenizer spaces that out until it is none."""
-
-
-class Reduced:
-    """A text in one form. The map to its source is worked out only for the parts in use."""
-
-    def __init__(self, source: str, form: Form) -> None:
-        self._blanked, self._characters = form.blanked(source), form.characters
-        parts = [
-            self._blanked[at : at + _STRETCH].translate(self._characters)
-            for at in range(0, len(source), _STRETCH)
-        ]
-        self.text = "".join(parts)
-        self._marks = array("q", accumulate(map(len, parts), initial=0))
-        self._maps: dict[int, array[int]] = {}
-        self._searches = 0
-
-    def span(self, start: int, end: int) -> tuple[int, int]:
-        """The offsets in the source of a non-empty stretch of `text`."""
-        last = self._offset(end - 1) + 1
-        while self._blanked.startswith(PAD, last):
-            last += 1
-        return self._offset(start), last
-
-    def position(self, offset: int) -> int:
-        """How much of `text` comes from before an offset in the source."""
-        if offset >= len(self._blanked):
-            return len(self.text)
-        stretch, within = divmod(max(offset, 0), _STRETCH)
-        return self._marks[stretch] + self._map(stretch)[within]
-
-    def occurrences(self, needle: str) -> Iterator[int]:
-        """Each position in `text` at which a non-empty string of the same form starts."""
-        text = self.text
-        self._searches += 1
-        worth_an_index = len(text) > _INDEXED_FROM and self._searches > _SCANS_BEFORE_INDEXING
-        if worth_an_index and len(needle) >= self._index.shortest:
-            starts = sorted(start for _, start in self._index.candidates(needle))
-            yield from (at for at in starts if text.startswith(needle, at))
-            return
-        at = text.find(needle)
-        while at >= 0:
-            yield at
-            at = text.find(needle, at + 1)
-
-    def _offset(self, position: int) -> int:
-        stretch = bisect_right(self._marks, position) - 1
-        within = bisect_right(self._map(stretch), position - self._marks[stretch]) - 1
-        return stretch * _STRETCH + within
-
-    def _map(self, stretch: int) -> array[int]:
-        """For each character of a stretch, how much of `text` the stretch gave before it."""
-        if stretch not in self._maps:
-            codes = map(ord, self._blanked[stretch * _STRETCH : (stretch + 1) * _STRETCH])
-            sizes = map(len, map(self._characters.__getitem__, codes))
-            self._maps[stretch] = array("H", accumulate(sizes, initial=0))
-        return self._maps[stretch]
-
-    @cached_property
-    def _index(self) -> BlockIndex:
-        from rbot_retrieval.text.block_index import BlockIndex
-
-        return BlockIndex([self.text], _BLOCK)

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
-from rbot_retrieval.text.forms import FOLDED, VERBATIM, Form, Reduced
+from rbot_retrieval.system.digests import utf8
+from rbot_retrieval.text.forms import FOLDED, VERBATIM, Form
+from rbot_retrieval.text.reduced import Reduced
 
 # The fewest characters that the end of one text must share with the start of another before
 # that counts as the same passage running on, and not as a common phrase.
@@ -32,7 +34,7 @@ def normalize(text: str) -> str:
 
 def squeeze(text: str) -> str:
     """The text in composed form with no white space: `VERBATIM`, several times as fast."""
-    data = unicodedata.normalize("NFC", text).encode("utf-8", "surrogatepass")
+    data = utf8(unicodedata.normalize("NFC", text))
     text = data.translate(None, _DROPPED_BYTES).decode("utf-8", "surrogatepass")
     return text if text.isascii() else "".join(text.split())
 

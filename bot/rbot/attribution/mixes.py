@@ -33,8 +33,12 @@ class Undo:
 class Mixer:
     """Opens mixes, which share `workspace`'s cache, and chunks where they cut alike."""
 
-    def __init__(self, change: Change, comparison: Comparison, workspace: Workspace) -> None:
+    def __init__(
+        self, change: Change, comparison: Comparison, workspace: Workspace, *, repeats: bool
+    ) -> None:
+        """`repeats` says that the base was just run again, and gave what its lock holds."""
         self._change, self._base, self._workspace = change, change.base, workspace
+        self._repeats = repeats and not change.recorded
         self._recordings = {
             table[1]: RecordedStage(table[1], comparison) for table in change.recorded if table[1:]
         }
@@ -60,9 +64,9 @@ class Mixer:
             corpus, chunker = self._corpus(undo), file.config.chunker
             cutter = self._cutter(chunker, corpus)
             spec = with_recordings(file.pipeline, head.spec, self._recordings)
-            given = Given(
-                lambda: corpus, lambda: head.suite, cutter.chunks if cutter else None, spec
-            )
+            chunks = cutter.chunks if cutter else None
+            answers = twin.runner.answered() if (twin := self._twin(undo)) else None
+            given = Given(lambda: corpus, lambda: head.suite, chunks, spec, answers)
             project = head.derive(file, tree=tree, workspace=workspace, given=given)
             if cutter is None and cuts_alone(chunker):
                 self._cutters.append(project)
@@ -74,18 +78,33 @@ class Mixer:
             not self.needs_tree or self._files_of(documents) is not None
         )
 
+    def _twin(self, undo: Undo) -> Project | None:
+        """The side that has just run in the copy on this mix's files, and need not start again."""
+        base, head, axes = self._base.project, self._base.head, frozenset(self._change.axes)
+        if not (self._repeats and self.needs_tree):
+            return None
+        if undo == Undo(axes):
+            left = self._at_head(undo) - {head.file.name}
+            return base if all(map(head.file.is_own_file, left)) else None
+        # Among several axes, noise that only the head has would blur their shares.
+        return head if undo == Undo() and len(axes) == 1 and head.spec.traits.builds else None
+
     @contextmanager
     def _tree(self, undo: Undo) -> Iterator[ScratchTree]:
+        base, at_head = self._base, self._at_head(undo)
+        revision = Revision(base.commit, base.head.tree.folder, at_head, dict(undo.contents))
+        with scratch_tree(base.tree.git, revision) as tree:
+            tree.expect(base.project.file.inputs)
+            yield tree
+
+    def _at_head(self, undo: Undo) -> frozenset[str]:
+        """The changed files that stay as the head has them."""
         base = self._base
         undone = {path for name in undo.axes for path in self._change.axes[name].paths}
         if (packages := self._packages(undo)) and packages == base.dependencies.bumps.keys():
             # With no package left at the head's version, the lists are as the base has them.
             undone.update(filter(base.dependencies.only_lists_packages, base.dependencies.files))
-        at_head = base.changed - undone - (self._files_of(undo.documents) or set())
-        revision = Revision(base.commit, base.head.tree.folder, at_head, dict(undo.contents))
-        with scratch_tree(base.tree.git, revision) as tree:
-            tree.expect(base.project.file.inputs)
-            yield tree
+        return base.changed - undone - (self._files_of(undo.documents) or set())
 
     def _packages(self, undo: Undo) -> set[str]:
         return {bump.name for name in undo.axes for bump in self._change.axes[name].bumps}

@@ -35,7 +35,9 @@ class Replays:
         self._review, self._old = review, change.base.project
         self._budget = Budget(budget)
         workspace = replace(review.head.workspace, cache=cache, progress=self._progress)
-        self.mixer = Mixer(change, review.comparison, workspace)
+        baseline = review.baseline
+        repeats = baseline is not None and baseline.ran and baseline.source == "lock"
+        self.mixer = Mixer(change, review.comparison, workspace, repeats=repeats)
         self._pipeline_axes = change.axes.keys() - {CORPUS}
         self._outcomes: dict[Undo, Comparison | str] = {}
 

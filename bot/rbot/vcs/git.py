@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -30,6 +28,10 @@ class CommitFiles:
     files: frozenset[str]
     symlinks: frozenset[str]
     submodules: frozenset[str]
+    entries: Mapping[str, str]
+    """Each path's line of `git ls-tree`."""
+    attributes: frozenset[str]
+    """The `.gitattributes` files, by which git turns content into files."""
 
 
 @dataclass(frozen=True)
@@ -168,12 +170,16 @@ class Git:
         return lru_cache(2)(self._listing)
 
     def _listing(self, commit: str | None) -> CommitFiles:
-        by_mode: dict[str, list[str]] = defaultdict(list)
-        for entry in self.paths("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ():
-            by_mode[entry[:6]].append(entry.partition("\t")[2])
-        submodules = frozenset(by_mode.pop(_SUBMODULE, ()))
-        files = frozenset(chain.from_iterable(by_mode.values()))
-        return CommitFiles(files, frozenset(by_mode[_SYMLINK]), submodules)
+        lines = self.paths("ls-tree", "-r", "-z", "--full-tree", commit) if commit else ()
+        entries = {line.partition("\t")[2]: line for line in lines}
+        symlinks, submodules = (
+            frozenset(path for path, line in entries.items() if line.startswith(mode))
+            for mode in (_SYMLINK, _SUBMODULE)
+        )
+        attributes = frozenset(path for path in entries if path.endswith(".gitattributes"))
+        return CommitFiles(
+            frozenset(entries) - submodules, symlinks, submodules, entries, attributes
+        )
 
     def read(self, commit: str, path: str) -> bytes:
         return self.run("cat-file", "blob", f"{commit}:{path}")

@@ -250,10 +250,10 @@ class ScratchTree:
         return [link for link in links if (root / link).resolve().is_relative_to(self.git.root)]
 
     def _check_out(self, paths: Iterable[str]) -> None:
-        index = self.top.parent / "index"
-        if not index.exists():
-            self.git.write(self.top, index, "read-tree", self.revision.commit or "--empty")
-        names = (from_top(path, self.folder) for path in paths)
+        index, listing = self.top.parent / "index", self._listing
+        names = [from_top(path, self.folder) for path in paths]
+        entries = (listing.entries[name] for name in (*names, *listing.attributes))
+        self.git.write(self.top, index, "update-index", "-z", "--index-info", paths=entries)
         self.git.write(self.top, index, "checkout-index", "--force", "-z", "--stdin", paths=names)
 
 

@@ -31,10 +31,10 @@ def matches(path: str, patterns: Sequence[str]) -> bool:
 
 
 def among(paths: Iterable[str], patterns: Sequence[str]) -> list[str]:
-    """The paths that match. Most of a large repository's are ruled out by their folder alone."""
-    prefixes = (fixed_prefix(pattern) for pattern in patterns if not pattern.startswith("!"))
-    starts = tuple("" if prefix == "." else prefix for prefix in prefixes)
-    return [path for path in paths if path.startswith(starts) and matches(path, patterns)]
+    """The paths that match. One expression rules out most of a large repository's."""
+    either = "|".join(_compiled(each).pattern for each in patterns if not each.startswith("!"))
+    found = filter(re.compile(either, re.DOTALL).fullmatch, paths) if either else ()
+    return [path for path in found if matches(path, patterns)]
 
 
 def expand(root: Path, patterns: Sequence[str]) -> list[str]:

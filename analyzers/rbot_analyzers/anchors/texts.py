@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
+from itertools import product
 
 from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.text.block_index import BlockIndex
+from rbot_retrieval.text.cross_references import has_titles, without_titles
 from rbot_retrieval.text.forms import FOLDED
 from rbot_retrieval.text.quotes import Searchable, fold, squeeze
 
@@ -38,15 +40,23 @@ class Texts:
             return ()
         if doc not in self._searchable:
             self._searchable[doc] = _searchable(self.corpus[doc].text)
-        return tuple(self._searchable[doc].find(text, prefix, suffix))
+        searchable = self._searchable[doc]
+        spans = searchable.find(text, prefix, suffix)
+        if (
+            not spans
+            and (bare := without_titles(text)) != text
+            and has_titles(searchable.text, text)
+        ):
+            spans = searchable.find(bare, prefix, suffix)
+        return tuple(spans)
 
     def holding(self, text: str, prefix: str | None = None, suffix: str | None = None) -> list[str]:
         """The ids of all the documents that hold a text."""
         documents = self.corpus.documents
         positions: set[int] = set()
         # A text that starts or ends inside markup is found only as it is written.
-        for form in (squeeze, fold):
-            needle = "".join(form(part or "") for part in (prefix, text, suffix))
+        for form, quote in product((squeeze, fold), {text, without_titles(text)}):
+            needle = "".join(form(part or "") for part in (prefix, quote, suffix))
             if len(needle) < 2 * _BLOCK - 1:
                 positions.update(at for at, own in enumerate(self._reduced(form)) if needle in own)
             else:

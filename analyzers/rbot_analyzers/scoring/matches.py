@@ -132,7 +132,9 @@ def _part_of(quote: Searchable, passage: str, low: int, high: int) -> tuple[int,
     """The part of a quote that stands between two offsets of the passage that it was found as."""
     form = VERBATIM if squeeze(passage) == quote.squeezed else FOLDED
     written, own = Reduced(passage, form), quote.reduced(form)
-    before, through = written.position(low), min(written.position(high), len(own.text))
+    # The quote is the longer one where it spells out the title of a cross-reference.
+    size, whole = len(own.text), max(min(len(written.text), len(own.text)), 1)
+    before, through = (min(written.position(at) * size // whole, size) for at in (low, high))
     return own.span(before, through) if before < through else None
 
 

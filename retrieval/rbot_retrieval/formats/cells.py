@@ -14,7 +14,16 @@ from rbot_retrieval.model.documents import Place
 
 _MOST_RECORDS = 1000
 _MOST_VALUES = 100
-_NOTHING = frozenset({"", "-", "--", "n/a", "na", "none", "null", "nan"})
+_MOST_PAGES = 50
+_NOTHING = re.compile(
+    r"(?:n/?a|none|null|nan|unanswerable|no[ _-](?:answer|source|doc|document)s?"
+    r"|out[ _-]of[ _-](?:scope|corpus|domain)|not[ _-]in[ _-](?:corpus|docs|documents|kb))?",
+    re.IGNORECASE,
+)
+_PAGES = re.compile(r"(\d{1,5})(?:\.0)?(?:\s*[-–]\s*(\d{1,5}))?")
+_SUFFIX = r"\.(?:mdx?|txt|rst|html?|pdf|docx?|pptx)"
+_FILE_NAME = re.compile(rf"(?:\S+ ){{0,7}}\S*[\w)]{_SUFFIX}", re.IGNORECASE)
+_NEXT_FILE = re.compile(rf"({_SUFFIX}) +(?:(?:or|and|[+&/]) +)?", re.IGNORECASE)
 
 
 class Record(NamedTuple):
@@ -58,24 +67,36 @@ def node_of(fields: Mapping[str, Any], parent: str = "") -> Node:
         cell = node.cells[column] = []
         if isinstance(value, list | tuple | set | Mapping):
             node.lists.add(column)
-        for item in _items(value):
+        for item in _items(value, column):
             if not isinstance(item, Mapping):
                 cell += [item] if item is not None and item != "" else []
             elif _is_graded(column, item):
                 cell += item
                 node.grades.update(item)
+            elif item and all(map(is_file_name, item)):
+                node.children += (node_of(_in_file(column, *pair), column) for pair in item.items())
             else:
                 node.children.append(node_of(item, column))
     return node
 
 
-def _items(value: object) -> Iterator[Any]:
+def _items(value: object, column: str) -> Iterator[Any]:
     if not isinstance(value, list | tuple | set):
         yield value
         return
     for item in sorted(value, key=str) if isinstance(value, set) else value:
         is_pair = isinstance(item, list | tuple) and [type(part) for part in item] == [str, int]
-        yield from _items(item[0] if is_pair else item)
+        if is_pair and hints_of(column).noun == "page":
+            yield {"file": item[0], "page": item[1]}
+        else:
+            yield from _items(item[0] if is_pair else item, column)
+
+
+def _in_file(column: str, name: str, value: object) -> Mapping[str, Any]:
+    """An entry of an object such as `{"manual.pdf": [3, 4]}`, as a label."""
+    noun = hints_of(column).noun
+    key = noun if noun in ("page", "section") else "text"
+    return {"file": name, **(value if isinstance(value, Mapping) else {key: value})}
 
 
 def _is_graded(column: str, value: Mapping[str, Any]) -> bool:
@@ -95,7 +116,7 @@ def is_grade(value: object) -> bool:
 
 def is_blank(value: object) -> bool:
     """Whether a cell says only that there is nothing to say."""
-    return isinstance(value, bool) or str(value).strip().lower() in _NOTHING
+    return isinstance(value, bool) or bool(_NOTHING.fullmatch(str(value).strip().strip("-–—()")))
 
 
 def parts_of(cell: str) -> list[str]:
@@ -103,7 +124,21 @@ def parts_of(cell: str) -> list[str]:
     outside = r"(?![^()]{0,500}\))"
     parts = re.split(rf"[;|]{outside}|\n", cell)
     parts = parts if len(parts) > 1 else re.split(f",{outside}", cell)
+    if len(parts) == 1 and " " in cell:
+        files = _NEXT_FILE.sub("\\1\n", cell).split("\n")
+        parts = files if all(map(_FILE_NAME.fullmatch, files)) else parts
     return [part.strip() for part in parts if part.strip()]
+
+
+def is_file_name(text: str) -> bool:
+    """Whether a text is the name of a document's file, or a list of such."""
+    return "." in text and all(map(_FILE_NAME.fullmatch, parts_of(text)))
+
+
+def pages_of(cell: str) -> Iterator[int]:
+    """The numbers in a list such as `3, 7-9`."""
+    for first, last in _PAGES.findall(cell):
+        yield from range(int(first), int(last or first) + 1)[:_MOST_PAGES]
 
 
 @dataclass(slots=True)
@@ -113,6 +148,8 @@ class Column:
     """The column that holds its object, or "" at the top of a record."""
     values: list[Any] = field(default_factory=list)
     is_list: bool = False
+    by_record: dict[int, list[Any]] = field(default_factory=dict)
+    """The same values, by the position of each record that has any."""
 
     @property
     def key(self) -> str:
@@ -135,5 +172,7 @@ def columns_of(records: Sequence[Record]) -> dict[str, Column]:
             for name, values in node.cells.items():
                 column = columns.setdefault(name, Column(name, node.column))
                 column.values += values
+                if values:
+                    column.by_record.setdefault(at, []).extend(values)
                 column.is_list |= name in node.lists
     return columns

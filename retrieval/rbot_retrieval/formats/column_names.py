@@ -25,14 +25,15 @@ _NOUNS: tuple[tuple[Noun, str], ...] = (
         "evidence context snippet quote quotation passage excerpt span sentence phrase substring "
         "paragraph highlight needle",
     ),
-    ("answer", "answer response output completion reply solution"),
-    ("page", "page slide"),
-    ("section", "section heading header anchor"),
+    ("answer", "answer response output completion reply solution respuesta resposta antwort"),
+    ("page", "page slide pagina página seite"),
+    ("section", "section heading header anchor seccion sección secao seção abschnitt"),
     ("chunk", "chunk node segment"),
     (
         "doc",
         "doc docid docno document source src file filename filepath path url uri link article pdf "
-        "citation cite paper slug product item",
+        "citation cite paper slug product item documento dokument fuente fonte quelle "
+        "archivo arquivo",
     ),
     ("grade", "grade rating relevance relevancy rel score judgment judgement label gain verdict"),
     (
@@ -61,6 +62,7 @@ _OBSERVED = words_of(
     "retrieved retrieval actual predicted prediction pred returned result found hit top "
     "candidate cited"
 )
+_PARTLY = words_of("contains substring substr")
 _IDENTIFYING = words_of("id uuid"), words_of("slug url uri link path filename")
 """The last words of columns that may identify a document, the better kind first."""
 
@@ -81,6 +83,8 @@ def hints_of(column: str) -> Hints:
     noun = next((noun for noun, words in _NOUNS if own & words_of(words)), None)
     if noun in ("doc", "chunk", "section") and own & {"text", "content"}:
         noun = "passage"
+    elif own & _PARTLY and own & words_of("source file filename path url doc document"):
+        noun = "doc"
     elif noun == "passage" and "id" in own:
         noun = "chunk"
     elif noun == "question" and ("id" in own or any(map(str.isdigit, own))):
@@ -94,7 +98,9 @@ def hints_of(column: str) -> Hints:
     elif noun is None and own & _GOLD and any(map(str.isalpha, own - _GOLD - _FILLERS - _OBSERVED)):
         noun = "other"
     gold = bool(every & _GOLD) or bool(parent and hints_of(parent).noun == "grade")
-    return Hints(noun, gold, bool(every & _CONTRARY or (every & _OBSERVED and not gold)))
+    # A group that is called `retrieval` holds what is checked of it.
+    observed = every & _OBSERVED - (words_of("retrieval") - own)
+    return Hints(noun, gold, bool(every & _CONTRARY or (observed and not gold)))
 
 
 def id_column(records: Sequence[Mapping[str, Any]]) -> str | None:

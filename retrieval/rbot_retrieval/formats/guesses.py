@@ -6,14 +6,16 @@ import re
 from collections.abc import Callable, Sequence
 from statistics import median
 
-from rbot_retrieval.formats.cells import Column, is_grade, parts_of
-from rbot_retrieval.formats.column_names import hints_of, words_of
+from rbot_retrieval.formats.cells import Column, is_file_name, is_grade, pages_of, parts_of
+from rbot_retrieval.formats.column_names import Hints, hints_of, words_of
 from rbot_retrieval.formats.columns import Guess
 from rbot_retrieval.formats.references import Library
 
 _FILE_OR_URL = re.compile(r"\w\.[A-Za-z]{2,5}\b|://")
+_PAGED = re.compile(r"(.+?)[\s,(]+(?:pages?|pp?)[\s.:]*(\d+(?:\s*[-–,]\s*\d+)+)\)?", re.IGNORECASE)
 _NUMBERS = re.compile(r"(?:p+(?:ages?)?\.?\s*)?\d[\d\s,;|.–-]*", re.IGNORECASE)
-MOST, NEARLY_ALL = 0.5, 0.8
+_CHANCE, MOST, NEARLY_ALL = 0.1, 0.5, 0.8
+BY_NAMES = Guess("doc", "its values fit documents only by their names or titles")
 _PASSAGE = 30
 """From this many characters, a text stands in a document by design and not by chance."""
 
@@ -33,9 +35,16 @@ def guess_role(column: Column, library: Library) -> Guess | None:
     return guess or (Guess("answer") if is_answer else None)
 
 
+def _hints(column: Column) -> Hints:
+    """The keys of an object such as `"relevance": {"faq": 2}` are what it judges."""
+    hints = hints_of(column.name)
+    judges = hints.noun == "grade" and column.is_list and re.search("(?i)relevan|judg", column.key)
+    return hints._replace(noun="doc", gold=True) if judges else hints
+
+
 def _by_name(column: Column) -> Guess | None:
     """Without a corpus, only a name that leaves no doubt counts."""
-    hints = hints_of(column.name)
+    hints = _hints(column)
     doubt = None if hints.gold else "there is no `corpus` to hold its values against"
     if hints.noun == "passage" or (hints.noun in ("doc", "chunk") and is_prose(column)):
         is_sure = words_of(column.name) & {"evidence", "quote", "excerpt"}
@@ -50,15 +59,21 @@ def _by_name(column: Column) -> Guess | None:
 
 def _by_values(column: Column, library: Library) -> Guess | None:
     hints, texts = hints_of(column.name), column.texts
-    if hints.noun == "section" and (share := share_of(texts, library.has_heading)) >= MOST:
+    headings = (
+        [h for text in texts for h in headings_in(text, library)] if hints.noun == "section" else []
+    )
+    if (share := share_of(headings, library.has_heading)) >= MOST:
         return Guess("section")
     as_doc = _as_documents(column, library)
     if as_doc and not as_doc.doubt:
         return as_doc
+    if hints.noun == "terms" and _are_excerpts(column, library):
+        return Guess("quote")
     as_quote = None if hints.noun in ("answer", "terms", "other") else _as_quotes(column, library)
     may_be_headings = hints.gold and hints.noun in ("passage", "doc", "chunk")
     is_open = not as_quote or as_quote.doubt
-    if may_be_headings and is_open and share_of(texts, library.has_heading) >= NEARLY_ALL:
+    worded = [text for text in texts if not _NUMBERS.fullmatch(text)]
+    if may_be_headings and is_open and share_of(worded, library.has_heading) >= NEARLY_ALL:
         return Guess("section")
     if hints.noun == "section" and not (as_doc or as_quote):
         return Guess("section", f"{share:.0%} of its values are headings in the corpus")
@@ -66,9 +81,10 @@ def _by_values(column: Column, library: Library) -> Guess | None:
 
 
 def _as_documents(column: Column, library: Library) -> Guess | None:
-    noun, gold, _ = hints_of(column.name)
+    noun, gold, _ = _hints(column)
     names = [name for text in column.texts if len(text) < 2000 for name in names_in(text, library)]
     is_named = noun in ("doc", "chunk", "page") or (noun in (None, "grade") and gold)
+    is_named |= noun == "other" and column.is_list and "relevant" in words_of(column.key)
     if not names or (all(name.isdecimal() for name in names) and not is_named):
         return None
     found = [
@@ -84,10 +100,12 @@ def _as_documents(column: Column, library: Library) -> Guess | None:
     if noun == "chunk" and not is_prose(column):
         return Guess("chunk", f"rbot knows no chunk such as {missing[0][:80]!r}")
     if share >= NEARLY_ALL and noun in (None, "other"):
-        return Guess("doc", "its values fit documents only by their names or titles")
+        return BY_NAMES
     are_files = share_of(names, lambda name: len(name) < 200 and _FILE_OR_URL.search(name)) >= MOST
     if missing and (
-        literal or (noun == "doc" and (gold or share)) or (are_files and not is_prose(column))
+        literal > (_CHANCE if noun in ("answer", "terms") else 0)
+        or (noun == "doc" and (gold or share))
+        or (are_files and not is_prose(column))
     ):
         told = f"{share:.0%} of its values name a document of the corpus"
         return Guess("doc", f"{told}, and {missing[0][:80]!r} does not")
@@ -99,17 +117,33 @@ def _loosely_named(name: str, library: Library) -> str:
     return next(iter(library.matching(name)), None) or library.without_ordinal(name) or "\0"
 
 
+def _are_excerpts(column: Column, library: Library) -> bool:
+    """Whether what a hit must contain is phrases from the corpus, and not keywords."""
+    if words_of(column.name) & {"answer", "response", "keyword"}:
+        return False
+    phrases = share_of(column.texts, lambda text: text.count(" ") > 2 and library.has_text(text))
+    return phrases >= NEARLY_ALL
+
+
 def _as_quotes(column: Column, library: Library) -> Guess | None:
     noun, gold, _ = hints_of(column.name)
     texts = column.texts
     is_long = median(map(len, texts)) >= _PASSAGE
     is_positive = noun is None and words_of(column.name) & words_of("positive pos relevant")
     is_named = noun == "passage" or is_positive or (noun in ("doc", "chunk") and (gold or is_long))
-    are_ids = "id" in words_of(column.key) or all(map(_NUMBERS.fullmatch, texts))
+    # A page that mentions a file or a code is not the one that the name stands for.
+    are_ids = (
+        "id" in words_of(column.key)
+        or all(map(_NUMBERS.fullmatch, texts))
+        or share_of(texts, is_file_name) >= MOST
+        or (noun != "passage" and share_of(texts, lambda t: t.isascii() and " " not in t) >= MOST)
+    )
     if not (is_named or (is_long and not gold)) or are_ids:
         return None
     holders = [len(library.holders(text)) for text in texts]
     share = sum(map(bool, holders)) / len(texts)
+    if noun == "passage" and share < MOST:
+        share = share_of(texts, library.has_text)
     telling = is_long or holders.count(1) / len(texts) >= MOST
     if share >= (MOST if is_named else NEARLY_ALL) and telling:
         return Guess("quote")
@@ -122,11 +156,21 @@ def _as_quotes(column: Column, library: Library) -> Guess | None:
 def names_in(cell: str, library: Library) -> list[str]:
     """The documents that a cell names. A name may hold a comma, so the corpus decides."""
     parts = parts_of(cell)
-    if len(parts) < 2 or cell in (library.corpus or ()):
+    if cell in (library.corpus or ()):
+        return [cell]
+    if " " in cell and (paged := _PAGED.fullmatch(cell)) and library.find(paged[1]):
+        return [f"{paged[1]} p.{page}" for page in pages_of(paged[2])] or [cell]
+    if len(parts) < 2:
         return [cell]
     if all(_FILE_OR_URL.search(part) for part in parts):
         return parts
     return parts if not library.find(cell) and any(map(library.find, parts)) else [cell]
+
+
+def headings_in(cell: str, library: Library) -> list[str]:
+    """The headings that a cell names, which may hold a comma too."""
+    parts = [] if library.has_heading(cell) else parts_of(cell)
+    return parts if any(map(library.has_heading, parts)) else [cell]
 
 
 def share_of(texts: Sequence[str], test: Callable[[str], object]) -> float:

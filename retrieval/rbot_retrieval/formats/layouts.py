@@ -6,7 +6,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import median
 
-from rbot_retrieval.formats.cells import Column, Record, columns_of, is_grade
+from rbot_retrieval.formats.cells import (
+    Column,
+    Record,
+    columns_of,
+    is_blank,
+    is_file_name,
+    is_grade,
+)
 from rbot_retrieval.formats.column_names import hints_of, names_a_question, words_of
 from rbot_retrieval.formats.columns import (
     TARGETS,
@@ -18,6 +25,7 @@ from rbot_retrieval.formats.columns import (
 )
 from rbot_retrieval.formats.fields import error_at, folded, listing
 from rbot_retrieval.formats.guesses import (
+    BY_NAMES,
     MOST,
     NEARLY_ALL,
     guess_role,
@@ -67,6 +75,8 @@ def layout_of(
             guesses[name] = Guess(guess.role, "`[fields]` does not name it", is_sure=True)
     for role in (*TARGETS, "answer"):
         _choose(layout, {n: g for n, g in guesses.items() if g.role == role}, library)
+    if alone and not layout.having(*TARGETS):
+        _names_as_documents(layout)
     if alone and library.corpus is not None and not layout.having(*TARGETS):
         _ids_as_documents(layout, records, library)
     if layout.having(*TARGETS) and not layout.having("grade"):
@@ -118,11 +128,12 @@ def _own_labels(layout: Layout, library: Library, given: set[Role]) -> None:
             layout.doubts[column.name] = Guess(role, f"`[fields]` names another `{role}`")
         elif role != "quote" and _holds_passages(column, library):
             layout.recognise(column.name, "quote")
-        elif role == "quote" and share_of(column.texts, _is_file_name) >= NEARLY_ALL:
+        elif role == "quote" and share_of(column.texts, is_file_name) >= NEARLY_ALL:
             layout.recognise(column.name, "doc")
         else:
             layout.roles[column.name] = role
-            if _is_single(column, role, library) or spelled in _LISTS:
+            is_usual = _is_single(column, role, library) or spelled in _LISTS
+            if is_usual and not (role == "doc" and _says_none(column, library)):
                 layout.own.add(column.name)
     for name, column in layout.columns.items():
         # Objects under a name that rbot takes for one value, or with none of a label's keys.
@@ -146,6 +157,12 @@ def _is_single(column: Column, role: Role, library: Library) -> bool:
     if column.is_list or role != "doc" or column.parent:
         return not column.is_list
     return all(len(names_in(text, library)) == 1 for text in column.texts)
+
+
+def _says_none(column: Column, library: Library) -> bool:
+    """Whether a cell such as `N/A` marks a question that no document answers."""
+    blanks = {value for value in column.values if isinstance(value, str) and is_blank(value)}
+    return bool(blanks and library.corpus) and not any(map(library.find, blanks))
 
 
 def _is_verdict(column: Column, layout: Layout) -> bool:
@@ -198,10 +215,6 @@ def _holds_passages(column: Column, library: Library) -> bool:
     return is_prose(column) or share_of(texts, library.holders) >= NEARLY_ALL
 
 
-def _is_file_name(text: str) -> bool:
-    return bool(re.fullmatch(r"[\w/-]+\.(md|mdx|txt|rst|html|pdf|docx)", text))
-
-
 def _choose(layout: Layout, guesses: Mapping[str, Guess], library: Library) -> None:
     """Read the columns that are surest to have one role, and doubt the others."""
     taken = layout.having(*(guess.role for guess in guesses.values()))
@@ -218,7 +231,11 @@ def _choose(layout: Layout, guesses: Mapping[str, Guess], library: Library) -> N
             layout.roles.update({} if taken else {name: "answer"})
         elif _is_retrieved(name, layout):
             layout.doubts[name] = Guess(guess.role, "it may hold what a retriever returned")
-        elif name in best or (name in inner and _lacks(layout, name, guess.role)):
+        elif (
+            name in best
+            or (name in inner and _lacks(layout, name, guess.role))
+            or (not guess.doubt and _fills_gaps(layout, name, [*taken, *best]))
+        ):
             layout.recognise(name, guess.role)
         elif guess.is_sure and taken and _repeats(layout, name, taken, library):
             continue
@@ -240,6 +257,13 @@ def _lacks(layout: Layout, name: str, role: Role) -> bool:
     return all(layout.columns[other].parent != parent for other in layout.having(role))
 
 
+def _fills_gaps(layout: Layout, name: str, others: Sequence[str]) -> bool:
+    """Whether a column named like labels has values only in the rows where the others have none."""
+    rows = layout.columns[name].by_record.keys()
+    is_named = hints_of(name).noun in ("doc", "chunk", "passage")
+    return is_named and all(rows.isdisjoint(layout.columns[n].by_record) for n in others)
+
+
 def _is_retrieved(name: str, layout: Layout) -> bool:
     """A file that RAGAS scored has a system's `contexts` and `answer` beside the truth."""
     names = set(map(folded, layout.columns))
@@ -248,14 +272,21 @@ def _is_retrieved(name: str, layout: Layout) -> bool:
 
 
 def _repeats(layout: Layout, name: str, others: Iterable[str], library: Library) -> bool:
-    """Whether a column names only documents that the others name too."""
+    """Whether a column names only documents that the others name too, row by row."""
 
-    def docs(column: str) -> Iterator[str]:
-        cells = (str(value) for value in layout.columns[column].values)
-        names = (name for cell in cells for name in names_in(cell, library))
-        return (target.doc if (target := library.find(name)) else name for name in names)
+    def docs(column: str) -> Iterator[tuple[int, str]]:
+        for at, cells in layout.columns[column].by_record.items():
+            for name in (name for cell in cells for name in names_in(str(cell), library)):
+                yield at, target.doc if (target := library.find(name)) else name
 
     return set(docs(name)) <= {doc for other in others for doc in docs(other)}
+
+
+def _names_as_documents(layout: Layout) -> None:
+    names = [n for n, guess in layout.doubts.items() if guess == BY_NAMES and hints_of(n).gold]
+    if len(names) == 1:
+        layout.recognise(names[0], "doc")
+        del layout.doubts[names[0]]
 
 
 def _ids_as_documents(layout: Layout, records: Sequence[Record], library: Library) -> None:

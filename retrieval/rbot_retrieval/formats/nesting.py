@@ -48,9 +48,11 @@ class Nesting:
             return []
         if self._has_question(value, surely=True):
             return [on_line({**shared, **value}, value)]
-        nested = [record for key in value for record in self._under(key, value, shared)]
-        is_record = not nested and self._has_question(value, surely=False)
-        return [on_line({**shared, **value}, value)] if is_record else nested
+        may_ask = self._has_question(value, surely=False)
+        # What is expected of a question may itself have a key such as `rewritten_query`.
+        keys = (k for k in value if not (may_ask and value is not self._top and hints_of(k).gold))
+        nested = [record for key in keys for record in self._under(key, value, shared)]
+        return [on_line({**shared, **value}, value)] if may_ask and not nested else nested
 
     def _under(self, key: str, parent: dict[str, Any], shared: Mapping[str, Any]) -> list[Any]:
         value = parent[key]

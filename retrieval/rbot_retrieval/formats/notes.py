@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from rbot_retrieval.formats.column_names import hints_of
 from rbot_retrieval.formats.columns import TARGETS, Role, setting_lines
 from rbot_retrieval.formats.fields import listing
 from rbot_retrieval.formats.readers import FileRows
@@ -52,7 +53,11 @@ def meanings(roles: Mapping[str, Role]) -> str:
 def unread_note(file: FileRows) -> str:
     """A sentence that names the columns which play no part, or nothing."""
     layout = file.layout
-    names = [f"`{c.name}`" for c in layout.free if c.name not in layout.doubts]
+    unread = [column.name for column in layout.free if column.name not in layout.doubts]
+    if layout.having(*TARGETS):
+        # Beside a document, a team may judge a hit by the words that it must contain.
+        unread += (name for name in layout.having("answer") if hints_of(name).noun == "terms")
+    names = [f"`{name}`" for name in unread]
     return f"rbot does not read {listing(names, 12)}. " if names else ""
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from rbot_retrieval.formats.cells import Record, node_of
+from rbot_retrieval.formats.cells import Record, is_file_name
 from rbot_retrieval.formats.column_names import names_a_question, words_of
 from rbot_retrieval.formats.columns import TARGETS, FieldSettings, Layout
 from rbot_retrieval.formats.fields import error_at, listing, located
@@ -105,7 +105,7 @@ def file_rows(file: SuiteFile, library: Library, *, alone: bool = True) -> FileR
     notes = [*contents.notes]
     for record, row in () if file.asks else zip(contents.records, rows, strict=True):
         _require_label(record, row, layout)
-    notes += _alternatives(contents.records, layout)
+    notes += _flattened(contents.records, layout)
     if reader.first_page == 0:
         notes.append("a page is numbered 0, so all pages are taken to count from 0.")
     notes += (
@@ -140,9 +140,20 @@ def _without_conversations(contents: Contents) -> Contents:
     return replace(contents, records=kept, notes=[*contents.notes, note], is_editable=False)
 
 
-def _alternatives(records: Sequence[Record], layout: Layout) -> Iterator[str]:
+def _flattened(records: Sequence[Record], layout: Layout) -> Iterator[str]:
+    """What a column says that a plain list of labels cannot."""
     for name in layout.having(*TARGETS):
-        if words_of(name) & _ANY and any(len(node_of(r.fields).values(name)) > 1 for r in records):
+        column = layout.columns[name]
+        cells = (records[at].fields.get(name) for at in column.by_record)
+        inner = [v for cell in cells if isinstance(cell, list) for v in cell if isinstance(v, list)]
+        pair = next((v for v in inner if [type(part) for part in v] == [str, int]), None)
+        is_any = words_of(name) & _ANY and any(len(v) > 1 for v in column.by_record.values())
+        has_or = layout.roles[name] == "doc" and any(
+            " or " in text and is_file_name(text) for text in column.texts
+        )
+        if pair:
+            yield f"`{name}` lists pairs such as {pair}, of which the number is not read."
+        elif is_any or has_or or any(len(group) > 1 for group in inner):
             yield (
                 f"`{name}` may list alternatives, but each is a label, and recall and nDCG ask for "
                 "all of them. If one suffices, gate on `hit_rate` or `mrr`."

@@ -9,26 +9,28 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from rbot_retrieval.formats.document_records import RECORD
+from rbot_retrieval.formats.column_names import words_of
+from rbot_retrieval.formats.document_records import NAMING, RECORD
 from rbot_retrieval.formats.fields import folded, listing
 from rbot_retrieval.formats.snapshot import text_hash
 from rbot_retrieval.model.documents import Corpus, Document
 from rbot_retrieval.model.suite import Label
-from rbot_retrieval.text.quotes import squeeze
+from rbot_retrieval.text.quotes import fold, squeeze
 
 _PAGE = re.compile(
     r"(.+?)(?:[\s,;:#_(\[-]+(?:pages?|pp?|pg)[\s.=:_-]*|(?<=\.pdf):+)(\d{1,5})[)\]]?", re.IGNORECASE
 )
-_FRAGMENT = re.compile(r"(.*?)#(.+)|(.+\.[A-Za-z]{2,8})\s*(?:::?|[>§]| [-–—] )\s*(.+)", re.DOTALL)
+_FRAGMENT = re.compile(r"(.*?)#(.+)|(.+\.[A-Za-z]{2,8})\s*(?:::?|[>§(]| [-–—] )\s*(.+)", re.DOTALL)
 _ORDINAL = re.compile(r"(.+?)[\s#:_/-]+(?:(?:chunk|part|c)[\s:_-]*)?\d{1,6}", re.IGNORECASE)
 _SUFFIX = re.compile(r"\.[a-z][a-z0-9]{0,7}$")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _HEADING = re.compile(r"^```.*?^```|^(#{1,6})[ \t]+([^\n]+)", re.MULTILINE | re.DOTALL)
-_NAMING = frozenset({"url", "source", "sourceurl", "link", "permalink", "slug"})
+_IN_ORDER = re.compile(r"\d{1,3}[ _.-]+(\D.*)\.\w+")
+_NUMBERED = re.compile(r"(?:section-)?(\d+(?:-\d+)*)(?:-|$)")
 _PAGE_PART = "page="
 _MOST_SEARCHED = 20_000_000
 """How many characters of a corpus are searched without an index."""
@@ -62,7 +64,9 @@ class Library:
         return self._targets[name]
 
     def matching(self, name: str) -> list[str]:
-        """The documents that a name with `*` stands for, from any folder of their ids."""
+        """The documents in a folder, or that a name with `*` fits, from any folder of their ids."""
+        if name.endswith("/") and not _URL.match(name) and not self.find(name):
+            name += "*"
         if "*" not in name or not _key(name) or name in self._documents:
             return []
         ids = (document.id for document in self._documents)
@@ -71,7 +75,12 @@ class Library:
     def without_ordinal(self, name: str) -> str | None:
         """The document's name within an id that another splitter gave, as `faq.md_chunk_3`."""
         cut = _ORDINAL.fullmatch(name)
-        return cut[1] if cut and not self.find(name) and self.find(cut[1]) else None
+        if not cut or not self.find(cut[1]):
+            return None
+        target = self.find(name)
+        return (
+            cut[1] if not target or ("#" not in name and (target.part or "").isdecimal()) else None
+        )
 
     def holders(self, text: str, among: Iterable[str] | None = None) -> list[str]:
         """The documents in which a text stands, of all or of the named ones."""
@@ -86,6 +95,11 @@ class Library:
         if (index := self._candidates) is not None and (likely := index(needle)) is not None:
             docs = likely
         return [doc for doc in docs if needle in self._squeezed[doc]] if needle else []
+
+    def has_text(self, text: str) -> bool:
+        """Whether a text stands in the corpus, if need be without its markup and typography."""
+        needle = fold(text)
+        return bool(self.holders(text)) or (bool(needle) and needle in self._folded)
 
     def has_heading(self, heading: str) -> bool:
         return _heading_key(heading) in self._headings
@@ -114,6 +128,7 @@ class Library:
             yield target._replace(part=f"{_PAGE_PART}{int(page[2])}")
         if fragment:
             whole, part = fragment[1] or fragment[3], fragment[2] or fragment[4]
+            part = part if "(" in part else part.removesuffix(")")
             target = self._whole(whole) if whole else self._having(part)
             yield target and target._replace(part=part)
         yield self._whole(name)
@@ -160,12 +175,13 @@ class Library:
 
     @cached_property
     def _by_start(self) -> dict[str, set[str]]:
-        """The documents that are files, by the first words of their names."""
+        """The documents that are files, by the first words of their names, also after a number."""
         index = defaultdict(set)
         for stem, paths in self._by_stem.items():
             files = [doc for _, suffix, doc in paths if suffix]
-            for dash in re.finditer("-", stem) if files else ():
-                index[stem[: dash.start()]].update(files)
+            for name in {stem, re.sub(r"^(?:\d+-)+", "", stem)} if files else ():
+                for end in re.finditer("-|$", name):
+                    index[name[: end.start()]].update(files)
         return index
 
     @cached_property
@@ -173,8 +189,7 @@ class Library:
         index = defaultdict(set)
         for document in self._documents:
             for key, value in document.metadata.items():
-                is_naming = folded(key) in _NAMING or RECORD.field_of(key) == "id"
-                if is_naming and isinstance(value, str):
+                if isinstance(value, str) and _is_naming(key):
                     index[value.rstrip("/")].add(document.id)
         return index
 
@@ -186,6 +201,8 @@ class Library:
             first = heading[2] if heading and heading[1] == "#" else ""
             if title := _key(document.title or first):
                 index[title].add(document.id)
+            if numbered := _IN_ORDER.fullmatch(posixpath.basename(document.id)):
+                index[_key(numbered[1])].add(document.id)
         return index
 
     @cached_property
@@ -196,12 +213,19 @@ class Library:
             for at, heading in enumerate(found, 1):
                 ends = (n.start() for n in found[at:] if len(n[1]) <= len(heading[1]))
                 span = heading.start(), next(ends, len(document.text))
-                index[_heading_key(heading[2])].append((document.id, span))
+                number = _NUMBERED.match(_key(heading[2]))
+                for key in {_heading_key(heading[2]), *(number.groups() if number else ())}:
+                    index[key].append((document.id, span))
         return index
 
     @cached_property
     def _squeezed(self) -> dict[str, str]:
         return {document.id: squeeze(document.text) for document in self._documents}
+
+    @cached_property
+    def _folded(self) -> str:
+        is_small = self._candidates is None
+        return "\0".join(fold(document.text) for document in self._documents) if is_small else ""
 
     @cached_property
     def _candidates(self) -> Callable[[str], set[str] | None] | None:
@@ -217,6 +241,13 @@ class Library:
         )
 
 
+@lru_cache(maxsize=1024)
+def _is_naming(key: str) -> bool:
+    words = words_of(key)
+    is_own = words <= NAMING | {"doc", "document"} and bool(words & NAMING - {"title"})
+    return is_own or folded(key) == "sourceurl" or RECORD.field_of(key) == "id"
+
+
 def _file_of(document: Document) -> str | None:
     source = document.source
     is_file = source and posixpath.basename(source.path) == posixpath.basename(document.id)
@@ -228,8 +259,10 @@ def _key(text: str) -> str:
 
 
 def _heading_key(heading: str) -> str:
-    """The last heading of a trail such as `Billing > 2.1 Refunds`, without its number."""
-    return re.sub(r"^(?:\d+-)+(?=\D)", "", _key(heading.rpartition(" > ")[2]))
+    """The last heading of a trail such as `Billing > 2.1 Refunds`: its words, or its number."""
+    key = _key(re.split(" [>›→] ", heading)[-1])
+    number = _NUMBERED.match(key)
+    return (key[number.end() :] or number[1]) if number else key
 
 
 def _segments(name: str) -> tuple[tuple[str, ...], str]:

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
-from rbot_retrieval.formats.cells import Node, Record, is_blank, node_of
+from rbot_retrieval.formats.cells import Node, Record, is_blank, node_of, pages_of
 from rbot_retrieval.formats.column_names import words_of
 from rbot_retrieval.formats.columns import TARGETS, Layout, Role
 from rbot_retrieval.formats.fields import as_id, as_text, located
-from rbot_retrieval.formats.guesses import names_in
+from rbot_retrieval.formats.guesses import headings_in, names_in
 from rbot_retrieval.formats.records import LABEL, QUERY, as_grade, items_of, parse_row
 from rbot_retrieval.formats.references import Library
 from rbot_retrieval.formats.snapshot import text_hash
@@ -23,8 +22,6 @@ Draft = dict[str, Any]
 
 _WHOLE_CHUNK = 200
 """From this many characters, a context is a chunk that was cut once, and not a chosen quote."""
-_PAGES = re.compile(r"(\d{1,5})(?:\.0)?(?:\s*[-–]\s*(\d{1,5}))?")
-_MOST_PAGES = 50
 
 
 class Rows:
@@ -107,9 +104,12 @@ class Rows:
             if role == "quote":
                 yield _passage(as_text(value, f"`{column}`"), column)
             elif role == "page":
-                yield from ({"part": f"page={page}"} for page in self._pages(str(value)))
+                pages = (page + 1 - self.first_page for page in pages_of(str(value)))
+                yield from ({"part": f"page={page}"} for page in pages)
             elif role == "section":
-                yield {"part": str(value)}
+                # After `#`, a bare number is a chunk's.
+                headings = headings_in(str(value), self._library)
+                yield from ({"part": "§" * each.isdecimal() + each} for each in headings)
             elif role == "chunk":
                 listed = [value] if column in node.lists else items_of(value)
                 yield from ({"chunk_id": chunk, **graded} for chunk in listed)
@@ -126,11 +126,6 @@ class Rows:
             if whole := self._library.without_ordinal(name):
                 self.coarsened.setdefault(column, name)
             yield whole or name
-
-    def _pages(self, cell: str) -> Iterator[int]:
-        for first, last in _PAGES.findall(cell):
-            pages = range(int(first), int(last or first) + 1)
-            yield from (page + 1 - self.first_page for page in pages[:_MOST_PAGES])
 
     def _joined(self, drafts: Sequence[Draft]) -> list[Draft]:
         """Each finer label takes a document from beside it, whose own label it replaces."""

@@ -71,13 +71,15 @@ def find_corpora(
     # A path from the top finds its document in a narrower corpus too.
     exact = Counter({top: number for top, number in matches.items() if top != "."})
     quotes = _quotes(found)
-    matches |= Counter(map(_home, {*_loosely_named(pages, cells), *_quoted(folder, pages, quotes)}))
+    labelled = {*_loosely_named(pages, cells), *_quoted(folder, pages, quotes)}
+    matches |= Counter(map(_home, labelled))
     tables = [name for name in files if suffix_of(name) in _ROWS and name not in own]
     unnamed = (n for n in tables if not (_may_be_documents(n) or path_words(n) & OUTPUTS))
     ids: dict[str, set[str]] = {}
     for name in (
         *filter(_may_be_documents, tables),
         *(nearest_small(folder, unnamed, found.queries) if found else ()),
+        *(_collections(files, found.queries) if found else ()),
     ):
         rows, is_named = _rows(folder, name), _may_be_documents(name)
         # Another golden set, or a run's results, has the same ids and quotes as this one.
@@ -91,6 +93,8 @@ def find_corpora(
             if is_plain or (is_named and (suffix_of(name) != ".json" or _is_prose(rows))):
                 sizes[name] = len(rows)
             meant = ids[name] & (cells if is_named else named | _telling(cells))
+            if is_named and not meant:
+                meant = _named_rows(rows[:_MOST_SEARCHED], _telling(cells))
             holders = sum(_holds(row.text, quotes) for row in rows[:_MOST_SEARCHED])
             matches[name] = max(len(meant), 0 if asks else holders)
 
@@ -101,10 +105,17 @@ def find_corpora(
         fits = -matches[source], -exact[source]
         return *fits, not is_ingested, -near, plain, perhaps, -sizes[source], source
 
+    unwanted = sorted(_evaluations(tables, own, labelled) | own)
     return [
-        _shards(source, ids, cells) if source in ids else _sources(source, pages, own, named)
+        _shards(source, ids, cells) if source in ids else _sources(source, pages, unwanted, named)
         for source in sorted({*+matches, *(() if only_labelled else sizes)}, key=likelihood)
     ]
+
+
+def _collections(files: Sequence[str], queries: str) -> list[str]:
+    """A SMART collection's documents lie beside its queries, as `CISI.ALL` by `CISI.QRY`."""
+    stem = queries.lower().removesuffix(".qry")
+    return [name for name in files if name.lower().startswith(f"{stem}.all")]
 
 
 def _is_prose(rows: Sequence[Document]) -> bool:
@@ -116,11 +127,35 @@ def _telling(cells: set[str]) -> set[str]:
     return {cell for cell in cells if not cell.isdecimal()}
 
 
+def _named_rows(rows: Sequence[Document], cells: set[str]) -> set[str]:
+    """The records that a cell names by another field than their id, such as a title."""
+    library = Library(lambda: Corpus(rows))
+    return {target.doc for cell in cells if len(cell) < 300 and (target := library.find(cell))}
+
+
+def _evaluations(tables: Sequence[str], own: set[str], labelled: set[str]) -> set[str]:
+    """Folders of test sets and results, whose reports quote the very questions that are asked."""
+    named = (re.match(r"(?i)(.*/(?:evals?|evaluations?))/", name) for name in (*tables, *own))
+    folders = {each[1] for each in named if each}
+    return {own for own in folders if not any(page.startswith(f"{own}/") for page in labelled)}
+
+
 def _shards(first: str, ids: Mapping[str, set[str]], cells: set[str]) -> tuple[str, ...]:
-    """A file of documents, and those beside it that have other ones which the labels name."""
-    taken, seen = [first], set(ids[first])
+    """A file of documents, and those beside it that have other ones which the labels name.
+
+    Where each file is one document, it is all of them.
+    """
+    taken, seen, above = [first], set(ids[first]), posixpath.dirname(first)
+    beside = [own for name, own in ids.items() if posixpath.dirname(name) == above]
+    if (
+        above
+        and len(beside) > 1
+        and all(len(own) == 1 for own in beside)
+        and first.endswith(".json")
+    ):
+        return (f"{above}/*.json",)
     for name, own in ids.items():
-        if posixpath.dirname(name) == posixpath.dirname(first) and own & cells and not own & seen:
+        if posixpath.dirname(name) == above and own & cells and not own & seen:
             taken.append(name)
             seen |= own
     return tuple(taken)
@@ -156,17 +191,21 @@ def _quoted(folder: Path, pages: Sequence[str], quotes: Sequence[str]) -> Iterat
                 yield name
 
 
-def _sources(source: str, pages: Sequence[str], own: set[str], named: set[str]) -> tuple[str, ...]:
+def _sources(
+    source: str, pages: Sequence[str], own: Sequence[str], named: set[str]
+) -> tuple[str, ...]:
+    """`own` are the files and folders of the evaluation, which are no documents."""
     if source != ".":
-        inside = [name for name in sorted(own) if name.startswith(f"{source}/")]
-        return (source, *(f"!{name}" for name in inside))
+        inside = [name for name in own if name.startswith(f"{source}/")]
+        folders = tuple(f"{name}/" for name in inside)
+        return (source, *(f"!{name}" for name in inside if not name.startswith(folders)))
     # Patterns, since the top folder holds much else. They keep each path as the id.
     wanted = [name for name in pages if name in named] or [
         name for name in pages if "/" not in name and _is_content(name)
     ]
     patterns = sorted({"**/" * ("/" in name) + f"*{Path(name).suffix}" for name in wanted})
     unwanted = [name for name in pages if not _is_content(name) and name not in named]
-    left_out = [name for name in (*unwanted, *sorted(own)) if globs.matches(name, patterns)]
+    left_out = [name for name in (*unwanted, *own) if globs.matches(name, patterns)]
     return (*patterns, *(f"!{name}" for name in left_out))
 
 

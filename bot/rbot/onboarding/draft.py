@@ -121,7 +121,7 @@ def draft_project(
         if found and not named.corpus and is_own_corpus(folder, found, corpora):
             corpora = [(found.queries,), *corpora]
         starter = partial(starter_suite, folder, named.model, progress, dry_run=dry_run)
-        return _inputs(folder, files, found, corpora, starter, may_lack_corpus=runs_target)
+        return _inputs(folder, files, found, corpora, starter, runs_app=runs_target)
 
     found, (sources, *other_corpora), corpus, documents, lacking, reading = _best(suites, inputs_of)
     suite = reading.suite
@@ -176,9 +176,9 @@ def _inputs(
     corpora: list[tuple[str, ...]],
     starter: Callable[[Corpus | None], Reading],
     *,
-    may_lack_corpus: bool,
+    runs_app: bool,
 ) -> _Inputs:
-    if not corpora and not (may_lack_corpus and found):
+    if not corpora and not (runs_app and found):
         raise RbotError(
             "rbot found no documents here: no text, PDF, Office or JSONL file that git would add.",
             path=None if folder == Path.cwd() else os.path.relpath(folder),
@@ -186,7 +186,9 @@ def _inputs(
         )
     corpora = corpora or [()]
     corpus, documents, lacking = _corpus(folder, corpora[0], files, found)
-    reading = read_golden_set(folder, found, corpus) if found else starter(corpus)
+    reading = (
+        read_golden_set(folder, found, corpus, runs_app=runs_app) if found else starter(corpus)
+    )
     return _Inputs(found, corpora, corpus, documents, lacking, reading)
 
 

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rbot.onboarding.survey import FoundSuite
 from rbot_analyzers.wording import code
 from rbot_retrieval.formats.carried import carried_documents
-from rbot_retrieval.formats.columns import TARGETS, FieldSettings, Role, setting_lines
+from rbot_retrieval.formats.cells import is_file_name, parts_of
+from rbot_retrieval.formats.column_names import hints_of
+from rbot_retrieval.formats.columns import TARGETS, FieldSettings, Layout, Role, setting_lines
 from rbot_retrieval.formats.corpus import read_corpus
+from rbot_retrieval.formats.guesses import MOST, NEARLY_ALL, share_of
 from rbot_retrieval.formats.notes import meanings, unread_note
+from rbot_retrieval.formats.readers import FileRows
 from rbot_retrieval.formats.references import Library
 from rbot_retrieval.formats.suite import read_sources
 from rbot_retrieval.model.documents import Corpus
@@ -28,9 +32,15 @@ class Reading:
     remarks: tuple[str, ...] = ()
 
 
-def read_golden_set(folder: Path, found: FoundSuite, corpus: Corpus | None) -> Reading:
+def read_golden_set(
+    folder: Path, found: FoundSuite, corpus: Corpus | None, *, runs_app: bool
+) -> Reading:
+    """`runs_app`: the hits will be the team's retriever's, and may have its chunks' ids."""
     workspace, library = Workspace(folder), Library(lambda: corpus)
     files = read_sources(found.queries, found.labels, workspace, None, library).files
+    for file in files if corpus else ():
+        for name in list(_also_documents(file.layout, library, runs_app=runs_app)):
+            file.layout.recognise(name, "doc")
     roles: dict[str, Role] = {n: r for file in files for n, r in file.layout.settings.items()}
     kept = read_sources(
         found.queries, found.labels, workspace, FieldSettings.giving(roles), library
@@ -46,9 +56,46 @@ def read_golden_set(folder: Path, found: FoundSuite, corpus: Corpus | None) -> R
         tuple(
             f"{file.name}: {note.strip()}"
             for file in kept.files
-            if (note := unread_note(file)) and file.layout.having(*TARGETS)
+            for note in (unread_note(file), *_fine_labels_at_risk(file, library))
+            if note and file.layout.having(*TARGETS)
         ),
     )
+
+
+def _also_documents(layout: Layout, library: Library, *, runs_app: bool) -> Iterator[str]:
+    """Columns that give no label that holds as they are read, and plainly name documents."""
+    has_docs = any(layout.columns[name].values for name in layout.having("doc"))
+    for name, guess in layout.doubts.items() if not has_docs else ():
+        # The corpus is the wrong one, which orphans show better than a suite without labels.
+        are_files = share_of(layout.columns[name].texts, is_file_name) >= NEARLY_ALL
+        if (
+            guess.role == "doc"
+            and are_files
+            and (hints_of(name).gold or hints_of(name).noun == "doc")
+        ):
+            yield name
+    for name in layout.having("chunk") if not runs_app else ():
+        ids = [part for text in layout.columns[name].texts for part in parts_of(text)]
+        if share_of(ids, library.without_ordinal) >= NEARLY_ALL:
+            yield name
+
+
+def _fine_labels_at_risk(file: FileRows, library: Library) -> Iterator[str]:
+    """A chunk's id or a quote replaces its document's label, and may find nothing."""
+    layout = file.layout
+    has_docs = bool(library.corpus and layout.having("doc"))
+    for name in layout.having("quote") or layout.having("chunk"):
+        texts, is_quote = layout.columns[name].texts, layout.roles[name] == "quote"
+        instead = f' To score whole documents, put `ignore = "{name}"` under `[fields]`.'
+        if not texts or (is_quote and not has_docs):
+            continue
+        if is_quote and (share := share_of(texts, library.has_text)) < MOST:
+            yield f"only {share:.0%} of the texts of `{name}` stand in the corpus.{instead}"
+        elif not is_quote and texts[0] not in (library.corpus or ()):
+            yield (
+                f"`{name}` names chunks by id, such as {texts[0][:80]!r}. The labels are right "
+                "only if `[chunker]` or your retriever gives each id the text that you judged."
+            ) + instead * has_docs
 
 
 def finds_answers(suite: Suite, corpus: Corpus) -> bool:

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rbot.vcs.git import Git
-from rbot_retrieval.formats.column_names import names_a_question, words_of
-from rbot_retrieval.formats.columns import TARGETS, FieldSettings
+from rbot_retrieval.formats.column_names import hints_of, names_a_question, words_of
+from rbot_retrieval.formats.columns import TARGETS, FieldSettings, Layout
 from rbot_retrieval.formats.queries import SUFFIXES
 from rbot_retrieval.formats.references import Library
-from rbot_retrieval.formats.suite import read_sources, read_suite
+from rbot_retrieval.formats.suite import read_sources
 from rbot_retrieval.formats.text import suffix_of
 from rbot_retrieval.model.suite import Suite
 from rbot_retrieval.system import globs
@@ -38,6 +38,10 @@ _NOW_AND_THEN_QUERIES = words_of(
     "testcases squad promptfooconfig qry"
 )
 LABELS = frozenset({"qrels", "qrel", "labels", "judgments", "judgements", "relevance"})
+_KEYS = frozenset({"truth", "groundtruth", "gold", "golden", "expected", "answers", "references"})
+"""Names of labels only for a file beside the queries."""
+_TESTS = frozenset({"test", "tests", "retrieval", "regression", "benchmarks", "bench"})
+_QRELS = re.compile(r"(?<![a-z])qrels(?![a-z])|qrel(\.txt)?$|\.rel$", re.IGNORECASE)
 OUTPUTS = frozenset({"results", "result", "run", "runs", "output", "outputs", "predictions"})
 MOST_TRIED = 20
 _MOST_BYTES = 5_000_000
@@ -53,6 +57,8 @@ class FoundSuite:
     """The values of the columns that may name or quote documents."""
     is_judged: bool = False
     """Whether a column is named like a question, and another like what it should find."""
+    is_golden: bool = False
+    """Whether that name says that these are the right ones, as no table of documents does."""
 
 
 def project_files(folder: Path) -> list[str]:
@@ -106,18 +112,15 @@ def find_suites(
 
 
 def _by_content(folder: Path, files: Sequence[str]) -> Iterator[FoundSuite]:
-    """Files under any name, in a folder for evaluation, that ask questions and label them."""
-    near = (
-        name
-        for name in files
-        if suffix_of(name) in SUFFIXES
-        and path_words(posixpath.dirname(name)) & (PERHAPS_QUERIES | {"evaluation", "goldens"})
-        and not path_words(name) & OUTPUTS
-    )
-    for name in nearest_small(folder, near, ""):
+    """Files under any name, among evaluations or tests, that ask questions and label them."""
+    tables = [n for n in files if suffix_of(n) in SUFFIXES and not path_words(n) & OUTPUTS]
+    evaluating = PERHAPS_QUERIES | {"evaluation", "goldens"}
+    near = [name for name in tables if path_words(posixpath.dirname(name)) & evaluating]
+    tests = [name for name in tables if path_words(name) & _TESTS and name not in near]
+    for name in (*nearest_small(folder, near, ""), *nearest_small(folder, tests, "")):
         with suppress(RbotError):
             one = with_labels(folder, name, ())
-            if len(one.suite) > 1 and one.is_judged:
+            if len(one.suite) > 1 and one.is_judged and (one.is_golden or name in near):
                 yield one
 
 
@@ -139,14 +142,11 @@ def with_labels(folder: Path, queries: str, files: Sequence[str]) -> FoundSuite:
         except RbotError:
             raise error from None
     layout = sources.files[0].layout
-    asked = layout.having("text", "stratum")
-    cells = (
-        cell for n, column in layout.columns.items() if n not in asked for cell in column.texts
-    )
     is_judged = any(map(names_a_question, layout.having("text"))) and bool(
         layout.having(*TARGETS, "answer") or layout.doubts
     )
-    alone = FoundSuite(queries, (), sources.suite, frozenset(cells), is_judged)
+    is_golden = any(hints_of(name).gold for name in (*layout.having(*TARGETS), *layout.doubts))
+    alone = FoundSuite(queries, (), sources.suite, _cells(layout), is_judged, is_golden)
     if any(query.labels for query in alone.suite):
         return alone
 
@@ -158,16 +158,29 @@ def with_labels(folder: Path, queries: str, files: Sequence[str]) -> FoundSuite:
         )
 
     errors = []
-    for name in sorted(filter(_may_be_labels, files), key=distance)[:MOST_TRIED]:
+    candidates = sorted((name for name in files if _may_be_labels(name, queries)), key=distance)
+    for name in candidates[:MOST_TRIED]:
         try:
-            return FoundSuite(queries, (name,), read_suite(queries, (name,), workspace))
+            both = read_sources(queries, (name,), workspace, None, Library())
+            theirs = both.files[1].layout
+            # A golden set that asks its own questions, and more of them, is better taken whole.
+            asked = {row.id for row in both.files[1].rows if row.text}
+            if len(asked) <= len(both.suite) or path_words(name) & LABELS:
+                return FoundSuite(queries, (name,), both.suite, _cells(theirs))
         except RbotError as error:
             beside = shared_folders(name, queries) >= queries.count("/")
-            errors += [error] if beside and "qrels" in path_words(name) else []
+            errors += [error] if beside and _QRELS.search(name) else []
     if errors:
         # Going on without them would quietly leave the quality gates with nothing to measure.
         raise errors[0]
     return alone
+
+
+def _cells(layout: Layout) -> frozenset[str]:
+    asked = layout.having("text", "stratum")
+    return frozenset(
+        cell for n, column in layout.columns.items() if n not in asked for cell in column.texts
+    )
 
 
 def _may_be_queries(name: str) -> bool:
@@ -181,11 +194,13 @@ def _may_be_queries(name: str) -> bool:
     return bool(is_named) and suffix_of(name) in {*SUFFIXES, ".qry", ".xml"}
 
 
-def _may_be_labels(name: str) -> bool:
-    words = path_words(name)
-    if "qrels" in words:
+def _may_be_labels(name: str, queries: str) -> bool:
+    words, own = path_words(name), path_words(posixpath.basename(name))
+    if _QRELS.search(name):
         return suffix_of(name) not in (".md", ".py")
-    return bool(words & LABELS) and suffix_of(name) in SUFFIXES
+    is_beside = name != queries and posixpath.dirname(name) == posixpath.dirname(queries)
+    is_key = is_beside and own & _KEYS and not own & (OUTPUTS | _QUERIES)
+    return bool(words & LABELS or is_key) and suffix_of(name) in SUFFIXES
 
 
 def _by_name(name: str) -> tuple[bool, bool, bool, int, str]:

@@ -63,3 +63,72 @@ def test_a_table_under_any_name_is_the_corpus_if_the_labels_name_its_rows(tmp_pa
     config, said = init(tmp_path, files)
     assert config["corpus"] == "hilfe.json"
     assert "lacks what 1 of 3 labels name or quote: staff" in said
+
+
+def test_labels_are_joined_from_a_file_beside_the_questions(tmp_path):
+    files = {
+        "eval/questions.csv": "id,question\nQ1,Are plans refundable?\nQ2,Is there tax?\n",
+        "eval/ground_truth.csv": "id,source_document\nQ1,docs/refunds.md\nQ2,docs/tax.md\n",
+    }
+    config, said = init(tmp_path, {**PAGES, **files})
+    assert config["labels"] == "eval/ground_truth.csv"
+    assert "with 2 labels" in said
+
+
+def test_a_set_that_asks_more_is_not_taken_for_the_labels_of_a_part_of_it(tmp_path):
+    whole = [{"id": f"q{at}", **row} for at, row in enumerate(ASKED)]
+    part = [{"id": "q0", "question": ASKED[0]["question"]}]
+    config, _ = init(tmp_path, {**PAGES, "questions.json": part, "gold.json": whole})
+    assert (config["queries"], config.get("labels")) == ("gold.json", None)
+
+
+def test_a_golden_set_is_found_among_the_tests(tmp_path):
+    config, _ = init(tmp_path, {**PAGES, "tests/checks.json": ASKED})
+    assert config["queries"] == "tests/checks.json"
+
+
+def test_a_smart_collection_is_found_whole(tmp_path):
+    entries = "".join(f".I {n}\n.W\n{text}\n" for n, text in enumerate(TEXTS.values(), 1))
+    files = {"MED.ALL": entries, "MED.QRY": ".I 1\n.W\ntax\n.I 2\n.W\nplans\n"}
+    config, _ = init(tmp_path, {**files, "MED.REL": "1 0 2 1\n2 0 1 1\n"})
+    assert (config["corpus"], config["labels"]) == ("MED.ALL", "MED.REL")
+
+
+def test_reports_of_an_evaluation_are_no_part_of_the_corpus(tmp_path):
+    pages = {f"data/{name}.md": text for name, text in TEXTS.items()}
+    files = {"data/eval/golden.json": ASKED, "data/eval/report.md": "Is there tax? Found."}
+    assert init(tmp_path, {**pages, **files})[0]["corpus"] == ["data", "!data/eval"]
+
+
+def test_documents_in_a_json_file_each_are_taken_with_those_that_no_label_names(tmp_path):
+    texts = {**TEXTS, "staff": "We are five."}
+    files = {f"data/articles/{n}.json": {"id": n, "text": text} for n, text in texts.items()}
+    assert "3 documents in" in init(tmp_path, {**files, "golden.json": ASKED})[1]
+
+
+def test_records_are_the_corpus_if_the_labels_name_them_by_another_field(tmp_path):
+    records = [{"id": at, "code": n, "text": TEXTS[n]} for at, n in enumerate(TEXTS)]
+    files = {"docs/notes.md": "How we built it.", "data/all.json": records, "golden.json": ASKED}
+    config, said = init(tmp_path, files)
+    assert config["corpus"] == "data/all.json"
+    assert "with 2 labels" in said
+
+
+def test_labels_for_files_that_the_corpus_lacks_are_read_and_fail(tmp_path):
+    asked = [{"question": "Is there tax?", "expected_sources": ["gone.pdf"]}]
+    config, said = init(tmp_path, {**PAGES, "golden.json": asked})
+    assert config["fields"] == {"doc": "expected_sources"}
+    assert "The labels name gone.pdf" in said
+
+
+def test_another_splitters_chunk_ids_count_for_their_documents(tmp_path):
+    asked = [{"question": "Is there tax?", "relevant_chunk_ids": ["tax_chunk_0"]}]
+    config, said = init(tmp_path, {**PAGES, "golden.json": asked})
+    assert config["fields"] == {"doc": "relevant_chunk_ids"}
+    assert "each counts as its whole document" in said
+
+
+@pytest.mark.parametrize("fine", [{"chunk_id": "9f3a"}, {"evidence": "It says so in other words"}])
+def test_a_finer_label_that_may_find_nothing_is_named_with_a_way_out(tmp_path, fine):
+    asked = [{"question": "Is there tax?", "doc": "tax.md", **fine}]
+    assert f'ignore = "{next(iter(fine))}"' in init(tmp_path, {**PAGES, "golden.json": asked})[1]

@@ -98,9 +98,8 @@ def find_suites(
             )
             found += [one] if is_sure or len(one.suite) > 1 else []
         except RbotError as error:
-            errors += (
-                [(name, error)] if path_words(posixpath.basename(name)) & PERHAPS_QUERIES else []
-            )
+            is_meant = path_words(posixpath.basename(name)) & (PERHAPS_QUERIES | {"qry"})
+            errors += [(name, error)] if is_meant else []
     for name, failure in errors if not found else ():
         if path_words(posixpath.basename(name)) & _QUERIES:
             fix = f"{failure.fix or ''} If other files are meant, pass --queries and --labels."

@@ -142,6 +142,9 @@ class Library:
             return Target(name, True)
         if target := self._by_alias(name):
             return target
+        # A data frame writes 7 as 7.0 once its column has a gap.
+        if (whole := name.removesuffix(".0")).isdecimal() and whole in self._documents:
+            return Target(whole, True)
         parts, suffix = _segments(name)
         fits = [
             ((own_suffix == suffix, len(own) == len(parts), min(len(own), len(parts))), doc)

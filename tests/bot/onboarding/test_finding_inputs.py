@@ -132,3 +132,37 @@ def test_another_splitters_chunk_ids_count_for_their_documents(tmp_path):
 def test_a_finer_label_that_may_find_nothing_is_named_with_a_way_out(tmp_path, fine):
     asked = [{"question": "Is there tax?", "doc": "tax.md", **fine}]
     assert f'ignore = "{next(iter(fine))}"' in init(tmp_path, {**PAGES, "golden.json": asked})[1]
+
+
+def test_a_smart_collection_whose_labels_cannot_be_read_is_named(tmp_path):
+    pages = {"docs/keys.md": "# Keys\n\n## Rotation\n\nSet MAX_KEY_AGE to rotate keys in 90 days."}
+    pages["docs/pay.md"] = "# Pay\n\n## Refund window\n\n" + " ".join(TEXTS.values())
+    files = {"MED.QRY": ".I 1\n.W\ntax\n.I 2\n.W\nplans\n", "MED.REL": "1 0 2 high\n"}
+    assert "is not used. MED.REL" in init(tmp_path, {**pages, **files})[1]
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        {"expected_source": "tax"},
+        {"expected_policy": "Tax guide"},
+        {"expected_source": "shop/"},
+        {"relevant_chunk_ids": ["02_tax.md::0"]},
+        {"source": "02_tax.md", "section": "2"},
+        {"source": "01_refunds.md and 02_tax.md"},
+    ],
+)
+def test_removing_a_document_fails_however_its_label_names_it(tmp_path, label):
+    pages = {
+        "docs/shop/01_refunds.md": TEXTS["refunds"],
+        "docs/shop/02_tax.md": f"# Tax guide\n\n## 2. Rates\n\n{TEXTS['tax']}",
+    }
+    repository = Repository(tmp_path)
+    for name, text in pages.items():
+        repository.write(name, text)
+    repository.write("golden.json", json.dumps([{"question": "Is there tax?", **label}]))
+    assert repository.rbot("init", "--no-workflows").code == 0
+    repository.commit()
+    assert repository.rbot("check").code == 0
+    (tmp_path / "docs/shop/02_tax.md").unlink()
+    assert repository.rbot("check").code == 1

@@ -127,3 +127,15 @@ def test_four_columns_with_the_documents_in_the_second_are_refused(tmp_path):
 def test_a_json_corpus_has_its_ids_found(tmp_path, records):
     (tmp_path / "c.json").write_text(json.dumps(records))
     assert [each.id for each in read_corpus(["c.json"], Workspace(tmp_path))] == ["a", "b"]
+
+
+def test_a_number_that_a_data_frame_gave_a_point_names_its_document(tmp_path):
+    (tmp_path / "g.csv").write_text("question,doc_id\nWhy?,7.0\n")
+    corpus = Corpus([Document("7", "Because.")])
+    [query] = read_suite("g.csv", (), Workspace(tmp_path), None, lambda: corpus)
+    assert query.labels[0].doc == "7"
+
+
+def test_a_code_fence_around_a_table_is_no_document(tmp_path):
+    (tmp_path / "c.csv").write_text("```csv\nid,text\na,Some words.\n```\n")
+    assert [each.id for each in read_corpus(["c.csv"], Workspace(tmp_path))] == ["a"]

@@ -20,7 +20,7 @@ from rbot_retrieval.formats.documents.extraction import (
 )
 from rbot_retrieval.formats.fields import error_at, located
 from rbot_retrieval.formats.tables import SEPARATORS, find_header
-from rbot_retrieval.formats.text import read_text, suffix_of
+from rbot_retrieval.formats.text import is_fence, read_text, suffix_of
 from rbot_retrieval.formats.workbooks import open_parquet, open_xlsx
 from rbot_retrieval.model.documents import Document, Place
 from rbot_retrieval.system import limits
@@ -85,7 +85,7 @@ def _csv_rows(text: str, separator: str, file: CorpusFile) -> list[_Row]:
         problem = "a quoted cell is not closed, or text follows its closing quote."
         fix = 'Write a quote inside a quoted cell as "".'
         raise error_at(Place(file.name, line), problem, fix) from error
-    return rows
+    return rows[:-1] if rows and is_fence(separator.join(rows[-1][1])) else rows
 
 
 def _within_limit(rows: Iterable[_Row], file: CorpusFile) -> Iterator[_Row]:

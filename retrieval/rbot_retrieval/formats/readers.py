@@ -106,6 +106,12 @@ def file_rows(file: SuiteFile, library: Library, *, alone: bool = True) -> FileR
     for record, row in () if file.asks else zip(contents.records, rows, strict=True):
         _require_label(record, row, layout)
     notes += _flattened(contents.records, layout)
+    if reader.unplaced:
+        notes.append(
+            "a page or heading is not read where it is unclear whose it is: "
+            f"{listing(reader.unplaced, 2)}. The whole documents count. To keep it, list one for "
+            "each document, or write `guide.pdf#page=3`."
+        )
     if reader.first_page == 0:
         notes.append("a page is numbered 0, so all pages are taken to count from 0.")
     notes += (

@@ -37,6 +37,8 @@ class Rows:
         """Loaders number pages from 0, and people from 1."""
         self.coarsened: dict[str, str] = {}
         """For each column of another splitter's chunk ids, one of them."""
+        self.unplaced: list[str] = []
+        """The pages and headings that stand beside several documents, and fit not just one."""
 
     def of(self, record: Record) -> Query:
         if self._is_plain and not self._answers:
@@ -145,6 +147,7 @@ class Rows:
             if "doc" not in draft and docs:
                 doc = self._holder(draft, list(docs), at if len(fine) == len(docs) else None)
                 if doc is None and "part" in draft:
+                    self.unplaced.append(f"{draft['part']!r} beside {' and '.join(docs)}")
                     continue
                 draft = {**docs.get(doc, {}), **draft}
             joined.append(draft)

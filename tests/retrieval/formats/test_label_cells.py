@@ -139,3 +139,9 @@ def test_a_number_that_a_data_frame_gave_a_point_names_its_document(tmp_path):
 def test_a_code_fence_around_a_table_is_no_document(tmp_path):
     (tmp_path / "c.csv").write_text("```csv\nid,text\na,Some words.\n```\n")
     assert [each.id for each in read_corpus(["c.csv"], Workspace(tmp_path))] == ["a"]
+
+
+def test_a_page_that_may_be_of_either_document_is_named_and_both_count_whole(tmp_path):
+    labels, said = read(tmp_path, {"sources": [PAY, TAX], "pages": [3]})
+    assert labels == [[(PAY, None), (TAX, None)]]
+    assert f"'page=3' beside {PAY} and {TAX}" in said

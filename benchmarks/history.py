@@ -20,7 +20,9 @@ from measure import data_folder, report
 from projects import git
 
 from rbot.cli import cli
-from rbot_analyzers.forge.starter import starter_queries
+from rbot_analyzers.forge.drafts import PassageIndex
+from rbot_analyzers.forge.sets import Recipe
+from rbot_analyzers.forge.starter import everyday_queries
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.records import write_queries
 from rbot_retrieval.formats.suite import read_queries
@@ -57,7 +59,7 @@ class Replay:
         """Commit the given queries, or else a starter suite, with a lock."""
         if queries is None:
             corpus = read_corpus(["docs"], Workspace(self.root))
-            queries = write_queries(starter_queries(corpus, 100))
+            queries = write_queries(everyday_queries(PassageIndex(corpus), Recipe(size=100)))
         (self.root / "queries.jsonl").write_text(queries, encoding="utf-8")
         self.rbot("snapshot")
         self._merge()

@@ -13,21 +13,27 @@ _PART = r"([^,.:;()]{8,90}?)"
 _END = r"(?:[,:;]|\.(?: |$)| by | using | via | through | \()"
 _INSTRUCTS = r"(?!.*\b(?:we|was|were|had)\b)(?= [a-z]+ (?:the|an?|your|it) | use |.*\byou)"
 """What follows a goal tells the reader what to do, and not what somebody once did."""
+_WANT = r"(?: only| just| also| do| still| really)?(?: want| need| wish| would like|['’]d like) to"
+_CASE = rf"(?!you{_WANT}|you (?:do not|don['’]t) (?:want|need)|set |not |\w+(?:ing|ed) ){_PART},"
+_TROUBLE = r"(?=[^,]*(?:\bnot\b|n['’]t|\bfail|\berror|\bissue|\bproblem|\bmissing|\blost))"
+_ADVISES = r"(?: then)? (?:you (?:should|must|need|can)|please|try|use|run|consider|make sure)\b"
+_RESULTS = r"(?: then)?(?: (?!they |you |ensure |note |see )[^\s,]+){1,6} (?:will|raises|fails) "
 _CUES = {
     rf"(?:In order t|T)o {_PART},{_INSTRUCTS}": "How do I {}?",
-    rf"If you(?: want| need| wish| would like|['’]d like) to {_PART},": "How do I {}?",
+    rf"If you{_WANT} {_PART},": "How do I {}?",
     rf"You (?:can|may) (?:also )?(?!use |be ){_PART} (?:by|using|with|via) ": "How can I {}?",
     rf".{{3,80}}? (?:allows you to|lets you|can be used to) {_PART}{_END}": "How can I {}?",
     rf"(?:You can u|U)se [^,.]{{3,50}}? to {_PART}{_END}": "How do I {}?",
-    rf"If (?!you(?: want| need| wish| would|['’]d)|set |not |\w+(?:ing|ed) ){_PART},": (
-        "What happens if {}?"
-    ),
-    rf"When (?!\w+(?:ing|ed) ){_PART},": "What happens when {}?",
+    rf"If {_TROUBLE}{_CASE}{_ADVISES}": "What should I do if {}?",
+    rf"If {_CASE}{_RESULTS}": "What happens if {}?",
+    rf"When (?!you ){_CASE}{_RESULTS}": "What happens when {}?",
 }
 _REASON = re.compile(rf"{_PART} (is|are|was|were) {_PART}(?<!ly),? (?:because|due to|so that) ")
 _FIRST_PERSON = {"you are": "I am", "you're": "I am", "you were": "I was", "you": "I", "your": "my"}
 _YOU = re.compile(rf"\b(?:{'|'.join(_FIRST_PERSON)})\b")
 _LEANS = (english.POINTERS - {"i", "my", "all", "more", "many"}) | {"yourself", "ll", "ve"}
+_BROKEN = re.compile(r"\b(?:(?:or|and|but) I |(?:when|while|and|or|by|either|associated)\?)")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) (?=[A-Z])")
 _WORD = re.compile(r"[^\W_][\w/.'’-]*\w|\w|[^\w\s]")
 _MIN_TERMS = 3
 _OWN_WORDS = 4
@@ -35,11 +41,15 @@ _NEAR_WORDS = 2
 
 
 def questions(statements: Iterable[Passage], library: PassageIndex) -> Iterator[Draft]:
-    """A sentence that opens with a goal, a condition or a claim, asked for by that part."""
     for statement in statements:
-        text = _question(plain(statement.text))
-        if text and len(library.terms(text)) >= _MIN_TERMS:
+        if text := question_for(statement, library):
             yield Draft(text, (statement,))
+
+
+def question_for(statement: Passage, library: PassageIndex) -> str | None:
+    """A sentence that opens with a goal, a condition or a claim, asked for by that part."""
+    asked = filter(None, map(_question, _SENTENCE_END.split(plain(statement.text))))
+    return next((text for text in asked if len(library.terms(text)) >= _MIN_TERMS), None)
 
 
 def _question(sentence: str) -> str | None:
@@ -53,7 +63,8 @@ def _question(sentence: str) -> str | None:
     if text is None:
         return None
     text = _YOU.sub(lambda you: _FIRST_PERSON[you[0]], text)
-    return text if _LEANS.isdisjoint(re.findall(r"\w+", text.lower())) else None
+    leans = _LEANS.intersection(re.findall(r"\w+", text.lower()))
+    return None if leans or _BROKEN.search(text) else text
 
 
 def topics(statements: Iterable[Passage], library: PassageIndex) -> Iterator[Draft]:

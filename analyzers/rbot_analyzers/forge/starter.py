@@ -8,16 +8,10 @@ from rbot_analyzers.forge.drafts import PassageIndex
 from rbot_analyzers.forge.passages import Passage, is_prose
 from rbot_analyzers.forge.sets import Recipe, mine
 from rbot_analyzers.forge.shapes import MINED, PLAIN, Material
-from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.model.suite import Query
 
 _SHARES = {"topic": 10, "question": 4, "section": 4, "fact": 1, "temporal": 1}
 """How many turns each shape has in a round. One that runs out leaves its turns to the others."""
-
-
-def starter_queries(corpus: Corpus, count: int) -> tuple[Query, ...]:
-    queries = everyday_queries(PassageIndex(corpus), Recipe(size=count))
-    return tuple(sorted(queries, key=lambda query: query.id))
 
 
 def everyday_queries(

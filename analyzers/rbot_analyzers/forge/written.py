@@ -17,6 +17,7 @@ LEANS = "does not stand alone"
 GARBLED = "is not one plain question"
 INVENTS = "names what its passage does not"
 UNANSWERED = "its passage does not answer it"
+STRAYS = "asks for something else than it was meant to"
 
 _LEANS = re.compile(
     r"(?i)\b(?:this|these|those|we|our|us|you|your|he|she|his|her|mentioned|described)\b|"
@@ -42,14 +43,16 @@ _NEEDS = {
 _MIN_TERMS = 3
 _MAX_RUN = 6
 """The most words in a row that a question may copy."""
+_KEPT_TERMS, _NEW_TERMS = 0.7, 2
+"""A rewording keeps this share of a question's terms, and brings at most so many others."""
 _ANSWERS = 5.0
 _RIVALS = 4
 _BETTER = 2.0
 _RESTATES = 0.4
 
 
-def flaw(draft: Draft, library: PassageIndex) -> str | None:
-    """What its words alone show to be wrong with an English question."""
+def flaw(draft: Draft, library: PassageIndex, meant: str | None = None) -> str | None:
+    """What its words alone show to be wrong with an English question, or a rewording of `meant`."""
     question, answer = draft.text, draft.answers[0]
     text = plain(answer.text)
     if not question.endswith("?") or _GARBLED.search(question):
@@ -60,9 +63,15 @@ def flaw(draft: Draft, library: PassageIndex) -> str | None:
         f"{answer.setting} {answer.paragraph}"
     ):
         return INVENTS
+    if meant is not None:
+        return STRAYS if _strays(library.terms(question), library.terms(meant)) else None
     if not can_answer(question, text):
         return UNANSWERED
     return GIVEAWAY if _runs(question) & _runs(text) else None
+
+
+def _strays(terms: frozenset[str], meant: frozenset[str]) -> bool:
+    return len(terms & meant) < _KEPT_TERMS * len(meant) or len(terms - meant) > _NEW_TERMS
 
 
 def can_answer(question: str, text: str) -> bool:

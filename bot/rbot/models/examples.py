@@ -1,6 +1,7 @@
 """Questions from a small model, which follows examples and not instructions.
 
 It cannot keep to JSON or copy a quote. So it is given the answer, and writes only the question.
+Where a rule can make a plain question, it only rewords that, and is right far more often.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from rbot.models.client import LanguageModel
 from rbot.models.local import Chat, chat_of
 from rbot_analyzers.forge.drafts import Draft, PassageIndex
 from rbot_analyzers.forge.english import is_english
+from rbot_analyzers.forge.everyday import question_for
 from rbot_analyzers.forge.passages import Passage, plain
 from rbot_analyzers.forge.shapes import Written
 from rbot_analyzers.forge.statements import statements, topic_of
@@ -47,14 +49,57 @@ _EXAMPLES = (
         "How do I get sharper images of a page?",
     ),
 )
+_REWORD = "Ask the same question in other, everyday words. Keep every detail and every name."
+_REWORDINGS = (
+    (
+        "Viewer: Export",
+        "How do I control the resolution of rendered pages?",
+        "How do I get sharper images when exporting pages?",
+    ),
+    (
+        "Kiln: Retention",
+        "How can I prevent a snapshot from being purged?",
+        "How can I stop a snapshot from getting deleted?",
+    ),
+    (
+        "Mailer: Errors",
+        "What happens if the recipient is rejected by the server?",
+        "What happens when the server refuses a recipient?",
+    ),
+    (
+        "Travel policy: Expenses",
+        "What should I do if my receipt for lodging is missing?",
+        "What should I do when I have lost my hotel receipt?",
+    ),
+    (
+        "Port of Aldmouth",
+        "Why was the harbour dredged in 1911?",
+        "Why did Aldmouth deepen its harbour in 1911?",
+    ),
+    (
+        "Grid: Columns",
+        "How do I specify an explicit width for a frozen column?",
+        "How do I set how wide a frozen column is?",
+    ),
+)
 _MAX_TOPIC = 80
 _MAX_TOKENS = 24
 
 
 def suitable(shape: Written, library: PassageIndex) -> Iterator[Passage]:
+    """One of each statement, since a question's labels take in its copies."""
+    seen = set()
     for statement in statements(library):
-        if is_english(statement.text) and can_answer(shape.opening or "", statement.text):
+        text = statement.text
+        if text not in seen and is_english(text) and can_answer(shape.opening or "", text):
+            seen.add(text)
             yield statement
+
+
+def meant(shape: Written, answer: Passage, library: PassageIndex) -> str | None:
+    """The plain question that the model would reword."""
+    question = question_for(answer, library)
+    return question if question and question.startswith(shape.opening or "") else None
 
 
 def completed(
@@ -62,21 +107,39 @@ def completed(
 ) -> list[Draft | str]:
     """A question for each answer, or what is wrong with it."""
 
-    def outcome(text: str | None, answer: Passage) -> Draft | str:
+    def outcome(text: str | None, answer: Passage, question: str | None) -> Draft | str:
         if not text:
             return NO_REPLY
         draft = Draft(plain("".join(text.partition("?")[:2])).strip('"“'), (answer,))
-        return flaw(draft, library) or draft
+        return flaw(draft, library, question) or draft
 
-    chats = [_chat(shape, answer) for answer in answers]
+    questions = [meant(shape, answer, library) for answer in answers]
+    chats = [
+        _rewording(question, answer, library) if question else _writing(shape, answer)
+        for answer, question in zip(answers, questions, strict=True)
+    ]
     texts = model.finish(chats, _MAX_TOKENS, lambda text: bool(re.search(r"[?\n]", text)))
-    return list(map(outcome, texts, answers))
+    return list(map(outcome, texts, answers, questions))
 
 
-def _chat(shape: Written, answer: Passage) -> Chat:
-    own = topic_of(answer)[-_MAX_TOPIC:], plain(answer.text), shape.opening or ""
-    turns = (
-        (well_formed(f"Topic: {topic}\nText: {text}"), question)
-        for topic, text, question in (*_EXAMPLES, own)
+def _writing(shape: Written, answer: Passage) -> Chat:
+    own = topic_of(answer), plain(answer.text), shape.opening or ""
+    return _chat(_TASK, "Text", (*_EXAMPLES, own))
+
+
+def _rewording(question: str, answer: Passage, library: PassageIndex) -> Chat:
+    """Left to itself the model copies. It may keep the words of the headings, which are names."""
+    own = topic_of(answer), question, re.findall(r"^(?:What \w+|\w+)", question)[0]
+    *turns, reply = _chat(_REWORD, "Question", (*_REWORDINGS, own))
+    names = library.terms(f"{answer.doc} {topic_of(answer)}")
+    words = re.findall(r"(?<= )[a-z]{4,}(?=[ ?])", question)
+    shunned = (word for word in words if not library.terms(word) <= names)
+    return [*turns, reply | {"shunned": " ".join(shunned)}]
+
+
+def _chat(task: str, caption: str, turns: Sequence[tuple[str, str, str]]) -> Chat:
+    said = (
+        (well_formed(f"Topic: {topic[-_MAX_TOPIC:]}\n{caption}: {text}"), reply)
+        for topic, text, reply in turns
     )
-    return chat_of(_TASK, turns)
+    return chat_of(task, said)

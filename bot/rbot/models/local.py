@@ -17,11 +17,14 @@ from rbot_retrieval.system.errors import RbotError, missing_extra
 from rbot_retrieval.system.workspace import Workspace
 
 Chat = list[dict[str, str]]
-"""Messages, each with its `role` and `content`. The last is the start of the reply."""
+"""Messages, each with its `role` and `content`. The last is the start of the reply, and may list
+words that are `shunned` in the rest of it."""
 IsWhole = Callable[[str], bool]
 EXTRA = "local-model"
 _ROWS = 8
 """How many texts are read at once."""
+_SHUNNING = 1.5
+"""What a shunned word loses of its log odds: enough to yield to a synonym, but not to nonsense."""
 
 
 def chat_of(system: str, turns: Iterable[tuple[str, str]]) -> Chat:
@@ -41,7 +44,9 @@ class LocalChat:
         prompts = [self._tokens(chat) for chat in chats]
         room = getattr(network.config, "max_position_embeddings", 2**20) - limit
         fitting = [prompt for prompt in prompts if len(prompt) <= room]
-        written = iter(self._continued(fitting, limit, stop) if fitting else ())
+        pairs = zip(chats, prompts, strict=True)
+        shunned = [self._shunned(chat) for chat, prompt in pairs if len(prompt) <= room]
+        written = iter(self._continued(fitting, shunned, limit, stop) if fitting else ())
         replies = [next(written) if len(prompt) <= room else [] for prompt in prompts]
         return [
             Completion(
@@ -59,12 +64,19 @@ class LocalChat:
         )
         return list(tokenizer(text + chat[-1]["content"], add_special_tokens=False)["input_ids"])
 
-    def _continued(self, prompts: list[list[int]], limit: int, stop: IsWhole) -> list[list[int]]:
+    def _shunned(self, chat: Chat) -> list[int]:
+        tokenizer, _ = self._loaded
+        words = chat[-1].get("shunned", "").split()
+        return [tokenizer.encode(f" {word}", add_special_tokens=False)[0] for word in words]
+
+    def _continued(
+        self, prompts: list[list[int]], shunned: list[list[int]], limit: int, stop: IsWhole
+    ) -> list[list[int]]:
         tokenizer, network = self._loaded
         ends = {tokenizer.eos_token_id, *_listed(network.generation_config.eos_token_id)}
         columns = zip(*(prompt[:-1] for prompt in prompts), strict=False)
         shared = [tokens[0] for tokens in takewhile(lambda each: len({*each}) == 1, columns)]
-        row = _Row(network, shared)
+        row = _Row(network, shared, dict(enumerate(shunned)))
         own = [(chat, prompt[len(shared) :]) for chat, prompt in enumerate(prompts)]
         latest: dict[int, int] = {}
         for at in range(0, len(own), _ROWS):
@@ -93,12 +105,13 @@ class _Row:
 
     _SHARED = -1
 
-    def __init__(self, network: Any, opening: list[int]) -> None:
+    def __init__(self, network: Any, opening: list[int], shunned: Mapping[int, list[int]]) -> None:
         import transformers
 
         # The parameter has another name in older releases of transformers.
         name = "cache" if "cache" in signature(network.forward).parameters else "past_key_values"
         self._network, self._state = network, {name: transformers.DynamicCache()}
+        self._shunned = shunned
         self._owners: list[int] = []
         self._lengths: Counter[int] = Counter()
         self.read({self._SHARED: opening} if opening else {})
@@ -126,6 +139,8 @@ class _Row:
             logits_to_keep=torch.tensor([*accumulate(map(len, more.values()))]) - 1,
             **self._state,
         )
+        for chat, odds in zip(more, step.logits[0], strict=True):
+            odds[self._shunned.get(chat, [])] -= _SHUNNING
         return dict(zip(more, step.logits[0].argmax(-1).tolist(), strict=True))
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 from pydantic import BaseModel, Field
 
 from rbot.models.client import LanguageModel
-from rbot.models.examples import NO_REPLY, completed, suitable
+from rbot.models.examples import NO_REPLY, completed, meant, suitable
 from rbot_analyzers.forge.drafts import Draft, PassageIndex, vetted
 from rbot_analyzers.forge.passages import Passage
 from rbot_analyzers.forge.sets import Recipe, StressSet, labelled, region, spread
@@ -28,6 +29,8 @@ _EXCERPT = range(200, 1_500)
 _MIN_EVIDENCE = 20
 _TRIES = 4
 _BATCH = 24
+_ENOUGH = 0.5
+"""With this share of the questions reworded, none is written freely: half of those are poor."""
 
 
 class _Written(BaseModel):
@@ -53,12 +56,16 @@ def write_questions(
     if not order:
         return StressSet(shape, "model", obstacle="No passage is fit to ask about.")
     write, tries, step = (completed, _TRIES, _BATCH) if model.is_local else (_quoted, 1, 1)
-    order, task = order[: tries * recipe.size], f"Writing {shape.name} questions"
+    sure = [each for each in order if not model.is_local or meant(shape, each, library)]
+    order = list(dict.fromkeys((*sure, *order)))[: tries * recipe.size]
+    turn, task = min(len(sure), len(order)), f"Writing {shape.name} questions"
     kept: dict[str, Draft] = {}
     dropped: Counter[str] = Counter()
-    for at in range(0, len(order), step):
+    for at, end in pairwise((*range(0, turn, step), *range(turn, len(order), step), len(order))):
+        if at == turn and len(kept) >= _ENOUGH * recipe.size:
+            break
         model.progress(task, max(len(kept), at * recipe.size // len(order)), recipe.size)
-        outcomes = write(shape, order[at : at + step], model, library)
+        outcomes = write(shape, order[at:end], model, library)
         drafts = [_with_copies(each, library) for each in outcomes if isinstance(each, Draft)]
         checked = answered(drafts, library, model.scorer) if model.scorer else drafts
         for each in (*(each for each in outcomes if isinstance(each, str)), *checked):

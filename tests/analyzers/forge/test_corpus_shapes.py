@@ -11,7 +11,7 @@ from rbot_analyzers.forge.facts import stated
 from rbot_analyzers.forge.passages import passages_of
 from rbot_analyzers.forge.sets import Recipe, mine
 from rbot_analyzers.forge.shapes import SHAPES, Material
-from rbot_analyzers.forge.starter import starter_queries
+from rbot_analyzers.forge.starter import everyday_queries
 from rbot_retrieval.model.documents import Corpus, Document
 
 TRAVEL = "# Travel in {year}\n\nThe hotel limit is ${limit} per night, with breakfast and taxes.\n"
@@ -192,9 +192,9 @@ def test_a_sample_reaches_every_document_and_survives_an_edit():
 
 def test_a_starter_suite_needs_no_english():
     text = "# Urlaub\n\n## Resturlaub\n\nNicht genommene Tage verfallen am Ende des Monats März.\n"
-    [query] = starter_queries(corpus_of({"a": text}), 10)
+    [query] = everyday_queries(PassageIndex(corpus_of({"a": text})), Recipe(size=10))
     assert (query.text, query.origin["kind"]) == ("Urlaub: Resturlaub", "forge")
-    assert starter_queries(Corpus([]), 10) == ()
+    assert everyday_queries(PassageIndex(Corpus([])), Recipe(size=10)) == ()
 
 
 PIECES = [
@@ -210,7 +210,8 @@ def test_in_any_text_every_quote_stands_at_its_start(texts):
     corpus = corpus_of(dict(enumerate(texts)))
     for passage in PassageIndex(corpus).passages:
         assert corpus[passage.doc].text[passage.start : passage.end] == passage.text
-    for label in (label for query in starter_queries(corpus, 50) for label in query.labels):
+    queries = everyday_queries(PassageIndex(corpus), Recipe(size=50))
+    for label in (label for query in queries for label in query.labels):
         assert corpus[label.doc].text.startswith(label.quote, label.start)
 
 

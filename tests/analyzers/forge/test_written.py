@@ -4,8 +4,9 @@ import pytest
 
 from rbot_analyzers.forge import written
 from rbot_analyzers.forge.drafts import AMBIGUOUS, GIVEAWAY, Draft, PassageIndex
-from rbot_analyzers.forge.everyday import questions
-from rbot_analyzers.forge.starter import starter_queries
+from rbot_analyzers.forge.everyday import question_for, questions
+from rbot_analyzers.forge.sets import Recipe
+from rbot_analyzers.forge.starter import everyday_queries
 from rbot_analyzers.forge.statements import statements
 from support.labels import corpus_of
 
@@ -72,7 +73,9 @@ def test_a_second_label_must_score_well_and_say_the_same(odds, outcome):
 def test_only_prose_is_labelled(markup):
     library = library_of(a=f"{markup.format(OTHER)}\n\n{PURGE}")
     assert [each.text for each in statements(library)] == [PURGE]
-    labels = [label for query in starter_queries(library.corpus, 20) for label in query.labels]
+    labels = [
+        label for query in everyday_queries(library, Recipe(size=20)) for label in query.labels
+    ]
     assert {label.quote for label in labels} == {PURGE}
 
 
@@ -88,3 +91,42 @@ def test_a_goal_becomes_a_question_with_no_model():
     library = library_of(a=text, b=PURGE)
     [draft] = questions(statements(library), library)
     assert (draft.text, draft.answers[0].text) == ("How do I rotate my signing keys?", text)
+
+
+@pytest.mark.parametrize(
+    ("text", "question"),
+    [
+        (
+            "Every storage bucket is protected by a signing key of its own. "
+            "If you only want to list expired keys, pass the stale flag to the command.",
+            "How do I list expired keys?",
+        ),
+        (
+            "If the storage bucket is full, the nightly job will purge its oldest snapshot first.",
+            "What happens if the storage bucket is full?",
+        ),
+        (
+            "If the nightly upload fails twice, run the repair command on the storage bucket.",
+            "What should I do if the nightly upload fails twice?",
+        ),
+        ("If you run Kiln on shared storage, ensure the bucket policy is owned by one team.", None),
+        ("You can set the bucket password when using the upload command from a shell.", None),
+    ],
+)
+def test_a_sentence_is_asked_only_for_what_it_tells(text, question):
+    library = library_of(a=text)
+    [statement] = statements(library)
+    assert question_for(statement, library) == question
+
+
+@pytest.mark.parametrize(
+    ("reworded", "flaw"),
+    [
+        ("How do I stop a nightly snapshot from being purged?", None),
+        ("How do I create a nightly backup?", written.STRAYS),
+        ("How do I keep a nightly snapshot from being purged by old cron jobs?", written.STRAYS),
+    ],
+)
+def test_a_rewording_must_still_ask_what_was_meant(reworded, flaw):
+    library, meant = library_of(a=PURGE), "How do I keep a nightly snapshot from being purged?"
+    assert written.flaw(asking(reworded, library), library, meant) == flaw

@@ -6,8 +6,10 @@ import pytest
 
 from rbot.forge.scores import read_forge_report
 from rbot.project.versions import open_project
+from rbot_analyzers.forge.drafts import PassageIndex
+from rbot_analyzers.forge.sets import Recipe
 from rbot_analyzers.forge.shapes import MINED, VARIATIONS
-from rbot_analyzers.forge.starter import starter_queries
+from rbot_analyzers.forge.starter import everyday_queries
 from support.repository import HANDBOOK, Repository
 
 FORMATS = Path(__file__).parents[2] / "fixtures" / "formats"
@@ -166,7 +168,7 @@ def test_the_first_format_is_read_and_a_newer_one_asks_for_an_upgrade(handbook):
 
 def test_a_starter_suite_covers_most_of_the_pages():
     with open_project(HANDBOOK / "rbot.toml", cache=False) as project:
-        queries = starter_queries(project.corpus, 100)
+        queries = everyday_queries(PassageIndex(project.corpus), Recipe(size=100))
     assert len({query.text for query in queries}) == len(queries) == 100
     assert len({label.doc for query in queries for label in query.labels}) >= 30
 

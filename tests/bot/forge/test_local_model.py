@@ -30,6 +30,15 @@ def test_chats_that_share_one_sequence_get_the_replies_that_each_gets_alone(tmp_
     assert [each.text for each in together] == expected
 
 
+def test_a_shunned_word_yields_in_its_own_chat_alone(tmp_path, monkeypatch):
+    pytest.importorskip("transformers")
+    monkeypatch.setattr("rbot.models.local._SHUNNING", 100)
+    *asked, reply = chat = chat_of("", [("What is the capital of France?", "The capital is")])
+    chats = [[*asked, reply | {"shunned": "Paris"}], chat]
+    shy, free = LocalChat(SMALL, Workspace(tmp_path)).complete(chats, 1, bool)
+    assert free.text == "The capital is Paris" != shy.text
+
+
 def test_the_cross_encoder_gives_the_scores_of_sentence_transformers(tmp_path):
     peer = pytest.importorskip("sentence_transformers").CrossEncoder(CROSS_ENCODER)
     pairs = [("Can I get a refund on an annual plan?", t) for t in (REFUND, INVOICE, LOCKOUT)]

@@ -18,12 +18,14 @@ _CASE = rf"(?!you{_WANT}|you (?:do not|don['’]t) (?:want|need)|set |not |\w+(?
 _TROUBLE = r"(?=[^,]*(?:\bnot\b|n['’]t|\bfail|\berror|\bissue|\bproblem|\bmissing|\blost))"
 _ADVISES = r"(?: then)? (?:you (?:should|must|need|can)|please|try|use|run|consider|make sure)\b"
 _RESULTS = r"(?: then)?(?: (?!they |you |ensure |note |see )[^\s,]+){1,6} (?:will|raises|fails) "
+_ASIDE = r"(?:(?:\w+ly|By default, [^,]+), (?:but |however,? )?)?"
+_ABLE = rf"{_ASIDE}(?:[Yy]ou (?:can|may)(?: also)?|[Ii]t is(?: also)? possible to)"
 _CUES = {
     rf"(?:In order t|T)o {_PART},{_INSTRUCTS}": "How do I {}?",
     rf"If you{_WANT} {_PART},": "How do I {}?",
-    rf"You (?:can|may) (?:also )?(?!use |be ){_PART} (?:by|using|with|via) ": "How can I {}?",
+    rf"{_ABLE} (?!use |be |choose ){_PART} (?:by|using|with|via) ": "How can I {}?",
     rf".{{3,80}}? (?:allows you to|lets you|can be used to) {_PART}{_END}": "How can I {}?",
-    rf"(?:You can u|U)se [^,.]{{3,50}}? to {_PART}{_END}": "How do I {}?",
+    rf"(?:{_ABLE} u|U)se [^,]{{3,60}}? to {_PART}{_END}": "How do I {}?",
     rf"If {_TROUBLE}{_CASE}{_ADVISES}": "What should I do if {}?",
     rf"If {_CASE}{_RESULTS}": "What happens if {}?",
     rf"When (?!you ){_CASE}{_RESULTS}": "What happens when {}?",
@@ -32,7 +34,7 @@ _REASON = re.compile(rf"{_PART} (is|are|was|were) {_PART}(?<!ly),? (?:because|du
 _FIRST_PERSON = {"you are": "I am", "you're": "I am", "you were": "I was", "you": "I", "your": "my"}
 _YOU = re.compile(rf"\b(?:{'|'.join(_FIRST_PERSON)})\b")
 _LEANS = (english.POINTERS - {"i", "my", "all", "more", "many"}) | {"yourself", "ll", "ve"}
-_BROKEN = re.compile(r"\b(?:(?:or|and|but) I |(?:when|while|and|or|by|either|associated)\?)")
+_BROKEN = re.compile(r" I be | certain | (?:or|and|but) I | (?:when|while|and|or|by|either)\?")
 _SENTENCE_END = re.compile(r"(?<=[.!?]) (?=[A-Z])")
 _WORD = re.compile(r"[^\W_][\w/.'’-]*\w|\w|[^\w\s]")
 _MIN_TERMS = 3

@@ -20,8 +20,8 @@ _POINTS_AWAY = re.compile(
     r"this (?:section|page|guide|chapter|tutorial|document|example|table|article))\b"
 )
 _ASIDE = re.compile(
-    r"(?i)change ?log|release.?notes|licen[sc]e|acknowledg|sponsors|code.of.conduct|"
-    r"\b(?:references|see also|external links|further reading)$"
+    r"(?i)change ?log|release.?(?:notes|\d)|announce|licen[sc]e|acknowledg|sponsors|"
+    r"code.of.conduct|\b(?:references|see also|external links|further reading)$"
 )
 _CLOSED = re.compile(r"""[.!。！][”"')*_]*$|`[^`]+`[^`]*:$""")
 _SIZE = range(70, 330)

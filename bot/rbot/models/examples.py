@@ -63,18 +63,13 @@ _REWORDINGS = (
     ),
     (
         "Mailer: Errors",
-        "What happens if the recipient is rejected by the server?",
-        "What happens when the server refuses a recipient?",
+        "How can I determine whether a recipient was rejected?",
+        "How can I find out if a recipient was refused?",
     ),
     (
         "Travel policy: Expenses",
-        "What should I do if my receipt for lodging is missing?",
-        "What should I do when I have lost my hotel receipt?",
-    ),
-    (
-        "Port of Aldmouth",
-        "Why was the harbour dredged in 1911?",
-        "Why did Aldmouth deepen its harbour in 1911?",
+        "How do I obtain reimbursement for lodging on a business trip?",
+        "How do I get my money back for a hotel on a business trip?",
     ),
     (
         "Grid: Columns",
@@ -97,9 +92,9 @@ def suitable(shape: Written, library: PassageIndex) -> Iterator[Passage]:
 
 
 def meant(shape: Written, answer: Passage, library: PassageIndex) -> str | None:
-    """The plain question that the model would reword."""
-    question = question_for(answer, library)
-    return question if question and question.startswith(shape.opening or "") else None
+    """The plain question that the model would reword. Only a goal reliably stands alone."""
+    question = None if shape.opening else question_for(answer, library)
+    return question if question and question.startswith("How") else None
 
 
 def completed(
@@ -129,7 +124,7 @@ def _writing(shape: Written, answer: Passage) -> Chat:
 
 def _rewording(question: str, answer: Passage, library: PassageIndex) -> Chat:
     """Left to itself the model copies. It may keep the words of the headings, which are names."""
-    own = topic_of(answer), question, re.findall(r"^(?:What \w+|\w+)", question)[0]
+    own = topic_of(answer), question, "How"
     *turns, reply = _chat(_REWORD, "Question", (*_REWORDINGS, own))
     names = library.terms(f"{answer.doc} {topic_of(answer)}")
     words = re.findall(r"(?<= )[a-z]{4,}(?=[ ?])", question)

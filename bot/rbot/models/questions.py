@@ -29,8 +29,6 @@ _EXCERPT = range(200, 1_500)
 _MIN_EVIDENCE = 20
 _TRIES = 4
 _BATCH = 24
-_ENOUGH = 0.5
-"""With this share of the questions reworded, none is written freely: half of those are poor."""
 
 
 class _Written(BaseModel):
@@ -59,10 +57,14 @@ def write_questions(
     sure = [each for each in order if not model.is_local or meant(shape, each, library)]
     order = list(dict.fromkeys((*sure, *order)))[: tries * recipe.size]
     turn, task = min(len(sure), len(order)), f"Writing {shape.name} questions"
+    size = recipe.size
     kept: dict[str, Draft] = {}
     dropped: Counter[str] = Counter()
     for at, end in pairwise((*range(0, turn, step), *range(turn, len(order), step), len(order))):
-        if at == turn and len(kept) >= _ENOUGH * recipe.size:
+        if at == turn:
+            # Half of the freely written questions are poor, so each reworded one stands for two.
+            size = max(size - len(kept), len(kept))
+        if len(kept) == size:
             break
         model.progress(task, max(len(kept), at * recipe.size // len(order)), recipe.size)
         outcomes = write(shape, order[at:end], model, library)
@@ -72,10 +74,8 @@ def write_questions(
             outcome = each if isinstance(each, str) else vetted(each, library, recipe.max_giveaway)
             if isinstance(outcome, str) or outcome.text.casefold() in kept:
                 dropped[outcome if isinstance(outcome, str) else "was asked already"] += 1
-            elif len(kept) < recipe.size:
+            elif len(kept) < size:
                 kept[outcome.text.casefold()] = outcome
-        if len(kept) == recipe.size:
-            break
     model.progress(task, recipe.size, recipe.size)
     queries = (labelled(shape, draft, library, recipe, model.name) for draft in kept.values())
     return StressSet(shape, "model", tuple(queries), dict(dropped))

@@ -66,6 +66,8 @@ _VERDICTS = {
     **dict.fromkeys(("no", "false", "irrelevant", "not relevant", "not_relevant"), 0),
 }
 _TARGETS = ("doc", "quote", "chunk_id", "text_hash")
+_LISTS = ("labels", "relevant", "chunks")
+_TEXTS = frozenset(_LABEL_SPELLINGS) - {"doc", "grade", "pin", "start", "chunk_id"}
 
 
 def parse_query(record: Mapping[str, Any] | str, source: Place | None = None) -> Query:
@@ -84,16 +86,17 @@ def parse_row(value: object, source: Place | None = None) -> Query:
         known, extra = QUERY.split(record)
         text = unix_lines(as_text(known.get("text", ""), "the query's text"))
         text = text if text.strip() else ""
+        has_label = is_label(extra)
         if not text and "id" not in known:
-            raise QUERY.missing("text" if not is_label(extra) else "id", "the query", record)
-        if is_label(extra) and (key := verdict_key(record)) is not None:
+            raise QUERY.missing("id" if has_label else "text", "the query", record)
+        if has_label and (key := verdict_key(record)) is not None:
             extra[key] = known.pop("relevant", "")
-        labels = _listed_labels(known, source)
-        if is_label(extra):
+        labels = [] if known.keys().isdisjoint(_LISTS) else _listed_labels(known, source)
+        if has_label:
             labels.append(_label(extra, source))
             extra = {}
-        filters = as_mapping(unpacked(known.get("filters", {})), "`filters`")
-        origin = unpacked(known.get("origin", {}))
+        filters = as_mapping(unpacked(known["filters"]), "`filters`") if "filters" in known else {}
+        origin = unpacked(known["origin"]) if "origin" in known else {}
         if isinstance(known.get("id"), float) and not known["id"].is_integer():
             known["id"] = str(known["id"])
         return Query(
@@ -102,7 +105,7 @@ def parse_row(value: object, source: Place | None = None) -> Query:
             labels=tuple(labels),
             stratum=as_text(known["stratum"], "`stratum`") if "stratum" in known else None,
             filters=filters,
-            origin=origin if isinstance(origin, Mapping) else {"kind": origin},
+            origin=origin if isinstance(origin, dict | Mapping) else {"kind": origin},
             extra=extra,
             source=source,
         )
@@ -143,37 +146,19 @@ def _label(value: object, source: Place | None) -> Label:
     if "grade" not in known and (blank := _grade_key(value)) is not None:
         raise ValueError(f"`{blank}` is empty; give a grade, or remove the label")
     texts = {
-        field: unix_lines(as_text(known[field], f"`{field}`"))
-        for field in (
-            "quote",
-            "prefix",
-            "suffix",
-            "text_hash",
-            "merged_into",
-            "labeled_by",
-            "followed_from",
-            "retired_because",
-        )
-        if field in known
+        field: unix_lines(as_text(known[field], f"`{field}`")) for field in known if field in _TEXTS
     }
     if "quote" in texts and not texts["quote"].strip():
         raise wrong("`quote`", "more than white space", texts["quote"])
     return Label(
         doc=as_id(known["doc"], "the label's document") if "doc" in known else None,
-        quote=texts.get("quote"),
         grade=as_grade(known.get("grade", 1)),
         pin="pin" in known and as_flag(known["pin"], "`pin`"),
         start=as_offset(known["start"], "`start`") if "start" in known else None,
-        prefix=texts.get("prefix"),
-        suffix=texts.get("suffix"),
         chunk_id=as_id(known["chunk_id"], "`chunk_id`") if "chunk_id" in known else None,
-        text_hash=texts.get("text_hash"),
-        merged_into=texts.get("merged_into"),
-        labeled_by=texts.get("labeled_by"),
-        followed_from=texts.get("followed_from"),
-        retired_because=texts.get("retired_because"),
         extra=extra,
         source=source,
+        **texts,
     )
 
 

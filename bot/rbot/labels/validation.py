@@ -13,10 +13,10 @@ from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.labels.soundness import Validation, validate
 from rbot_analyzers.wording import count, some
 from rbot_retrieval.formats.columns import FieldSettings
+from rbot_retrieval.formats.library import Library
 from rbot_retrieval.formats.notes import reading_notes
 from rbot_retrieval.formats.queries import SuiteFile
 from rbot_retrieval.formats.readers import FileRows, file_rows
-from rbot_retrieval.formats.references import Library
 from rbot_retrieval.formats.suite import read_files
 from rbot_retrieval.formats.text import decoding
 from rbot_retrieval.model.documents import Corpus

@@ -5,47 +5,42 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from statistics import median
 
+from rbot.onboarding.record_files import (
+    CORPUS,
+    PERHAPS_CORPUS,
+    ROWS,
+    TABLES,
+    Clues,
+    holds,
+    is_test_set,
+    record_corpora,
+)
 from rbot.onboarding.survey import (
-    LABELS,
     MOST_TRIED,
-    OUTPUTS,
-    PERHAPS_QUERIES,
     FoundSuite,
     nearest_small,
     path_words,
     shared_folders,
 )
 from rbot_retrieval.formats.cells import parts_of
-from rbot_retrieval.formats.column_names import names_a_question
-from rbot_retrieval.formats.corpus import DOCUMENT_READERS, read_corpus
-from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES
-from rbot_retrieval.formats.references import Library
+from rbot_retrieval.formats.corpus import DOCUMENT_READERS
+from rbot_retrieval.formats.library import Library
 from rbot_retrieval.formats.text import suffix_of
 from rbot_retrieval.model.documents import Corpus, Document
 from rbot_retrieval.system import globs
-from rbot_retrieval.system.errors import RbotError
-from rbot_retrieval.system.workspace import Workspace
 
-_ROWS = JSON_SUFFIXES | {".csv", ".tsv", ".xlsx", ".parquet"}
 EXTRACTED = (".pdf", ".docx", ".pptx", ".ipynb")
 """A corpus with one of these gets `documents = true`."""
-_CORPUS = frozenset(
-    {"corpus", "documents", "articles", "passages", "collection", "knowledge", "kb"}
-)
-_PERHAPS_CORPUS = frozenset({"docs", "doc", "documentation", "content", "handbook", "wiki", "data"})
 _NOT_CONTENT = frozenset({"templates", "static", "vendor", "build", "dist", "prompts", "tests"})
 _BOILERPLATE = re.compile(
     r"(readme|licen[cs]e|changelog|changes|contributing|code_of_conduct|notice|authors|"
     r"requirements.*|constraints|cmakelists|robots)\.\w+",
     re.IGNORECASE,
 )
-_MOST_SEARCHED = 10_000
-_SHORTEST_PASSAGE = 100
 
 
 def find_corpora(
@@ -71,66 +66,42 @@ def find_corpora(
     # A path from the top finds its document in a narrower corpus too.
     exact = Counter({top: number for top, number in matches.items() if top != "."})
     quotes = _quotes(found)
+    names = found.names if found else frozenset()
     labelled = {*_loosely_named(pages, cells), *_quoted(folder, pages, quotes)}
     matches |= Counter(map(_home, labelled))
-    tables = [name for name in files if suffix_of(name) in _ROWS and name not in own]
-    unnamed = (n for n in tables if not (_may_be_documents(n) or path_words(n) & OUTPUTS))
-    ids: dict[str, set[str]] = {}
-    for name in (
-        *filter(_may_be_documents, tables),
-        *(nearest_small(folder, unnamed, found.queries) if found else ()),
-        *(_collections(files, found.queries) if found else ()),
-    ):
-        rows, is_named = _rows(folder, name), _may_be_documents(name)
-        # Another golden set, or a run's results, has the same ids and quotes as this one.
-        asks = any(names_a_question(key) for row in rows[:1] for key in row.metadata)
-        is_plain = is_named and bool(
-            path_words(posixpath.basename(name)) & (_CORPUS | _PERHAPS_CORPUS)
-        )
-        if rows and (is_plain or not asks or "faq" in path_words(name)):
-            ids[name] = {row.id for row in rows}
-            # Any JSON file with a few words in it reads as documents.
-            if is_plain or (is_named and (suffix_of(name) != ".json" or _is_prose(rows))):
-                sizes[name] = len(rows)
-            meant = ids[name] & (cells if is_named else named | _telling(cells))
-            if is_named and not meant:
-                meant = _named_rows(rows[:_MOST_SEARCHED], _telling(cells))
-            holders = sum(_holds(row.text, quotes) for row in rows[:_MOST_SEARCHED])
-            matches[name] = max(len(meant), 0 if asks else holders)
+    tables = [name for name in files if suffix_of(name) in ROWS and name not in own]
+    records = record_corpora(folder, files, tables, found, Clues(named, cells, names, quotes))
+    for name, candidate in records.items():
+        matches[name] = candidate.matches
+        sizes.update({name: candidate.size} if candidate.size else {})
 
     def likelihood(source: str) -> tuple[int, int, bool, int, bool, bool, int, str]:
         words, near = path_words(source), shared_folders(source, found.queries) if found else 0
-        plain, perhaps = not words & _CORPUS, not words & _PERHAPS_CORPUS
+        plain, perhaps = not words & CORPUS, not words & PERHAPS_CORPUS
         is_ingested = source != "." and ingested.issuperset(source.split("/"))
         fits = -matches[source], -exact[source]
         return *fits, not is_ingested, -near, plain, perhaps, -sizes[source], source
 
-    unwanted = sorted(_evaluations(tables, own, labelled) | own)
-    return [
-        _shards(source, ids, cells) if source in ids else _sources(source, pages, unwanted, named)
-        for source in sorted({*+matches, *(() if only_labelled else sizes)}, key=likelihood)
-    ]
+    unwanted = _evaluations(tables, own, labelled) | own
+
+    def sources(source: str) -> tuple[str, ...]:
+        if source in records:
+            return records[source].sources
+        tests = _test_sets(folder, source, pages, [n for n in tables if suffix_of(n) in TABLES])
+        return _sources(source, pages, sorted(unwanted.union(tests)), named)
+
+    return list(
+        map(sources, sorted({*+matches, *(() if only_labelled else sizes)}, key=likelihood))
+    )
 
 
-def _collections(files: Sequence[str], queries: str) -> list[str]:
-    """A SMART collection's documents lie beside its queries, as `CISI.ALL` by `CISI.QRY`."""
-    stem = queries.lower().removesuffix(".qry")
-    return [name for name in files if name.lower().startswith(f"{stem}.all")]
-
-
-def _is_prose(rows: Sequence[Document]) -> bool:
-    return median(len(row.text) for row in rows) >= _SHORTEST_PASSAGE
-
-
-def _telling(cells: set[str]) -> set[str]:
-    """Any table numbers its rows, so a number says nothing."""
-    return {cell for cell in cells if not cell.isdecimal()}
-
-
-def _named_rows(rows: Sequence[Document], cells: set[str]) -> set[str]:
-    """The records that a cell names by another field than their id, such as a title."""
-    library = Library(lambda: Corpus(rows))
-    return {target.doc for cell in cells if len(cell) < 300 and (target := library.find(cell))}
+def _test_sets(folder: Path, source: str, pages: Sequence[str], tables: Sequence[str]) -> list[str]:
+    """Where a folder's PDFs are read, so are its tables, and one of questions would be found."""
+    inside = f"{source}/"
+    if not any(name.startswith(inside) and suffix_of(name) in EXTRACTED for name in pages):
+        return []
+    small = nearest_small(folder, (name for name in tables if name.startswith(inside)), "")
+    return [name for name in small if is_test_set(folder, name)]
 
 
 def _evaluations(tables: Sequence[str], own: set[str], labelled: set[str]) -> set[str]:
@@ -138,27 +109,6 @@ def _evaluations(tables: Sequence[str], own: set[str], labelled: set[str]) -> se
     named = (re.match(r"(?i)(.*/(?:evals?|evaluations?))/", name) for name in (*tables, *own))
     folders = {each[1] for each in named if each}
     return {own for own in folders if not any(page.startswith(f"{own}/") for page in labelled)}
-
-
-def _shards(first: str, ids: Mapping[str, set[str]], cells: set[str]) -> tuple[str, ...]:
-    """A file of documents, and those beside it that have other ones which the labels name.
-
-    Where each file is one document, it is all of them.
-    """
-    taken, seen, above = [first], set(ids[first]), posixpath.dirname(first)
-    beside = [own for name, own in ids.items() if posixpath.dirname(name) == above]
-    if (
-        above
-        and len(beside) > 1
-        and all(len(own) == 1 for own in beside)
-        and first.endswith(".json")
-    ):
-        return (f"{above}/*.json",)
-    for name, own in ids.items():
-        if posixpath.dirname(name) == above and own & cells and not own & seen:
-            taken.append(name)
-            seen |= own
-    return tuple(taken)
 
 
 def _loosely_named(pages: Sequence[str], cells: set[str]) -> set[str]:
@@ -179,15 +129,10 @@ def _quotes(found: FoundSuite | None) -> list[str]:
     return quotes[:: len(quotes) // (5 * MOST_TRIED) + 1]
 
 
-def _holds(text: str, quotes: Sequence[str]) -> bool:
-    plain = " ".join(text.split()) if quotes else ""
-    return any(quote in plain for quote in quotes)
-
-
 def _quoted(folder: Path, pages: Sequence[str], quotes: Sequence[str]) -> Iterator[str]:
     for name in filter(_is_content, pages) if quotes else ():
         with suppress(OSError):
-            if _holds((folder / name).read_text("utf-8", "replace"), quotes):
+            if holds((folder / name).read_text("utf-8", "replace"), quotes):
                 yield name
 
 
@@ -212,7 +157,7 @@ def _sources(
 def _home(name: str) -> str:
     """The folder that a page would be part of: the one named like a corpus, or else the highest."""
     folders = name.split("/")[:-1]
-    for vocabulary in (_CORPUS, _PERHAPS_CORPUS - {"data"}):
+    for vocabulary in (CORPUS, PERHAPS_CORPUS - {"data"}):
         for depth, part in enumerate(folders, 1):
             if path_words(part) & vocabulary:
                 return "/".join(folders[:depth])
@@ -233,19 +178,6 @@ def _is_page(name: str, named: set[str]) -> bool:
     return suffix_of(name) in DOCUMENT_READERS or suffix_of(name) in EXTRACTED
 
 
-def _rows(folder: Path, name: str) -> list[Document]:
-    with suppress(RbotError):
-        rows = read_corpus([name], Workspace(folder))
-        return [row for row in rows if row.source and row.source.line]
-    return []
-
-
 def _is_content(name: str) -> bool:
     above, base = posixpath.split(name)
     return not (_BOILERPLATE.fullmatch(base) or path_words(above) & _NOT_CONTENT)
-
-
-def _may_be_documents(name: str) -> bool:
-    is_named = path_words(name) & (_CORPUS | _PERHAPS_CORPUS)
-    others = path_words(posixpath.basename(name)) & (PERHAPS_QUERIES | LABELS | OUTPUTS)
-    return suffix_of(name) in _ROWS and bool(is_named) and not others

@@ -15,12 +15,13 @@ from typing import NamedTuple
 from rbot.labels.validation import unfound_note
 from rbot.onboarding.app import App, read_app
 from rbot.onboarding.corpora import EXTRACTED, find_corpora
-from rbot.onboarding.golden import Reading, finds_answers, is_own_corpus, read_golden_set
+from rbot.onboarding.golden import Reading, answered, is_own_corpus, read_golden_set
 from rbot.onboarding.jinja import render
 from rbot.onboarding.starter import STARTER_FILE, starter_suite
 from rbot.onboarding.survey import (
     FoundSuite,
     find_suites,
+    further_labels,
     project_files,
     with_labels,
 )
@@ -36,7 +37,7 @@ from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.workspace import Progress, Workspace, no_progress
 
 CONFIG = "rbot.toml"
-_MOST_SUITES = 4
+_MOST_SUITES = _MOST_CORPORA = 4
 _LONGEST_PASSAGE = 2000
 """Characters. Records that are mostly shorter are passages already, and are not cut."""
 
@@ -121,7 +122,8 @@ def draft_project(
         if found and not named.corpus and is_own_corpus(folder, found, corpora):
             corpora = [(found.queries,), *corpora]
         starter = partial(starter_suite, folder, named.model, progress, dry_run=dry_run)
-        return _inputs(folder, files, found, corpora, starter, runs_app=runs_target)
+        read = partial(_inputs, folder, files, found, starter=starter, runs_app=runs_target)
+        return _best_corpus(corpora, read)
 
     found, (sources, *other_corpora), corpus, documents, lacking, reading = _best(suites, inputs_of)
     suite = reading.suite
@@ -132,6 +134,11 @@ def draft_project(
             f"Other files hold queries too: {some(others)}. "
             "Choose one with `--queries` or, in a monorepo, name each project: "
             "`rbot init FOLDER FOLDER`."
+        )
+    if found and (more := list(further_labels(folder, found, files))):
+        remarks.append(
+            f"These queries have labels in {some(more)} too, which are not read. "
+            f'To add them, put `labels = "{more[0]}"` in {CONFIG}.'
         )
     if other_corpora and not any(query.labels for query in (suite if found else ())):
         remarks.append(
@@ -168,6 +175,10 @@ class _Inputs(NamedTuple):
     lacking: list[str]
     reading: Reading
 
+    @property
+    def answered(self) -> int:
+        return answered(self.reading.suite, self.corpus)
+
 
 def _inputs(
     folder: Path,
@@ -192,17 +203,32 @@ def _inputs(
     return _Inputs(found, corpora, corpus, documents, lacking, reading)
 
 
+def _best_corpus(
+    corpora: list[tuple[str, ...]], read: Callable[[list[tuple[str, ...]]], _Inputs]
+) -> _Inputs:
+    """The likeliest corpus, unless it lacks most answers and another has twice as many."""
+    best = read(corpora)
+    found, asked = best.found, len(best.reading.suite)
+    if not found or not (found.names or found.is_golden or any(q.labels for q in found.suite)):
+        return best
+    for sources in corpora[1:_MOST_CORPORA]:
+        if (most := best.answered) * 2 >= asked:
+            break
+        with suppress(RbotError):
+            other = read([sources, *(own for own in corpora if own != sources)])
+            best = other if other.answered > max(2 * most, asked / 3) else best
+    return best
+
+
 def _best(
     suites: Sequence[FoundSuite | None], read: Callable[[FoundSuite | None], _Inputs]
 ) -> _Inputs:
     """The likeliest suite, unless its labels find nothing in the corpus and those of another do."""
     first = read(suites[0])
-    if len(suites) > 1 and first.corpus and not finds_answers(first.reading.suite, first.corpus):
+    if len(suites) > 1 and first.corpus and not first.answered:
         for found in suites[1:_MOST_SUITES]:
             with suppress(RbotError):
-                if (other := read(found)).corpus and finds_answers(
-                    other.reading.suite, other.corpus
-                ):
+                if (other := read(found)).corpus and other.answered:
                     return other
     return first
 

@@ -14,14 +14,16 @@ from rbot_retrieval.formats.column_names import hints_of
 from rbot_retrieval.formats.columns import TARGETS, FieldSettings, Layout, Role, setting_lines
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.guesses import MOST, NEARLY_ALL, share_of
+from rbot_retrieval.formats.library import Library
 from rbot_retrieval.formats.notes import meanings, unread_note
 from rbot_retrieval.formats.readers import FileRows
-from rbot_retrieval.formats.references import Library
 from rbot_retrieval.formats.suite import read_sources
 from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.model.suite import Suite
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.workspace import Workspace
+
+_MOST_ASKED = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,16 +100,18 @@ def _fine_labels_at_risk(file: FileRows, library: Library) -> Iterator[str]:
             ) + instead * has_docs
 
 
-def finds_answers(suite: Suite, corpus: Corpus) -> bool:
-    """Whether any label is in the corpus, or has a chunk's id, which only a run can tell."""
+def answered(suite: Suite, corpus: Corpus | None) -> int:
+    """How many queries have a label in the corpus, or a chunk's id, which only a run can tell."""
     library = Library(lambda: corpus)
-    return any(
-        label.chunk_id
-        or (label.quote and library.holders(label.quote))
-        or (not label.quote and library.find(label.doc or ""))
-        for query in suite
-        for label in query.labels
-    )
+    return sum(
+        any(
+            label.chunk_id
+            or (label.quote and library.holders(label.quote))
+            or (not label.quote and library.find(label.doc or ""))
+            for label in query.labels
+        )
+        for query in suite.queries[:: len(suite) // _MOST_ASKED + 1]
+    ) * (len(suite) // _MOST_ASKED + 1)
 
 
 def is_own_corpus(folder: Path, found: FoundSuite, corpora: Sequence[tuple[str, ...]]) -> bool:

@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from rbot.vcs.git import Git
+from rbot_retrieval.formats.cells import parts_of
 from rbot_retrieval.formats.column_names import hints_of, names_a_question, words_of
 from rbot_retrieval.formats.columns import TARGETS, FieldSettings, Layout
+from rbot_retrieval.formats.library import Library
 from rbot_retrieval.formats.queries import SUFFIXES
-from rbot_retrieval.formats.references import Library
 from rbot_retrieval.formats.suite import read_sources
 from rbot_retrieval.formats.text import suffix_of
 from rbot_retrieval.model.suite import Suite
@@ -38,13 +40,16 @@ _NOW_AND_THEN_QUERIES = words_of(
     "testcases squad promptfooconfig qry"
 )
 LABELS = frozenset({"qrels", "qrel", "labels", "judgments", "judgements", "relevance"})
-_KEYS = frozenset({"truth", "groundtruth", "gold", "golden", "expected", "answers", "references"})
+_KEYS = frozenset(
+    {"truth", "groundtruth", "gold", "golden", "expected", "answers", "references", "evidence"}
+)
 """Names of labels only for a file beside the queries."""
 _TESTS = frozenset({"test", "tests", "retrieval", "regression", "benchmarks", "bench"})
 _QRELS = re.compile(r"(?<![a-z])qrels(?![a-z])|qrel(\.txt)?$|\.rel$", re.IGNORECASE)
 OUTPUTS = frozenset({"results", "result", "run", "runs", "output", "outputs", "predictions"})
 MOST_TRIED = 20
 _MOST_BYTES = 5_000_000
+_PASSAGE = 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +64,8 @@ class FoundSuite:
     """Whether a column is named like a question, and another like what it should find."""
     is_golden: bool = False
     """Whether that name says that these are the right ones, as no table of documents does."""
+    names: frozenset[str] = frozenset()
+    """The values of the columns whose names say that they hold what is to be found."""
 
 
 def project_files(folder: Path) -> list[str]:
@@ -107,7 +114,14 @@ def find_suites(
         warn(f"This may be a golden set, and is not used. {' '.join(str(failure).split())}")
     if not any(query.labels for one in found for query in one.suite):
         found += _by_content(folder, [name for name in files if name not in named])
-    return sorted(found, key=lambda one: not any(query.labels for query in one.suite))
+    return sorted(found, key=_by_promise)
+
+
+def _by_promise(one: FoundSuite) -> tuple[bool, bool, tuple[bool, bool, bool], int]:
+    """The chunks of a book with `questions` in its name read as queries too."""
+    is_asked = one.is_judged or one.labels or median(len(q.text) for q in one.suite) < _PASSAGE
+    is_labelled = any(query.labels for query in one.suite)
+    return not is_asked, not is_labelled, _by_name(one.queries)[:3], -len(one.suite)
 
 
 def _by_content(folder: Path, files: Sequence[str]) -> Iterator[FoundSuite]:
@@ -145,7 +159,9 @@ def with_labels(folder: Path, queries: str, files: Sequence[str]) -> FoundSuite:
         layout.having(*TARGETS, "answer") or layout.doubts
     )
     is_golden = any(hints_of(name).gold for name in (*layout.having(*TARGETS), *layout.doubts))
-    alone = FoundSuite(queries, (), sources.suite, _cells(layout), is_judged, is_golden)
+    alone = FoundSuite(
+        queries, (), sources.suite, _cells(layout), is_judged, is_golden, _names(layout)
+    )
     if any(query.labels for query in alone.suite):
         return alone
 
@@ -165,7 +181,9 @@ def with_labels(folder: Path, queries: str, files: Sequence[str]) -> FoundSuite:
             # A golden set that asks its own questions, and more of them, is better taken whole.
             asked = {row.id for row in both.files[1].rows if row.text}
             if len(asked) <= len(both.suite) or path_words(name) & LABELS:
-                return FoundSuite(queries, (name,), both.suite, _cells(theirs))
+                return FoundSuite(
+                    queries, (name,), both.suite, _cells(theirs), names=_names(theirs)
+                )
         except RbotError as error:
             beside = shared_folders(name, queries) >= queries.count("/")
             errors += [error] if beside and _QRELS.search(name) else []
@@ -180,6 +198,30 @@ def _cells(layout: Layout) -> frozenset[str]:
     return frozenset(
         cell for n, column in layout.columns.items() if n not in asked for cell in column.texts
     )
+
+
+def _names(layout: Layout) -> frozenset[str]:
+    hinted = ((hints_of(name), column) for name, column in layout.columns.items())
+    return frozenset(
+        part
+        for (noun, gold, contrary), column in hinted
+        if not contrary and (noun in ("doc", "section") or (gold and noun in (None, "other")))
+        for cell in column.texts
+        if len(cell) < _PASSAGE
+        for part in parts_of(cell)
+    )
+
+
+def further_labels(folder: Path, found: FoundSuite, files: Sequence[str]) -> Iterator[str]:
+    """Files beside a labelled suite that give its queries labels too."""
+    beside = (n for n in files if posixpath.dirname(n) == posixpath.dirname(found.queries))
+    own = sum(len(query.labels) for query in found.suite)
+    for name in [n for n in beside if _may_be_labels(n, found.queries)][:MOST_TRIED]:
+        with suppress(RbotError):
+            both = read_sources(found.queries, (name,), Workspace(folder), None, Library())
+            asks = any(row.text for row in both.files[-1].rows)
+            if not (found.labels or asks) and sum(len(q.labels) for q in both.suite) > own:
+                yield name
 
 
 def _may_be_queries(name: str) -> bool:

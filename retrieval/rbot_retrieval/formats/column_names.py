@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
@@ -62,6 +62,7 @@ _OBSERVED = words_of(
     "retrieved retrieval actual predicted prediction pred returned result found hit top "
     "candidate cited"
 )
+_JUDGING = words_of("expected gold golden truth groundtruth retrieved predicted")
 _PARTLY = words_of("contains substring substr")
 _IDENTIFYING = words_of("id uuid"), words_of("slug url uri link path filename")
 """The last words of columns that may identify a document, the better kind first."""
@@ -112,6 +113,15 @@ def id_column(records: Sequence[Mapping[str, Any]]) -> str | None:
         if len(ids) == len(records):
             return key
     return None
+
+
+def are_tests(columns: Collection[str]) -> bool:
+    """Whether a table asks questions and says what is expected or was found, as no FAQ does."""
+    judged = any(
+        words_of(name) & _JUDGING or (hints.gold and hints.noun in ("doc", "chunk", "passage"))
+        for name, hints in zip(columns, map(hints_of, columns), strict=True)
+    )
+    return judged and any(map(names_a_question, columns))
 
 
 def names_a_question(column: str) -> bool:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from rbot_retrieval.formats.column_names import id_column, words_of
-from rbot_retrieval.formats.fields import Fields
+from rbot_retrieval.formats.fields import Fields, folded
 from rbot_retrieval.formats.jsonlines import read_json
 from rbot_retrieval.formats.snapshot import is_snapshot
 from rbot_retrieval.formats.text import suffix_of
@@ -22,6 +24,10 @@ RECORD = Fields(
 )
 NAMING = words_of("id key code sku name file filename path url link permalink slug source title")
 """The words of fields by which a label may name a document."""
+_PARTS = words_of("page chunk section passage paragraph")
+_COUNTS = words_of("id no num number index idx")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]")
+"""Scripts that put no spaces between words."""
 
 
 def document_records(path: Path, name: str) -> Iterator[tuple[int, Any]]:
@@ -43,8 +49,31 @@ def document_records(path: Path, name: str) -> Iterator[tuple[int, Any]]:
         if names := dict.fromkeys(n for n in names if n != key and RECORD.field_of(n) != "id"):
             for record in records:
                 record["text"] = "\n".join(f"{n}: {record[n]}" for n in names if record.get(n))
-    pairs = zip(every, flat, strict=True)
-    return ((line, {**record, "id": own[key]} if key else record) for (line, record), own in pairs)
+    if not (ids := [own[key] for own in flat] if key else part_ids(records)):
+        return iter(every)
+    return ((line, {**record, "id": own}) for (line, record), own in zip(every, ids, strict=True))
+
+
+def part_ids(records: Sequence[Mapping[str, Any]]) -> list[str] | None:
+    """Ids for the pages or chunks of documents, whose records repeat their document's id."""
+    own = RECORD.keys(records[0]).get("id") if records else None
+    if not own or not (parts := _part_keys(records[0])):
+        return None
+    docs = [record.get(own) for record in records]
+    if None in docs or len(set(map(str, docs))) == len(docs):
+        return None
+    for key in parts:
+        ids = [f"{doc}:{record.get(key)}" for doc, record in zip(docs, records, strict=True)]
+        if len(set(ids)) == len(ids):
+            return ids
+    return None
+
+
+def _part_keys(record: Mapping[str, Any]) -> list[str]:
+    """The fields that may tell which part of its document a record is."""
+    if folded(RECORD.keys(record).get("id")) == "id":
+        return []
+    return [key for key in record if words_of(key) & _PARTS and words_of(key) <= _PARTS | _COUNTS]
 
 
 def _with_metadata(record: dict[str, Any]) -> dict[str, Any]:
@@ -56,7 +85,7 @@ def _id_key(records: list[dict[str, Any]], flat: list[dict[str, Any]]) -> str | 
     """The field that stands in where the records have no `id`, or share their document's."""
     if own := RECORD.keys(records[0]).get("id"):
         repeats = len({str(record.get(own)) for record in records}) < len(records)
-        return id_column(records) if repeats and _is_chunk(records[0]) else None
+        return id_column(records) if repeats and _part_keys(records[0]) else None
     if (key := id_column(flat)) or len(flat) < 2 or any("id" in RECORD.keys(r) for r in records):
         return key
     names = (key for key in flat[0] if words_of(key) & NAMING)
@@ -64,29 +93,39 @@ def _id_key(records: list[dict[str, Any]], flat: list[dict[str, Any]]) -> str | 
     return next((key for key, distinct in values if len(distinct) == len(flat)), None)
 
 
-def _is_chunk(record: dict[str, Any]) -> bool:
-    return "id" not in record and any(words_of(key) == {"chunk", "id"} for key in record)
-
-
 def _is_whole(record: dict[str, Any]) -> bool:
     has_both = RECORD.keys(record).keys() >= {"id", "text"}
-    return is_snapshot(record) or (has_both and not _is_chunk(record))
+    return is_snapshot(record) or (has_both and not _part_keys(record))
 
 
 def _is_words(value: object) -> bool:
-    return isinstance(value, str) and " " in value
+    return isinstance(value, str) and (" " in value or bool(_UNSPACED.search(value)))
 
 
 def _unwrapped(top: dict[str, Any]) -> list[Any]:
     """The lists of records in an object, or its values with their keys as ids."""
     if "text" in RECORD.keys(top):
         return [top]
-    lists = [v for v in top.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-    if len(lists) == 1 or (lists and all("text" in RECORD.keys(own[0]) for own in lists)):
-        return [record for own in lists for record in own]
+    lists = {k: v for k, v in top.items() if isinstance(v, list) and v and isinstance(v[0], dict)}
+    firsts = [RECORD.keys(own[0]) for own in lists.values()]
+    if len(lists) == 1 or (lists and all("text" in keys for keys in firsts)):
+        return [record for own in lists.values() for record in own]
+    if lists and all("id" in keys for keys in firsts):
+        return _of_kinds(lists)
     if top and "id" not in RECORD.keys(top):
         if all(isinstance(value, dict) for value in top.values()):
             return [{"id": key, **value} for key, value in top.items()]
         if all(map(_is_words, top.values())):
             return [{"id": key, "text": text} for key, text in top.items()]
     return [top]
+
+
+def _of_kinds(lists: Mapping[str, list[Any]]) -> list[Any]:
+    """The records of lists that each have their own ids. One that two share gets its list's key."""
+    records = [(kind, record) for kind, own in lists.items() for record in own]
+    ids = [r.get(RECORD.keys(r).get("id")) if isinstance(r, dict) else None for _, r in records]
+    counts = Counter(map(str, ids))
+    return [
+        {**record, "id": f"{kind}/{own}"} if own is not None and counts[str(own)] > 1 else record
+        for (kind, record), own in zip(records, ids, strict=True)
+    ]

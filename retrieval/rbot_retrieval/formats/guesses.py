@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from statistics import median
 
 from rbot_retrieval.formats.cells import Column, is_file_name, is_grade, pages_of, parts_of
 from rbot_retrieval.formats.column_names import Hints, hints_of, words_of
 from rbot_retrieval.formats.columns import Guess
-from rbot_retrieval.formats.references import Library
+from rbot_retrieval.formats.groups import Grouping
+from rbot_retrieval.formats.library import Library
 
 _FILE_OR_URL = re.compile(r"\w\.[A-Za-z]{2,5}\b|://")
 _PAGED = re.compile(r"(.+?)[\s,(]+(?:pages?|pp?)[\s.:]*(\d+(?:\s*[-–,]\s*\d+)+)\)?", re.IGNORECASE)
 _NUMBERS = re.compile(r"(?:p+(?:ages?)?\.?\s*)?\d[\d\s,;|.–-]*", re.IGNORECASE)
 _CHANCE, MOST, NEARLY_ALL = 0.1, 0.5, 0.8
-BY_NAMES = Guess("doc", "its values fit documents only by their names or titles")
+_ANSWERING = words_of("answer response truth groundtruth reference keyword")
 _PASSAGE = 30
 """From this many characters, a text stands in a document by design and not by chance."""
 
@@ -65,7 +66,7 @@ def _by_values(column: Column, library: Library) -> Guess | None:
     if (share := share_of(headings, library.has_heading)) >= MOST:
         return Guess("section")
     as_doc = _as_documents(column, library)
-    if as_doc and not as_doc.doubt:
+    if as_doc and (not as_doc.doubt or (as_doc.fit == "groups" and hints.noun != "passage")):
         return as_doc
     if hints.noun == "terms" and _are_excerpts(column, library):
         return Guess("quote")
@@ -76,7 +77,10 @@ def _by_values(column: Column, library: Library) -> Guess | None:
     if may_be_headings and is_open and share_of(worded, library.has_heading) >= NEARLY_ALL:
         return Guess("section")
     if hints.noun == "section" and not (as_doc or as_quote):
-        return Guess("section", f"{share:.0%} of its values are headings in the corpus")
+        told = f"{share:.0%} of its values are headings in the corpus"
+        return Guess("section", told, fit=None if share else "none")
+    if not (as_doc or as_quote) and _are_fragments(column, library):
+        return Guess("quote", "its texts may be parts of an expected answer", fit="loose")
     return as_quote if as_quote and not (as_quote.doubt and as_doc) else as_doc
 
 
@@ -91,16 +95,20 @@ def _as_documents(column: Column, library: Library) -> Guess | None:
         library.find(name) or (is_named and library.find(_loosely_named(name, library)))
         for name in names
     ]
-    share = sum(bool(t and (is_named or not t.is_short)) for t in found) / len(names)
+    share = sum(bool(t and (is_named or gold or not t.is_short)) for t in found) / len(names)
     literal = sum(bool(target and target.literal) for target in found) / len(names)
     is_enough = share >= (MOST if gold else NEARLY_ALL) or literal >= MOST
+    may_group = noun not in ("answer", "terms", "question") and literal < NEARLY_ALL
+    grouping = library.grouping(set(names)) if may_group and not (is_named and is_enough) else None
+    if grouping and _tell_apart(grouping, set(names), library, is_named=is_named and gold):
+        return Guess("doc", f"its values fit documents only by their {grouping.by}", fit="groups")
     if literal >= NEARLY_ALL or (is_named and (is_enough or (gold and noun and literal))):
         return Guess("doc")
     missing = [name for name, target in zip(names, found, strict=True) if not target]
     if noun == "chunk" and not is_prose(column):
         return Guess("chunk", f"rbot knows no chunk such as {missing[0][:80]!r}")
-    if share >= NEARLY_ALL and noun in (None, "other"):
-        return BY_NAMES
+    if share >= NEARLY_ALL and noun in (None, "other", "section"):
+        return Guess("doc", "its values fit documents only by their names or titles", fit="loose")
     are_files = share_of(names, lambda name: len(name) < 200 and _FILE_OR_URL.search(name)) >= MOST
     if missing and (
         literal > (_CHANCE if noun in ("answer", "terms") else 0)
@@ -108,8 +116,25 @@ def _as_documents(column: Column, library: Library) -> Guess | None:
         or (are_files and not is_prose(column))
     ):
         told = f"{share:.0%} of its values name a document of the corpus"
-        return Guess("doc", f"{told}, and {missing[0][:80]!r} does not")
+        told += f", and {missing[0][:80]!r} does not"
+        return Guess("doc", told, fit=None if share else "none")
     return None
+
+
+def _tell_apart(grouping: Grouping, names: Set[str], library: Library, *, is_named: bool) -> bool:
+    """Whether enough names fit a group. One that is all of the corpus, as `en` is, says nothing."""
+    groups = grouping.members.values()
+    is_all = all(len(g.docs) == len(library.corpus or ()) and not g.part for g in groups)
+    return is_named or (len(groups) >= NEARLY_ALL * len(names) and not is_all)
+
+
+def _are_fragments(column: Column, library: Library) -> bool:
+    """Whether a column lists what a hit must contain, and that points at few documents."""
+    noun, gold, _ = hints_of(column.name)
+    if not (gold and column.is_list and noun is None) or words_of(column.name) & _ANSWERING:
+        return False
+    holders = [len(library.holders(text)) for text in column.texts]
+    return holders.count(0) <= (1 - NEARLY_ALL) * len(holders) < holders.count(1)
 
 
 def _loosely_named(name: str, library: Library) -> str:
@@ -150,7 +175,8 @@ def _as_quotes(column: Column, library: Library) -> Guess | None:
     if share >= MOST:
         return Guess("quote", "its texts may stand in the corpus by chance")
     told = f"only {share:.0%} of its texts stand in the corpus"
-    return Guess("quote", told) if noun == "passage" or (is_named and is_long) else None
+    guess = Guess("quote", told, fit=None if share else "none")
+    return guess if noun == "passage" or (is_named and is_long) else None
 
 
 def names_in(cell: str, library: Library) -> list[str]:
@@ -164,7 +190,16 @@ def names_in(cell: str, library: Library) -> list[str]:
         return [cell]
     if all(_FILE_OR_URL.search(part) for part in parts):
         return parts
-    return parts if not library.find(cell) and any(map(library.find, parts)) else [cell]
+    return parts if not library.knows(cell) and any(map(library.knows, parts)) else [cell]
+
+
+def markers_in(column: Column, library: Library) -> list[str]:
+    """Among the names of files, a word that recurs and fits none, as `adversarial` does."""
+    words = [text for text in column.texts if not is_file_name(text)]
+    if len(words) > 2 or len(column.texts) - len(words) < 3 or not library.corpus:
+        return []
+    bare = (word for word in words if re.fullmatch(r"[^\W\d]+", word))
+    return [word for word in bare if column.values.count(word) > 1 and not library.knows(word)]
 
 
 def headings_in(cell: str, library: Library) -> list[str]:

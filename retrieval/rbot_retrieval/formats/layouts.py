@@ -25,7 +25,6 @@ from rbot_retrieval.formats.columns import (
 )
 from rbot_retrieval.formats.fields import error_at, folded, listing
 from rbot_retrieval.formats.guesses import (
-    BY_NAMES,
     MOST,
     NEARLY_ALL,
     guess_role,
@@ -34,8 +33,9 @@ from rbot_retrieval.formats.guesses import (
     names_in,
     share_of,
 )
+from rbot_retrieval.formats.library import Library
+from rbot_retrieval.formats.loose_columns import choose_loose
 from rbot_retrieval.formats.records import LABEL, QUERY, ROW
-from rbot_retrieval.formats.references import Library
 
 _HEAD: tuple[Role, ...] = ("id", "text", "stratum")
 _OWN: dict[str | None, Role] = {
@@ -75,8 +75,8 @@ def layout_of(
             guesses[name] = Guess(guess.role, "`[fields]` does not name it", is_sure=True)
     for role in (*TARGETS, "answer"):
         _choose(layout, {n: g for n, g in guesses.items() if g.role == role}, library)
-    if alone and not layout.having(*TARGETS):
-        _names_as_documents(layout)
+    loose = {n: g for n, g in guesses.items() if g.fit in ("loose", "groups")}
+    choose_loose(layout, loose, library, may_read=alone and given.isdisjoint(TARGETS))
     if alone and library.corpus is not None and not layout.having(*TARGETS):
         _ids_as_documents(layout, records, library)
     if layout.having(*TARGETS) and not layout.having("grade"):
@@ -280,13 +280,6 @@ def _repeats(layout: Layout, name: str, others: Iterable[str], library: Library)
                 yield at, target.doc if (target := library.find(name)) else name
 
     return set(docs(name)) <= {doc for other in others for doc in docs(other)}
-
-
-def _names_as_documents(layout: Layout) -> None:
-    names = [n for n, guess in layout.doubts.items() if guess == BY_NAMES and hints_of(n).gold]
-    if len(names) == 1:
-        layout.recognise(names[0], "doc")
-        del layout.doubts[names[0]]
 
 
 def _ids_as_documents(layout: Layout, records: Sequence[Record], library: Library) -> None:

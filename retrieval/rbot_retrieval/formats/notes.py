@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from rbot_retrieval.formats.cells import Column
 from rbot_retrieval.formats.column_names import hints_of
-from rbot_retrieval.formats.columns import TARGETS, Role, setting_lines
+from rbot_retrieval.formats.columns import TARGETS, Layout, Role, setting_lines
 from rbot_retrieval.formats.fields import listing
+from rbot_retrieval.formats.guesses import NEARLY_ALL, share_of
+from rbot_retrieval.formats.library import Library
 from rbot_retrieval.formats.readers import FileRows
 
 _MEANINGS: dict[Role, str] = {
@@ -20,7 +23,9 @@ _MEANINGS: dict[Role, str] = {
 }
 
 
-def reading_notes(files: Sequence[FileRows], *, has_labels: bool) -> Iterator[str]:
+def reading_notes(
+    files: Sequence[FileRows], library: Library, *, has_labels: bool
+) -> Iterator[str]:
     """Warnings, each of which a line under `[fields]` ends."""
     for file in files:
         layout = file.layout
@@ -31,15 +36,34 @@ def reading_notes(files: Sequence[FileRows], *, has_labels: bool) -> Iterator[st
                 f"{file.name}: rbot reads {meanings(layout.recognised)}. {unread_note(file)}"
                 f"So that this cannot shift, put {lines} under `[fields]` in the config."
             )
-        for name, (role, doubt, _) in layout.doubts.items():
-            used = {other: role for other in layout.having(role) if role != "grade"}
-            yield (
-                f"{file.name}: `{name}` may hold {_MEANINGS[role]}, and is not read: {doubt}. "
-                f"To read it, put {_lines(layout.settings | used | {name: role})} under `[fields]` "
-                f"in the config; if it holds none, {_lines({name: 'ignore'})}."
-            )
-        if not has_labels and not layout.doubts and (note := _without_labels(file)):
+        yield from (f"{file.name}: {_doubt(name, layout, library)}" for name in layout.doubts)
+        if not has_labels and not layout.doubts and (note := _without_labels(file, library)):
             yield f"{file.name} gives no labels. {note}"
+
+
+def _doubt(name: str, layout: Layout, library: Library) -> str:
+    role, doubt, _, fit = layout.doubts[name]
+    used = {other: role for other in layout.having(role) if role != "grade"}
+    line = f"put {_lines(layout.settings | used | {name: role})} under `[fields]` in the config"
+    ignore = _lines({name: "ignore"})
+    told = f"`{name}` may hold {_MEANINGS[role]}, and is not read: {doubt}."
+    if fit != "none":
+        return f"{told} To read it, {line}; if it holds none, {ignore}."
+    return (
+        f"{told} Read as it is, it would find nothing: {_example(layout.columns[name])}"
+        f"{_ids(library) if role == 'doc' else ''}. If `corpus` is the wrong one, correct that "
+        f"and {line}; otherwise {ignore}."
+    )
+
+
+def _example(column: Column) -> str:
+    return f"`{column.name}` has values such as {str(column.values[0])[:60]!r}"
+
+
+def _ids(library: Library) -> str:
+    documents = library.corpus.documents[:2] if library.corpus else ()
+    ids = " and ".join(repr(document.id[:60]) for document in documents)
+    return ids and f", and the corpus has ids such as {ids}"
 
 
 def _lines(roles: Mapping[str, Role]) -> str:
@@ -61,13 +85,28 @@ def unread_note(file: FileRows) -> str:
     return f"rbot does not read {listing(names, 12)}. " if names else ""
 
 
-def _without_labels(file: FileRows) -> str:
+def _without_labels(file: FileRows, library: Library) -> str:
     layout, sentences = file.layout, []
     if answers := [f"`{name}`" for name in layout.having("answer")]:
         sentences.append(f"`rbot labels review` proposes some from {listing(answers)}.")
-    if (unread := unread_note(file)) and not layout.having(*TARGETS):
+    if layout.having(*TARGETS):
+        return " ".join(sentences)
+    for name in layout.having("answer"):
+        column = layout.columns[name]
+        is_listed = hints_of(name).noun != "answer" and column.is_list
+        if is_listed and (share := share_of(column.texts, library.holders)) >= NEARLY_ALL:
+            sentences.append(
+                f"{share:.0%} of the texts of `{name}` stand in the corpus. If a hit must contain "
+                f"them, put {_lines({name: 'quote'})} under `[fields]` in the config."
+            )
+    if layout.free:
+        likeliest = max(layout.free, key=lambda c: (hints_of(c.name).gold, len(c.texts)))
+        line = _lines({likeliest.name: "doc"})
         sentences.append(
-            f"{unread}If one names the answering documents or quotes "
-            'them, put `doc = "NAME"` or `quote = "NAME"` under `[fields]` in the config.'
+            f"{unread_note(file)}None of them names or quotes the corpus: "
+            f"{_example(likeliest)}{_ids(library)}."
+            if library.corpus
+            else f"{unread_note(file)}If one names the answering documents, say so under "
+            f"`[fields]` in the config, as in {line}."
         )
     return " ".join(sentences)

@@ -13,9 +13,9 @@ from rbot_retrieval.formats.column_names import names_a_question, words_of
 from rbot_retrieval.formats.columns import TARGETS, FieldSettings, Layout
 from rbot_retrieval.formats.fields import error_at, listing, located
 from rbot_retrieval.formats.layouts import layout_of
+from rbot_retrieval.formats.library import Library
 from rbot_retrieval.formats.queries import Contents, SuiteFile
 from rbot_retrieval.formats.records import QUERY, ROW
-from rbot_retrieval.formats.references import Library
 from rbot_retrieval.formats.rows import Rows
 from rbot_retrieval.formats.text import suffix_of
 from rbot_retrieval.model.documents import Place
@@ -112,6 +112,11 @@ def file_rows(file: SuiteFile, library: Library, *, alone: bool = True) -> FileR
             f"{listing(reader.unplaced, 2)}. The whole documents count. To keep it, list one for "
             "each document, or write `guide.pdf#page=3`."
         )
+    notes += (
+        f"{listing([repr(word) for word in words])} in `{column}` names no file, and gives no "
+        "label. If it is a document, write its suffix too."
+        for column, words in reader.markers.items()
+    )
     if reader.first_page == 0:
         notes.append("a page is numbered 0, so all pages are taken to count from 0.")
     notes += (

@@ -11,9 +11,9 @@ from rbot_retrieval.formats.cells import Node, Record, is_blank, node_of, pages_
 from rbot_retrieval.formats.column_names import words_of
 from rbot_retrieval.formats.columns import TARGETS, Layout, Role
 from rbot_retrieval.formats.fields import as_id, as_text, located
-from rbot_retrieval.formats.guesses import headings_in, names_in
+from rbot_retrieval.formats.guesses import headings_in, markers_in, names_in
+from rbot_retrieval.formats.library import Library
 from rbot_retrieval.formats.records import LABEL, QUERY, as_grade, items_of, parse_row
-from rbot_retrieval.formats.references import Library
 from rbot_retrieval.formats.snapshot import text_hash
 from rbot_retrieval.model.suite import Query
 
@@ -39,6 +39,12 @@ class Rows:
         """For each column of another splitter's chunk ids, one of them."""
         self.unplaced: list[str] = []
         """The pages and headings that stand beside several documents, and fit not just one."""
+        self.markers = {
+            name: words
+            for name in layout.having("doc")
+            if name not in layout.own and (words := markers_in(layout.columns[name], library))
+        }
+        """For each column of files, the words that stand in it where no file answers."""
 
     def of(self, record: Record) -> Query:
         if self._is_plain and not self._answers:
@@ -100,7 +106,7 @@ class Rows:
     def _of_cell(self, node: Node, column: str) -> Iterator[Draft]:
         role = self._layout.roles.get(column)
         for value in node.cells[column] if role in TARGETS else ():
-            if is_blank(value):
+            if is_blank(value) or value in self.markers.get(column, ()):
                 continue
             graded = {"grade": node.grades[value]} if value in node.grades else {}
             if role == "quote":

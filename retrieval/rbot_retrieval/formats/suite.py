@@ -10,11 +10,12 @@ from pathlib import Path
 
 from rbot_retrieval.formats.columns import FieldSettings
 from rbot_retrieval.formats.fields import error_at, folded, listing
+from rbot_retrieval.formats.library import Library
 from rbot_retrieval.formats.notes import reading_notes
 from rbot_retrieval.formats.queries import SuiteFile
 from rbot_retrieval.formats.readers import FileRows, file_rows, label_rows, query_rows
 from rbot_retrieval.formats.records import id_for
-from rbot_retrieval.formats.references import Library, References
+from rbot_retrieval.formats.references import References
 from rbot_retrieval.formats.repairs import apply_repairs, repairs_name
 from rbot_retrieval.formats.text import decoding
 from rbot_retrieval.model.documents import Corpus, Place
@@ -77,7 +78,7 @@ def read_sources(
     names = {label.doc for label in every if label.doc}
     references = References(library, names, _texts_by_id(carried), as_ids=as_ids)
     found = [_resolved(query, references) for query in repaired]
-    notes = [*reading_notes(files, has_labels=bool(every)), *references.warnings]
+    notes = [*reading_notes(files, library, has_labels=bool(every)), *references.warnings]
     return Sources(
         tuple(files), written, repaired, references, Suite(found, [*repaired.warnings, *notes])
     )

@@ -26,8 +26,8 @@ from rbot_analyzers.labels.repairs import LabelEdit
 from rbot_retrieval.formats.columns import FieldSettings
 from rbot_retrieval.formats.fields import folded
 from rbot_retrieval.formats.jsonlines import holds_json
+from rbot_retrieval.formats.library import Library
 from rbot_retrieval.formats.queries import SuiteFile, label_header
-from rbot_retrieval.formats.references import Library
 from rbot_retrieval.formats.repairs import repairs_name, write_repairs
 from rbot_retrieval.formats.suite import Sources, read_sources
 from rbot_retrieval.formats.text import decoding, read_for_editing, read_text

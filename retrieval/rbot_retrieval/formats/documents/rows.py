@@ -9,9 +9,9 @@ from datetime import date, datetime, time
 from itertools import chain, islice
 from typing import Any
 
-from rbot_retrieval.formats.column_names import id_column
+from rbot_retrieval.formats.column_names import are_tests, id_column
 from rbot_retrieval.formats.corpus import CorpusFile, parse_document
-from rbot_retrieval.formats.document_records import RECORD
+from rbot_retrieval.formats.document_records import RECORD, part_ids
 from rbot_retrieval.formats.documents.extraction import (
     installed,
     reading,
@@ -153,6 +153,12 @@ def _below(header: _Row, rows: Iterable[_Row], file: CorpusFile, prefix: str) ->
     stand_in = None if "id" in fields else id_column(named)
     ids = {str(row[key]) for row in named if (key := RECORD.keys(row).get("id"))}
     ids_differ = len(ids) == len(rows)
+    parts = part_ids(named) if file.by_type and not ids_differ else None
+    if not file.by_type and are_tests(names):
+        file.warn(
+            f"{file.name} looks like a test set, and each of its rows is a document that labels "
+            "and searches find. If it is one, add it to `exclude`."
+        )
     documents = []
     for number, (line, cells) in enumerate(rows, 1):
         place = Place(file.name, line)
@@ -165,7 +171,9 @@ def _below(header: _Row, rows: Iterable[_Row], file: CorpusFile, prefix: str) ->
             record["text"] = "\n".join(lines)
         own = RECORD.keys(record).get("id")
         # The tables of a folder were not written to share one set of ids.
-        if stand_in:
+        if parts:
+            record["id"] = parts[number - 1]
+        elif stand_in:
             record["id"] = record[stand_in] if file.by_type else f"{prefix}:{record[stand_in]}"
         elif "id" not in fields or not file.by_type:
             name = number if own is None or not ids_differ else record[own]

@@ -1,0 +1,149 @@
+"""The documents that share a name: their folder, their file, or the value of a field."""
+
+from __future__ import annotations
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from rbot_retrieval.formats.column_names import hints_of, words_of
+from rbot_retrieval.formats.names import (
+    ORDINAL,
+    PAGE,
+    PAGE_PART,
+    SUFFIX,
+    file_of,
+    heading_key,
+    name_key,
+    segments,
+)
+from rbot_retrieval.model.documents import Corpus, Document
+
+FOLDER, _FILE, _TITLE, _ID = "folder", "file", "title", "id before its number"
+_LONGEST = 200
+_NUMBERING = words_of("id no num number")
+_PAGING = words_of("page start end first last no num number index idx")
+
+
+class Group(NamedTuple):
+    docs: Sequence[str]
+    part: str | None
+    """The page or heading that the name adds."""
+
+
+class Grouping(NamedTuple):
+    by: str
+    """What the documents of a group have in common."""
+    members: dict[str, Group]
+
+
+class Groups:
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
+
+    def fitting(self, names: Collection[str]) -> Grouping | None:
+        """The one kind of group that most of the names fit. Of equals, the finest."""
+        found: dict[str, dict[str, Group]] = defaultdict(dict)
+        for name in names:
+            for key, part in _readings(name) if len(name) <= 2 * _LONGEST else ():
+                for by, values in self._index.get(key, {}).items():
+                    # The end of a path may be that of several.
+                    if docs := values.get(key) or (
+                        len(values) == 1 and next(iter(values.values()))
+                    ):
+                        found[by].setdefault(name, Group(docs, part))
+        return max(
+            (Grouping(*pair) for pair in found.items()),
+            key=lambda own: (len(own.members), -sum(len(g.docs) for g in own.members.values())),
+            default=None,
+        )
+
+    def narrowed(self, docs: Sequence[str], part: str) -> list[str]:
+        """The records whose fields say that they are from a page, or from under a heading."""
+        documents = [self._corpus[doc] for doc in docs]
+        if part.startswith(PAGE_PART) and (number := part.removeprefix(PAGE_PART)).isdecimal():
+            page = int(number) - self._pages_from_zero
+            return [d.id for d in documents if (own := _pages(d)) and min(own) <= page <= max(own)]
+        key = heading_key(part)
+        return [d.id for d in documents if any(heading_key(v) == key for _, v in _fields(d))]
+
+    @cached_property
+    def _pages_from_zero(self) -> bool:
+        return any(0 in _pages(document) for document in self._corpus)
+
+    @cached_property
+    def _index(self) -> dict[str, dict[str, dict[str, list[str]]]]:
+        """By each spelling of a value: the kinds of group, their whole values, their documents."""
+        groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for document in self._corpus:
+            for pair in (*_fields(document), *_places(document)):
+                groups[pair].append(document.id)
+        index: dict[str, dict[str, dict[str, list[str]]]] = defaultdict(dict)
+        for (by, value), docs in groups.items():
+            whole, *ends = _spellings(value, is_path=by == FOLDER)
+            for key in {whole, *ends} - {""}:
+                index[key].setdefault(by, {}).setdefault(whole, []).extend(docs)
+        return index
+
+
+def _places(document: Document) -> Iterator[tuple[str, str]]:
+    if path := file_of(document) or (SUFFIX.search(document.id) and document.id):
+        folders = posixpath.dirname(path).split("/")
+        yield from ((FOLDER, "/".join(folders[:n])) for n in range(1, len(folders) + 1))
+        return
+    if document.source:
+        yield _FILE, document.source.path
+    if cut := ORDINAL.fullmatch(document.id):
+        yield _ID, cut[1]
+
+
+def _fields(document: Document) -> Iterator[tuple[str, str]]:
+    if document.title:
+        yield _TITLE, document.title
+    is_file = file_of(document) is not None
+    for key, value in document.metadata.items():
+        text = str(value) if type(value) in (str, int) else ""
+        if not 0 < len(text) <= _LONGEST or (text.isdecimal() and not _numbers_documents(key)):
+            continue
+        # A page that says `replaces: old.md` is not that file.
+        if not (is_file and SUFFIX.search(text)) or hints_of(key).noun == "doc":
+            yield f"`{key}`", text
+
+
+@lru_cache(maxsize=1024)
+def _numbers_documents(key: str) -> bool:
+    noun = hints_of(key).noun
+    return noun == "doc" or (noun != "page" and bool(words_of(key) & _NUMBERING))
+
+
+@lru_cache(maxsize=1024)
+def _is_paging(key: str) -> bool:
+    return "page" in words_of(key) and words_of(key) <= _PAGING
+
+
+def _pages(document: Document) -> list[int]:
+    values = (value for key, value in document.metadata.items() if _is_paging(key))
+    listed = (each for value in values for each in (value if isinstance(value, list) else [value]))
+    return [int(text) for each in listed if (text := str(each).removesuffix(".0")).isdecimal()]
+
+
+def _spellings(value: str, *, is_path: bool = False) -> list[str]:
+    """The value itself and, if it is a path, each of its ends without the suffix."""
+    if not (is_path or SUFFIX.search(value.lower())):
+        return [name_key(value)]
+    names, _ = segments(value)
+    return [name_key(value), *("-".join(names[at:]) for at in range(len(names)))]
+
+
+def _readings(name: str) -> Iterator[tuple[str, str | None]]:
+    """The keys that a name may stand for, each with the page or heading that is left."""
+    wholes: list[tuple[str, str | None]] = [(name, None)]
+    if page := PAGE.fullmatch(name):
+        wholes.append((page[1], f"{PAGE_PART}{int(page[2])}"))
+    for mark in ("#", "::"):
+        whole, _, part = name.partition(mark)
+        if whole and part and not part.isdecimal():
+            wholes.append((whole, part))
+    yield from ((key, part) for whole, part in wholes for key in _spellings(whole))

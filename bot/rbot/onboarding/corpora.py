@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,6 +29,7 @@ from rbot.onboarding.survey import (
 from rbot_retrieval.formats.cells import parts_of
 from rbot_retrieval.formats.corpus import DOCUMENT_READERS
 from rbot_retrieval.formats.library import Library
+from rbot_retrieval.formats.names import SUFFIX
 from rbot_retrieval.formats.text import suffix_of
 from rbot_retrieval.model.documents import Corpus, Document
 from rbot_retrieval.system import globs
@@ -67,6 +68,7 @@ def find_corpora(
     exact = Counter({top: number for top, number in matches.items() if top != "."})
     quotes = _quotes(found)
     names = found.names if found else frozenset()
+    others = _other_files([name for name in files if name not in own], names | named)
     labelled = {*_loosely_named(pages, cells), *_quoted(folder, pages, quotes)}
     matches |= Counter(map(_home, labelled))
     tables = [name for name in files if suffix_of(name) in ROWS and name not in own]
@@ -87,20 +89,38 @@ def find_corpora(
     def sources(source: str) -> tuple[str, ...]:
         if source in records:
             return records[source].sources
-        tests = _test_sets(folder, source, pages, [n for n in tables if suffix_of(n) in TABLES])
+        tests = _test_sets(folder, source, [*pages, *others], tables)
         return _sources(source, pages, sorted(unwanted.union(tests)), named)
 
-    return list(
-        map(sources, sorted({*+matches, *(() if only_labelled else sizes)}, key=likelihood))
-    )
+    ranked = sorted({*+matches, *(() if only_labelled else sizes)}, key=likelihood)
+    code = {name for name in others if suffix_of(name) not in ROWS}
+    is_code = len(code) > max(matches.values(), default=0)
+    return [*([_code(code | labelled, unwanted)] if is_code else ()), *map(sources, ranked)]
+
+
+def _other_files(files: Sequence[str], names: Set[str]) -> set[str]:
+    """The files that labels name with their suffix, and that a folder does not give by itself."""
+    wanted = [name for name in names if SUFFIX.search(name) and not _is_page(name, set())]
+    library = Library(lambda: Corpus(Document(name, "") for name in files))
+    found = ((name, library.find(name)) for name in wanted)
+    return {t.doc for name, t in found if t and suffix_of(t.doc) == suffix_of(name)}
+
+
+def _code(named: Set[str], unwanted: Set[str]) -> tuple[str, ...]:
+    """Patterns for all files of the kinds that the labels name."""
+    above = posixpath.commonpath([posixpath.dirname(name) for name in named]).split("/")[0]
+    patterns = sorted({posixpath.join(above, f"**/*{suffix_of(name)}") for name in named})
+    folders = (name for name in unwanted if not suffix_of(name) and name.startswith(above))
+    return (*patterns, *(f"!{name}" for name in sorted(folders)))
 
 
 def _test_sets(folder: Path, source: str, pages: Sequence[str], tables: Sequence[str]) -> list[str]:
     """Where a folder's PDFs are read, so are its tables, and one of questions would be found."""
     inside = f"{source}/"
-    if not any(name.startswith(inside) and suffix_of(name) in EXTRACTED for name in pages):
+    if not any(n.startswith(inside) and suffix_of(n) in (*EXTRACTED, *TABLES) for n in pages):
         return []
-    small = nearest_small(folder, (name for name in tables if name.startswith(inside)), "")
+    own = (name for name in tables if name.startswith(inside) and suffix_of(name) in TABLES)
+    small = nearest_small(folder, own, "")
     return [name for name in small if is_test_set(folder, name)]
 
 

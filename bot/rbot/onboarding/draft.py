@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ from rbot.onboarding.app import App, read_app
 from rbot.onboarding.corpora import EXTRACTED, find_corpora
 from rbot.onboarding.golden import Reading, answered, is_own_corpus, read_golden_set
 from rbot.onboarding.jinja import render
+from rbot.onboarding.record_files import TABLES
 from rbot.onboarding.starter import STARTER_FILE, starter_suite
 from rbot.onboarding.survey import (
     FoundSuite,
@@ -30,6 +32,7 @@ from rbot_analyzers.wording import code, count, some
 from rbot_retrieval.formats.carried import read_documents
 from rbot_retrieval.formats.records import write_queries
 from rbot_retrieval.formats.suite import read_suite
+from rbot_retrieval.formats.text import suffix_of
 from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.model.suite import Suite
 from rbot_retrieval.system import globs
@@ -240,7 +243,10 @@ def _corpus(
     if not sources:
         return None, False, []
     workspace, own = Workspace(folder), found.queries if found else None
-    if not any(name.lower().endswith(EXTRACTED) and globs.matches(name, sources) for name in files):
+    named = {posixpath.basename(name) for name in (found.names if found else ())}
+    tables = (n for n in files if suffix_of(n) in TABLES and posixpath.basename(n) in named)
+    extracted = (name for name in files if name.lower().endswith(EXTRACTED))
+    if not any(globs.matches(name, sources) for name in (*extracted, *tables)):
         return read_documents(sources, own, workspace), False, []
     try:
         return read_documents(sources, own, workspace, opted_in=True), True, []
@@ -292,7 +298,15 @@ def _found(
 def _remarks(suite: Suite, corpus: Corpus | None) -> list[str]:
     remarks = [*suite.warnings, *(corpus.warnings if corpus else ())]
     docs = {label.doc for query in suite for label in query.labels if label.doc}
-    if corpus and docs and not any(doc in corpus for doc in docs):
+    chunks = sorted(
+        d for d in docs if corpus and d not in corpus and d.rpartition("#")[0] in corpus
+    )
+    if chunks:
+        remarks.append(
+            f"Some labels name chunks by their position: {some(chunks)}. They are right only if "
+            "`[chunker]` cuts the documents as they were cut when you judged them."
+        )
+    if corpus and docs and not (chunks or any(doc in corpus for doc in docs)):
         ids = [document.id for document in corpus]
         remarks.append(
             f"The labels name {some(sorted(docs))}, and the corpus has {some(ids)}. "

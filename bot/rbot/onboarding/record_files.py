@@ -78,7 +78,7 @@ def record_corpora(
     candidates, taken = {}, set[str]()
     for first in sorted(opened, key=lambda file: not file.named):
         if first.name not in taken:
-            shards = _shards(first, opened)
+            shards = _shards(first, opened, clues)
             taken.update(file.name for file in shards)
             named = {cell for file in shards for cell in file.named}
             candidates[first.name] = Candidate(
@@ -157,7 +157,7 @@ def _loosely_named(rows: Sequence[Document], cells: Set[str], names: Set[str]) -
     return single | set(grouping.members if grouping else ())
 
 
-def _shards(first: _File, opened: Sequence[_File]) -> list[_File]:
+def _shards(first: _File, opened: Sequence[_File], clues: Clues) -> list[_File]:
     """A file of documents, and those beside it that have other ones which the labels name.
 
     Where there are such, or each file is one document, it is all that are like it.
@@ -170,7 +170,8 @@ def _shards(first: _File, opened: Sequence[_File]) -> list[_File]:
     for file in sorted(beside, key=lambda file: (file.fields != first.fields, not file.named)):
         is_like = len(taken) > 1 and file.fields == first.fields
         # The pages and the chunks of one document have other fields, and name the same things.
-        adds = file.named - named and (file.fields == first.fields or named.isdisjoint(file.named))
+        new = {cell for cell in file.named - named if cell in file.ids or cell in clues.names}
+        adds = new and (file.fields == first.fields or named.isdisjoint(file.named))
         if (is_like or adds) and ids.isdisjoint(file.ids):
             taken.append(file)
             ids |= file.ids

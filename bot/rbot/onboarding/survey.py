@@ -114,6 +114,9 @@ def find_suites(
         warn(f"This may be a golden set, and is not used. {' '.join(str(failure).split())}")
     if not any(query.labels for one in found for query in one.suite):
         found += _by_content(folder, [name for name in files if name not in named])
+    # A golden set that asks its own questions needs no other file, such as a run's, to ask them.
+    whole = {one.queries: len(one.suite) for one in found if one.is_judged}
+    found = [o for o in found if not any(whole.get(n, 0) >= len(o.suite) for n in o.labels)]
     return sorted(found, key=_by_promise)
 
 

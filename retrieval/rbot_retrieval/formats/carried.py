@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from rbot_retrieval.formats.cells import node_of
+from rbot_retrieval.formats.cells import columns_of, node_of, pools_of
 from rbot_retrieval.formats.column_names import hints_of, words_of
 from rbot_retrieval.formats.corpus import parse_document, read_corpus
+from rbot_retrieval.formats.document_records import RECORD
 from rbot_retrieval.formats.fields import error_at, located
 from rbot_retrieval.formats.queries import Contents, SuiteFile
 from rbot_retrieval.formats.readers import read_contents
@@ -49,8 +51,24 @@ def carried_documents(name: str, workspace: Workspace, *, contexts: bool = True)
         ]
     with located(Place(name)):
         found = [parse_document(record, place) for record in listed or ()]
+    found += () if found else _pooled(contents)
     found += _contexts(contents) if contexts and not found else ()
     return list({document.id: document for document in found}.values())
+
+
+def _pooled(contents: Contents) -> Iterator[Document]:
+    """The documents that each query lists, and of which it names the right ones."""
+    pools = pools_of(columns_of(contents.records))
+    texts: dict[str, dict[str, Place]] = defaultdict(dict)
+    for fields, place in contents.records if pools else ():
+        for node in (node for node in node_of(fields).walk() if node.column in pools):
+            text = node.fields.get(RECORD.keys(node.fields).get("text", ""))
+            for doc in node.cells.get(pools[node.column], ()) if isinstance(text, str) else ():
+                texts[str(doc)].setdefault(
+                    unix_lines(str(text)), place._replace(line=place.line or 1)
+                )
+    for doc, own in texts.items():
+        yield Document(doc, "\n\n".join(own), source=next(iter(own.values())))
 
 
 def _contexts(contents: Contents) -> Iterator[Document]:

@@ -162,6 +162,23 @@ class Column:
         return texts[:: len(texts) // _MOST_VALUES + 1]
 
 
+def pools_of(columns: Mapping[str, Column]) -> dict[str, str]:
+    """Lists of objects from which another column picks, each with the column of its ids."""
+
+    def picks(gold: Column, ids: Column) -> bool:
+        rows = [(own, ids.by_record.get(at, [])) for at, own in gold.by_record.items()]
+        is_within = all(value in pool for own, pool in rows for value in own)
+        return is_within and any(len(set(map(str, pool))) > len(own) for own, pool in rows)
+
+    golden = [c for c in columns.values() if hints_of(c.name).gold and not c.parent]
+    return {
+        ids.parent: ids.name
+        for ids in columns.values()
+        if ids.parent and hints_of(ids.name)[:2] in (("doc", False), ("chunk", False))
+        if QUERY.field_of(ids.parent) is None and any(picks(gold, ids) for gold in golden)
+    }
+
+
 def columns_of(records: Sequence[Record]) -> dict[str, Column]:
     """Every column, with its values in a sample of the records."""
     step = len(records) // _MOST_RECORDS + 1

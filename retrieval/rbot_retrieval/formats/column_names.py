@@ -86,6 +86,8 @@ def hints_of(column: str) -> Hints:
         noun = "passage"
     elif own & _PARTLY and own & words_of("source file filename path url doc document"):
         noun = "doc"
+    elif noun is None and own & {"user", "customer"} and own & {"message", "msg"}:
+        noun = "question"
     elif noun == "passage" and "id" in own:
         noun = "chunk"
     elif noun == "question" and ("id" in own or any(map(str.isdigit, own))):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rbot_retrieval.formats.column_names import id_column, words_of
-from rbot_retrieval.formats.fields import Fields, folded
+from rbot_retrieval.formats.fields import Fields
 from rbot_retrieval.formats.jsonlines import read_json
 from rbot_retrieval.formats.snapshot import is_snapshot
 from rbot_retrieval.formats.text import suffix_of
@@ -62,6 +62,8 @@ def part_ids(records: Sequence[Mapping[str, Any]]) -> list[str] | None:
     docs = [record.get(own) for record in records]
     if None in docs or len(set(map(str, docs))) == len(docs):
         return None
+    if key := id_column(records):
+        return [str(record[key]) for record in records]
     for key in parts:
         ids = [f"{doc}:{record.get(key)}" for doc, record in zip(docs, records, strict=True)]
         if len(set(ids)) == len(ids):
@@ -71,9 +73,8 @@ def part_ids(records: Sequence[Mapping[str, Any]]) -> list[str] | None:
 
 def _part_keys(record: Mapping[str, Any]) -> list[str]:
     """The fields that may tell which part of its document a record is."""
-    if folded(RECORD.keys(record).get("id")) == "id":
-        return []
-    return [key for key in record if words_of(key) & _PARTS and words_of(key) <= _PARTS | _COUNTS]
+    keys = () if "id" in record else (key for key in record if not RECORD.field_of(key))
+    return [key for key in keys if words_of(key) & _PARTS and words_of(key) <= _PARTS | _COUNTS]
 
 
 def _with_metadata(record: dict[str, Any]) -> dict[str, Any]:
@@ -82,10 +83,9 @@ def _with_metadata(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _id_key(records: list[dict[str, Any]], flat: list[dict[str, Any]]) -> str | None:
-    """The field that stands in where the records have no `id`, or share their document's."""
-    if own := RECORD.keys(records[0]).get("id"):
-        repeats = len({str(record.get(own)) for record in records}) < len(records)
-        return id_column(records) if repeats and _part_keys(records[0]) else None
+    """The field that stands in where the records have no `id`."""
+    if "id" in RECORD.keys(records[0]):
+        return None
     if (key := id_column(flat)) or len(flat) < 2 or any("id" in RECORD.keys(r) for r in records):
         return key
     names = (key for key in flat[0] if words_of(key) & NAMING)

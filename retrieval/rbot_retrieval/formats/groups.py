@@ -22,7 +22,9 @@ from rbot_retrieval.formats.names import (
 from rbot_retrieval.model.documents import Corpus, Document
 
 FOLDER, _FILE, _TITLE, _ID = "folder", "file", "title", "id before its number"
+IN_NAME = "text in its name"
 _LONGEST = 200
+_MOST_COMPARED = 5_000_000
 _NUMBERING = words_of("id no num number")
 _PAGING = words_of("page start end first last no num number index idx")
 
@@ -60,6 +62,27 @@ class Groups:
             default=None,
         )
 
+    def containing(self, names: Collection[str]) -> Grouping:
+        """The files whose paths have the names in them, as a team's own script may test."""
+        paths = self._paths if len(self._paths) * len(names) <= _MOST_COMPARED else {}
+        keys = {name: name_key(name) for name in names if not SUFFIX.search(name)}
+        found = {
+            name: [doc for doc, path in paths.items() if key in path]
+            for name, key in keys.items()
+            if len(key) > 1 + key.isascii() and not key.isdecimal()
+        }
+        return Grouping(IN_NAME, {name: Group(docs, None) for name, docs in found.items() if docs})
+
+    def rows_of(self, name: str) -> Sequence[str]:
+        """The records of the file with this name."""
+        files = self._index.get(_spellings(name)[-1], {}).get(_FILE, {})
+        same = [docs for path, docs in files.items() if path.endswith(name_key(name))]
+        return same[0] if len(same) == 1 else ()
+
+    @cached_property
+    def _paths(self) -> dict[str, str]:
+        return {d.id: name_key(SUFFIX.sub("", d.id)) for d in self._corpus if SUFFIX.search(d.id)}
+
     def narrowed(self, docs: Sequence[str], part: str) -> list[str]:
         """The records whose fields say that they are from a page, or from under a heading."""
         documents = [self._corpus[doc] for doc in docs]
@@ -89,19 +112,16 @@ class Groups:
 
 
 def _places(document: Document) -> Iterator[tuple[str, str]]:
-    if path := file_of(document) or (SUFFIX.search(document.id) and document.id):
+    if path := file_of(document) or (not document.source and document.id):
         folders = posixpath.dirname(path).split("/")
         yield from ((FOLDER, "/".join(folders[:n])) for n in range(1, len(folders) + 1))
-        return
-    if document.source:
+    elif document.source:
         yield _FILE, document.source.path
-    if cut := ORDINAL.fullmatch(document.id):
+    if not file_of(document) and (cut := ORDINAL.fullmatch(document.id)):
         yield _ID, cut[1]
 
 
 def _fields(document: Document) -> Iterator[tuple[str, str]]:
-    if document.title:
-        yield _TITLE, document.title
     is_file = file_of(document) is not None
     for key, value in document.metadata.items():
         text = str(value) if type(value) in (str, int) else ""
@@ -110,6 +130,8 @@ def _fields(document: Document) -> Iterator[tuple[str, str]]:
         # A page that says `replaces: old.md` is not that file.
         if not (is_file and SUFFIX.search(text)) or hints_of(key).noun == "doc":
             yield f"`{key}`", text
+    if document.title:
+        yield _TITLE, document.title
 
 
 @lru_cache(maxsize=1024)

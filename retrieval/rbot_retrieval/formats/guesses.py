@@ -9,7 +9,7 @@ from statistics import median
 from rbot_retrieval.formats.cells import Column, is_file_name, is_grade, pages_of, parts_of
 from rbot_retrieval.formats.column_names import Hints, hints_of, words_of
 from rbot_retrieval.formats.columns import Guess
-from rbot_retrieval.formats.groups import Grouping
+from rbot_retrieval.formats.groups import IN_NAME, Grouping
 from rbot_retrieval.formats.library import Library
 
 _FILE_OR_URL = re.compile(r"\w\.[A-Za-z]{2,5}\b|://")
@@ -106,7 +106,8 @@ def _as_documents(column: Column, library: Library) -> Guess | None:
         return Guess("doc")
     missing = [name for name, target in zip(names, found, strict=True) if not target]
     if noun == "chunk" and not is_prose(column):
-        return Guess("chunk", f"rbot knows no chunk such as {missing[0][:80]!r}")
+        told = f"rbot knows no chunk such as {missing[0][:80]!r}"
+        return Guess("chunk", f"{told}, so only your retriever or `[chunker]` could give that id")
     if share >= NEARLY_ALL and noun in (None, "other", "section"):
         return Guess("doc", "its values fit documents only by their names or titles", fit="loose")
     are_files = share_of(names, lambda name: len(name) < 200 and _FILE_OR_URL.search(name)) >= MOST
@@ -125,13 +126,16 @@ def _tell_apart(grouping: Grouping, names: Set[str], library: Library, *, is_nam
     """Whether enough names fit a group. One that is all of the corpus, as `en` is, says nothing."""
     groups = grouping.members.values()
     is_all = all(len(g.docs) == len(library.corpus or ()) and not g.part for g in groups)
-    return is_named or (len(groups) >= NEARLY_ALL * len(names) and not is_all)
+    is_most = len(groups) >= NEARLY_ALL * len(names)
+    return is_named or (is_most and not is_all and grouping.by != IN_NAME)
 
 
 def _are_fragments(column: Column, library: Library) -> bool:
     """Whether a column lists what a hit must contain, and that points at few documents."""
     noun, gold, _ = hints_of(column.name)
     if not (gold and column.is_list and noun is None) or words_of(column.name) & _ANSWERING:
+        return False
+    if share_of(column.texts, _is_code) >= MOST:
         return False
     holders = [len(library.holders(text)) for text in column.texts]
     return holders.count(0) <= (1 - NEARLY_ALL) * len(holders) < holders.count(1)
@@ -150,6 +154,10 @@ def _are_excerpts(column: Column, library: Library) -> bool:
     return phrases >= NEARLY_ALL
 
 
+def _is_code(text: str) -> bool:
+    return text.isascii() and " " not in text
+
+
 def _as_quotes(column: Column, library: Library) -> Guess | None:
     noun, gold, _ = hints_of(column.name)
     texts = column.texts
@@ -161,7 +169,7 @@ def _as_quotes(column: Column, library: Library) -> Guess | None:
         "id" in words_of(column.key)
         or all(map(_NUMBERS.fullmatch, texts))
         or share_of(texts, is_file_name) >= MOST
-        or (noun != "passage" and share_of(texts, lambda t: t.isascii() and " " not in t) >= MOST)
+        or (noun != "passage" and share_of(texts, _is_code) >= MOST)
     )
     if not (is_named or (is_long and not gold)) or are_ids:
         return None

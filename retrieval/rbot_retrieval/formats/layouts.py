@@ -13,6 +13,7 @@ from rbot_retrieval.formats.cells import (
     is_blank,
     is_file_name,
     is_grade,
+    pools_of,
 )
 from rbot_retrieval.formats.column_names import hints_of, names_a_question, words_of
 from rbot_retrieval.formats.columns import (
@@ -68,7 +69,9 @@ def layout_of(
             layout.own.remove(name)
     if not layout.having("text") and (text := _text_column(layout)):
         layout.recognise(text, "text")
-    guesses = {c.name: guess for c in layout.free if (guess := guess_role(c, library))}
+    pools = pools_of(layout.columns)
+    free = (column for column in layout.free if column.parent not in pools)
+    guesses = {c.name: guess for c in free if (guess := guess_role(c, library))}
     for name, guess in guesses.items() if not given.isdisjoint(TARGETS) else ():
         # Labels that the config maps must not shift when the corpus or the file grows.
         if not guess.doubt and guess.role != "answer":

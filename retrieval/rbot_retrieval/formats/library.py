@@ -33,7 +33,9 @@ from rbot_retrieval.text.quotes import fold, squeeze
 _FRAGMENT = re.compile(r"(.*?)#(.+)|(.+\.[A-Za-z]{2,8})\s*(?:::?|[>§(]| [-–—] )\s*(.+)", re.DOTALL)
 _BARE_FRAGMENT = re.compile(r"(.+?)\s*(?:::|§| > )\s*(.+)")
 _HEADING = re.compile(r"^```.*?^```|^(#{1,6})[ \t]+([^\n]+)", re.MULTILINE | re.DOTALL)
+_SUBHEADING = re.compile(r"^(#{2,6})[ \t]+([^\n]+)", re.MULTILINE)
 _IN_ORDER = re.compile(r"\d{1,3}[ _.-]+(\D.*)\.\w+")
+_OF_ROWS = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl")
 _MOST_SEARCHED = 20_000_000
 """How many characters of a corpus are searched without an index."""
 
@@ -69,10 +71,18 @@ class Library:
 
     def grouping(self, names: Collection[str]) -> Grouping | None:
         """The groups that these names stand for, if more of them do so than name one document."""
-        single = sum(bool(self.find(name)) for name in names)
-        found = self.groups.fitting(names) if single < len(names) else None
-        is_most = found and len(found.members) > single and len(found.members) * 2 >= len(names)
-        return found if is_most else None
+        targets = [target for name in names if (target := self.find(name))]
+        if len(targets) == len(names):
+            return None
+
+        def is_most(found: Grouping) -> bool:
+            return len(found.members) > len(targets) and len(found.members) * 2 >= len(names)
+
+        if (found := self.groups.fitting(names)) and is_most(found):
+            return found
+        # Among whole names, `refunds` is a lost file, and no part of `old-refunds.md`.
+        whole, found = sum(not t.is_short for t in targets), self.groups.containing(names)
+        return found if is_most(found) and len(found.members) - whole > max(whole, 1) else None
 
     def find(self, name: str) -> Target | None:
         """The one document that a name fits."""
@@ -81,7 +91,9 @@ class Library:
         return self._targets[name]
 
     def matching(self, name: str) -> list[str]:
-        """The documents in a folder, or that a name with `*` fits, from any folder of their ids."""
+        """The documents in a folder or a table, or that a name with `*` fits from any folder."""
+        if name.lower().endswith(_OF_ROWS) and "*" not in name and not self.find(name):
+            return list(self.groups.rows_of(name))
         if name.endswith("/") and not URL.match(name) and not self.find(name):
             name += "*"
         if "*" not in name or not name_key(name) or name in self._documents:
@@ -234,13 +246,13 @@ class Library:
     def _headings(self) -> dict[str, list[tuple[str, tuple[int, int]]]]:
         index = defaultdict(list)
         for document in self._documents:
-            found = [each for each in _HEADING.finditer(document.text) if each[1]]
-            for at, heading in enumerate(found, 1):
-                ends = (n.start() for n in found[at:] if len(n[1]) <= len(heading[1]))
-                span = heading.start(), next(ends, len(document.text))
-                number = NUMBERED.match(name_key(heading[2]))
-                for key in {heading_key(heading[2]), *(number.groups() if number else ())}:
-                    index[key].append((document.id, span))
+            own = list(_sections(document.text, _HEADING))
+            if "```" in document.text:
+                # A stray fence hides the headings below it, which a splitter still cuts at.
+                seen = {key for key, _ in own}
+                own += (s for s in _sections(document.text, _SUBHEADING) if s[0] not in seen)
+            for key, span in own:
+                index[key].append((document.id, span))
         return index
 
     @cached_property
@@ -264,6 +276,17 @@ class Library:
             if len(needle) >= index.shortest
             else None
         )
+
+
+def _sections(text: str, pattern: re.Pattern[str]) -> Iterator[tuple[str, tuple[int, int]]]:
+    """Each heading by its words and by its number, with the span that it heads."""
+    found = [each for each in pattern.finditer(text) if each[1]]
+    for at, heading in enumerate(found, 1):
+        ends = (n.start() for n in found[at:] if len(n[1]) <= len(heading[1]))
+        span = heading.start(), next(ends, len(text))
+        number = NUMBERED.match(name_key(heading[2]))
+        for key in {heading_key(heading[2]), *(number.groups() if number else ())}:
+            yield key, span
 
 
 @lru_cache(maxsize=1024)

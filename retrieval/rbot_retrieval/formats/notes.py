@@ -56,6 +56,11 @@ def _doubt(name: str, layout: Layout, library: Library) -> str:
     )
 
 
+def _as_labels(column: Column) -> tuple[bool, bool, int]:
+    _, gold, contrary = hints_of(column.name)
+    return not contrary, gold, len(column.texts)
+
+
 def _example(column: Column) -> str:
     return f"`{column.name}` has values such as {str(column.values[0])[:60]!r}"
 
@@ -91,16 +96,15 @@ def _without_labels(file: FileRows, library: Library) -> str:
         sentences.append(f"`rbot labels review` proposes some from {listing(answers)}.")
     if layout.having(*TARGETS):
         return " ".join(sentences)
-    for name in layout.having("answer"):
-        column = layout.columns[name]
-        is_listed = hints_of(name).noun != "answer" and column.is_list
-        if is_listed and (share := share_of(column.texts, library.holders)) >= NEARLY_ALL:
+    listed = [layout.columns[n] for n in layout.having("answer") if hints_of(n).noun == "terms"]
+    for column in listed:
+        if (share := share_of(column.texts, library.holders)) >= NEARLY_ALL:
             sentences.append(
-                f"{share:.0%} of the texts of `{name}` stand in the corpus. If a hit must contain "
-                f"them, put {_lines({name: 'quote'})} under `[fields]` in the config."
+                f"{share:.0%} of the texts of `{column.name}` stand in the corpus. If a hit must "
+                f"contain them, put {_lines({column.name: 'quote'})} under `[fields]`."
             )
     if layout.free:
-        likeliest = max(layout.free, key=lambda c: (hints_of(c.name).gold, len(c.texts)))
+        likeliest = max(layout.free, key=_as_labels)
         line = _lines({likeliest.name: "doc"})
         sentences.append(
             f"{unread_note(file)}None of them names or quotes the corpus: "

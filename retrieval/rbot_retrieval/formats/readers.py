@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
-from rbot_retrieval.formats.cells import Record, is_file_name
-from rbot_retrieval.formats.column_names import names_a_question, words_of
+from rbot_retrieval.formats.cells import Column, Record, is_file_name
+from rbot_retrieval.formats.column_names import hints_of, names_a_question, words_of
 from rbot_retrieval.formats.columns import TARGETS, FieldSettings, Layout
 from rbot_retrieval.formats.fields import error_at, listing, located
 from rbot_retrieval.formats.layouts import layout_of
@@ -24,6 +24,7 @@ from rbot_retrieval.system.registry import Registry, blaming, plugin_of
 
 _NEVER_FOR_PLUGINS = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
 _TURNS = words_of("conversation dialog dialogue turns messages chat history")
+_HEAD = (None, "id", "stratum")
 _ANY = words_of("any anyof oneof either acceptable accepted alternatives alt")
 
 
@@ -96,7 +97,7 @@ def read_contents(file: SuiteFile) -> Contents:
 
 def file_rows(file: SuiteFile, library: Library, *, alone: bool = True) -> FileRows:
     """`alone` says that no other file gives labels."""
-    contents = _without_conversations(read_contents(file)) if file.asks else read_contents(file)
+    contents = _without_others(read_contents(file)) if file.asks else read_contents(file)
     layout = layout_of(contents.records, file.fields, library, alone=alone and file.asks)
     if file.asks and contents.records and not layout.having("text"):
         raise _no_text(contents.records[0], layout)
@@ -128,24 +129,39 @@ def file_rows(file: SuiteFile, library: Library, *, alone: bool = True) -> FileR
     return FileRows(file.name, [*contents.rows, *rows], contents, layout, tuple(notes))
 
 
-def _without_conversations(contents: Contents) -> Contents:
-    """Rows with a list of turns in place of a question. Their last turn means nothing alone."""
+def _without_others(contents: Contents) -> Contents:
+    """Rows of a team's own file that are no question: a conversation, or another kind of test.
 
-    def is_conversation(fields: Mapping[str, Any]) -> bool:
+    The last turn of a conversation means nothing alone.
+    """
+    kinds = {tuple(record.fields) for record in contents.records}
+    is_teams = any(hints_of(k).gold and not ROW.field_of(k) for keys in kinds for k in keys)
+    unasked = {
+        keys
+        for keys in kinds
+        if not any(QUERY.field_of(key) == "text" or names_a_question(key) for key in keys)
+    }
+    if unasked in (set(), kinds):
+        return contents
+
+    def is_other(fields: Mapping[str, Any]) -> bool:
         lists = (key for key, value in fields.items() if isinstance(value, list))
-        return any(words_of(key) & _TURNS for key in lists) and not any(
-            QUERY.field_of(key) == "text" or names_a_question(key) for key in fields
+        labels = (k for k in fields if hints_of(k).gold or ROW.field_of(k) not in _HEAD)
+        is_prose = any(isinstance(v, str) and v.endswith("?") for v in fields.values())
+        return tuple(fields) in unasked and (
+            any(words_of(key) & _TURNS for key in lists)
+            or (is_teams and not is_prose and not any(labels))
         )
 
     kept: list[Record] = []
     left: list[Record] = []
     for record in contents.records:
-        (left if is_conversation(record.fields) else kept).append(record)
+        (left if is_other(record.fields) else kept).append(record)
     if not (kept and left):
         return contents
     names = [str(r.fields.get(QUERY.keys(r.fields).get("id", ""), r.place)) for r in left]
     note = (
-        f"a row with a conversation and no question is not read: {listing(names)}. "
+        f"a row with no question is not read: {listing(names)}. "
         "To score one, give it the question that your retriever is asked."
     )
     return replace(contents, records=kept, notes=[*contents.notes, note], is_editable=False)
@@ -174,7 +190,7 @@ def _flattened(records: Sequence[Record], layout: Layout) -> Iterator[str]:
 def _no_text(first: Record, layout: Layout) -> Exception:
     columns = [column for column in layout.columns.values() if column.values]
     free = [column for column in layout.free if isinstance(column.values[0], str)]
-    likeliest = max(free, key=lambda column: " " in column.values[0], default=None)
+    likeliest = max(free, key=_as_queries, default=None)
     fix = (
         f'Name it under `[fields]` in the config, as in `text = "{likeliest and likeliest.name}"`.'
     )
@@ -184,6 +200,10 @@ def _no_text(first: Record, layout: Layout) -> Exception:
         f"It has {listing([f'`{column.name[:40]}`' for column in columns], 12)}.",
         fix if likeliest else "Put the text in `text`. Qrels belong under `labels`.",
     )
+
+
+def _as_queries(column: Column) -> tuple[int, bool]:
+    return sum("?" in text or "？" in text for text in column.texts), " " in column.values[0]
 
 
 def _require_label(record: Record, row: Query, layout: Layout) -> None:

@@ -55,9 +55,10 @@ class References:
                 f"{listing(list(self._lost_parts), 3)}."
             )
         several = [f"{name} ({size:,})" for name, size in self._sizes.items() if size > 1]
-        if several and self._grouping:
+        if several:
+            by = self._grouping.by if self._grouping else "file"
             yield (
-                f"A label names every document with that {self._grouping.by}: "
+                f"A label names every document with that {by}: "
                 f"{listing(several, 3)}. Recall and nDCG ask for all of them. "
                 "If one suffices, gate on `hit_rate` or `mrr`."
             )
@@ -75,6 +76,8 @@ class References:
         if label.kind == "document" and name in self._carried:
             return (chunk_label(replace(label, doc=None), self._carried[name]),)
         if label.kind == "document" and (docs := self._library.matching(name)):
+            if SUFFIX.search(name) and "*" not in name:
+                self._sizes[name] = len(docs)
             return tuple(replace(label, doc=doc) for doc in docs)
         if label.doc and self._grouping and (group := self._grouping.members.get(name)):
             return self._in_group(label, name, group)

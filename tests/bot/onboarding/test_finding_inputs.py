@@ -166,3 +166,73 @@ def test_removing_a_document_fails_however_its_label_names_it(tmp_path, label):
     assert repository.rbot("check").code == 0
     (tmp_path / "docs/shop/02_tax.md").unlink()
     assert repository.rbot("check").code == 1
+
+
+def test_a_table_that_labels_name_is_read_and_another_test_set_is_not(tmp_path):
+    files = {
+        "docs/prices.csv": "plan,price\nannual,90\nmonthly,9\n",
+        "docs/old.csv": f"user_input,reference_contexts\nIs there tax?,{TEXTS['tax']}\n",
+        "golden.json": [*ASKED, {"question": "What price?", "expectedSources": ["prices.csv"]}],
+    }
+    config, said = init(tmp_path, {**PAGES, **files})
+    assert config["corpus"] == ["docs", "!docs/old.csv"]
+    assert "with 4 labels" in said
+
+
+def test_chunks_are_no_queries_and_all_files_of_one_kind_are_the_corpus(tmp_path):
+    files = {
+        f"data/{work}_{kind}.jsonl": {"id": work + kind, "work": work, kind: 1, "text": "So. " * 99}
+        for work in ("refunds", "tax", "staff", "keys", "questions")
+        for kind in ("chunks", "pages")
+    }
+    config, said = init(tmp_path, {**files, "golden.json": ASKED})
+    assert config["queries"] == "golden.json"
+    assert not any("pages" in source for source in config["corpus"])
+    assert "with 2 labels" in said
+
+
+def test_the_corpus_is_the_one_that_answers_most(tmp_path):
+    asked = [{"question": f"{n}?", "expected_any": [text[-15:]]} for n, text in TEXTS.items()]
+    pages = {f"help/{name}.md": text for name, text in TEXTS.items()}
+    config, _ = init(tmp_path, {**pages, "docs/notes.md": "How we built it.", "golden.json": asked})
+    assert config["corpus"] == "help"
+
+
+def test_source_code_is_the_corpus_if_the_labels_name_it(tmp_path):
+    asked = [{"question": f"{n}?", "expected_files": [f"src/shop/{n}.py"]} for n in TEXTS]
+    code = {f"src/shop/{name}.py": f"# {text}" for name, text in TEXTS.items()}
+    config, said = init(tmp_path, {**code, "docs/notes.md": "Notes.", "golden.json": asked})
+    assert config["corpus"] == "src/**/*.py"
+    assert "with 2 labels" in said
+
+
+def test_more_labels_beside_a_labelled_set_are_named(tmp_path):
+    files = {
+        "eval/questions.csv": "id,question,doc\nQ1,Is there tax?,tax.md\n",
+        "eval/evidence.csv": f"id,doc,quote\nQ1,tax.md,{TEXTS['tax']}\n",
+    }
+    assert 'labels = "eval/evidence.csv"' in init(tmp_path, {**PAGES, **files})[1]
+
+
+def test_chunks_by_position_are_no_sign_of_a_wrong_corpus(tmp_path):
+    asked = [{"question": "Is there tax?", "relevant": ["tax.md#0"]}]
+    said = init(tmp_path, {**PAGES, "golden.json": asked})[1]
+    assert "name chunks by their position" in said
+    assert "Correct" not in said
+
+
+@pytest.mark.parametrize("left", [[], ["fees"]])
+def test_removing_the_records_that_share_a_labels_value_fails(tmp_path, left):
+    def corpus(ids):
+        rows = [{"id": "a", "work": "shop", "text": TEXTS["refunds"]}]
+        rows += [{"id": own, "work": "money", "text": f"On {own}: {TEXTS['tax']}"} for own in ids]
+        return json.dumps(rows)
+
+    repository = Repository(tmp_path)
+    repository.write("corpus.json", corpus(["rates", "fees"]))
+    repository.write("golden.json", json.dumps([{"question": "Tax?", "expected_work": "money"}]))
+    assert repository.rbot("init", "--no-workflows").code == 0
+    repository.commit()
+    assert repository.rbot("check").code == 0
+    repository.write("corpus.json", corpus(left))
+    assert repository.rbot("check").code == 1

@@ -34,7 +34,8 @@ def validate_project(project: Project) -> Validation:
     with decoding(project.workspace.encoding):
         files = read_files(own.queries, own.labels, own.workspace, own.fields, own.library)
     rows = [row for file in files for row in file.rows]
-    project.warnings.add(*reading_notes(files, has_labels=any(row.labels for row in rows)))
+    has_labels = any(row.labels for row in rows)
+    project.warnings.add(*reading_notes(files, own.library, has_labels=has_labels))
     anchors = None if project.corpus is None else Anchors(project.corpus)
     if anchors is not None:
         # Rows that contradict each other give no suite, and are what `validate` reports.
@@ -74,7 +75,7 @@ def rows_of(paths: Sequence[Path], config: Path | None = None) -> LooseRows:
     with decoding() as decoded:
         files = [_either(path, fields, library) for path in paths]
     rows = [row for file in files for row in file.rows]
-    notes = reading_notes(files, has_labels=any(row.labels for row in rows))
+    notes = reading_notes(files, library, has_labels=any(row.labels for row in rows))
     return LooseRows(rows, (*decoded.warnings, *notes))
 
 

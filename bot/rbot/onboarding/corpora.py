@@ -77,12 +77,13 @@ def find_corpora(
         matches[name] = candidate.matches
         sizes.update({name: candidate.size} if candidate.size else {})
 
-    def likelihood(source: str) -> tuple[int, int, bool, int, bool, bool, int, str]:
+    def likelihood(source: str) -> tuple[int, int, bool, int, bool, bool, int, int, str]:
         words, near = path_words(source), shared_folders(source, found.queries) if found else 0
         plain, perhaps = not words & CORPUS, not words & PERHAPS_CORPUS
         is_ingested = source != "." and ingested.issuperset(source.split("/"))
         fits = -matches[source], -exact[source]
-        return *fits, not is_ingested, -near, plain, perhaps, -sizes[source], source
+        length = records[source].characters if source in records else 0
+        return *fits, not is_ingested, -near, plain, perhaps, -sizes[source], -length, source
 
     unwanted = _evaluations(tables, own, labelled) | own
 

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import os
-import posixpath
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import NamedTuple
 
 from rbot.labels.validation import unfound_note
 from rbot.onboarding.app import App, read_app
-from rbot.onboarding.corpora import EXTRACTED, find_corpora
-from rbot.onboarding.golden import Reading, answered, is_own_corpus, read_golden_set
+from rbot.onboarding.choice import Inputs, best_corpus, best_suite, read_inputs
+from rbot.onboarding.corpora import find_corpora
+from rbot.onboarding.golden import is_own_corpus
 from rbot.onboarding.jinja import render
-from rbot.onboarding.record_files import TABLES
 from rbot.onboarding.starter import STARTER_FILE, starter_suite
 from rbot.onboarding.survey import (
     FoundSuite,
@@ -29,10 +25,8 @@ from rbot.onboarding.survey import (
 )
 from rbot_analyzers.anchors.labels import Anchors
 from rbot_analyzers.wording import code, count, some
-from rbot_retrieval.formats.carried import read_documents
 from rbot_retrieval.formats.records import write_queries
 from rbot_retrieval.formats.suite import read_suite
-from rbot_retrieval.formats.text import suffix_of
 from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.model.suite import Suite
 from rbot_retrieval.system import globs
@@ -40,7 +34,6 @@ from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.workspace import Progress, Workspace, no_progress
 
 CONFIG = "rbot.toml"
-_MOST_SUITES = _MOST_CORPORA = 4
 _LONGEST_PASSAGE = 2000
 """Characters. Records that are mostly shorter are passages already, and are not cut."""
 
@@ -116,7 +109,7 @@ def draft_project(
     # A retriever may search a store, and then a folder that no label names is not its corpus.
     only_labelled = bool(runs_target and suites[0] and not build)
 
-    def inputs_of(found: FoundSuite | None) -> _Inputs:
+    def inputs_of(found: FoundSuite | None) -> Inputs:
         corpora = (
             [tuple(map(globs.tidy, named.corpus))]
             if named.corpus
@@ -125,10 +118,12 @@ def draft_project(
         if found and not named.corpus and is_own_corpus(folder, found, corpora):
             corpora = [(found.queries,), *corpora]
         starter = partial(starter_suite, folder, named.model, progress, dry_run=dry_run)
-        read = partial(_inputs, folder, files, found, starter=starter, runs_app=runs_target)
-        return _best_corpus(corpora, read)
+        read = partial(read_inputs, folder, files, found, starter=starter, runs_app=runs_target)
+        return best_corpus(corpora, read)
 
-    found, (sources, *other_corpora), corpus, documents, lacking, reading = _best(suites, inputs_of)
+    found, (sources, *other_corpora), corpus, documents, lacking, reading = best_suite(
+        suites, inputs_of
+    )
     suite = reading.suite
     remarks = [*unread, *reading.remarks, *_remarks(suite, corpus), *lacking]
     remarks += _app_remarks(app, named, runs_target=runs_target, runs_build=runs_build)
@@ -168,96 +163,6 @@ def draft_project(
         ),
         remarks=tuple(remarks),
     )
-
-
-class _Inputs(NamedTuple):
-    found: FoundSuite | None
-    corpora: list[tuple[str, ...]]
-    corpus: Corpus | None
-    documents: bool
-    lacking: list[str]
-    reading: Reading
-
-    @property
-    def answered(self) -> int:
-        return answered(self.reading.suite, self.corpus)
-
-
-def _inputs(
-    folder: Path,
-    files: list[str],
-    found: FoundSuite | None,
-    corpora: list[tuple[str, ...]],
-    starter: Callable[[Corpus | None], Reading],
-    *,
-    runs_app: bool,
-) -> _Inputs:
-    if not corpora and not (runs_app and found):
-        raise RbotError(
-            "rbot found no documents here: no text, PDF, Office or JSONL file that git would add.",
-            path=None if folder == Path.cwd() else os.path.relpath(folder),
-            fix="Name them with --corpus. If they live in a store, pass --retriever and --queries.",
-        )
-    corpora = corpora or [()]
-    corpus, documents, lacking = _corpus(folder, corpora[0], files, found)
-    reading = (
-        read_golden_set(folder, found, corpus, runs_app=runs_app) if found else starter(corpus)
-    )
-    return _Inputs(found, corpora, corpus, documents, lacking, reading)
-
-
-def _best_corpus(
-    corpora: list[tuple[str, ...]], read: Callable[[list[tuple[str, ...]]], _Inputs]
-) -> _Inputs:
-    """The likeliest corpus, unless it lacks most answers and another has twice as many."""
-    best = read(corpora)
-    found, asked = best.found, len(best.reading.suite)
-    if not found or not (found.names or found.is_golden or any(q.labels for q in found.suite)):
-        return best
-    for sources in corpora[1:_MOST_CORPORA]:
-        if (most := best.answered) * 2 >= asked:
-            break
-        with suppress(RbotError):
-            other = read([sources, *(own for own in corpora if own != sources)])
-            best = other if other.answered > max(2 * most, asked / 3) else best
-    return best
-
-
-def _best(
-    suites: Sequence[FoundSuite | None], read: Callable[[FoundSuite | None], _Inputs]
-) -> _Inputs:
-    """The likeliest suite, unless its labels find nothing in the corpus and those of another do."""
-    first = read(suites[0])
-    if len(suites) > 1 and first.corpus and not first.answered:
-        for found in suites[1:_MOST_SUITES]:
-            with suppress(RbotError):
-                if (other := read(found)).corpus and other.answered:
-                    return other
-    return first
-
-
-def _corpus(
-    folder: Path, sources: tuple[str, ...], files: list[str], found: FoundSuite | None
-) -> tuple[Corpus | None, bool, list[str]]:
-    """The corpus, whether it needs `documents = true`, and what stands in the way of that."""
-    if not sources:
-        return None, False, []
-    workspace, own = Workspace(folder), found.queries if found else None
-    named = {posixpath.basename(name) for name in (found.names if found else ())}
-    tables = (n for n in files if suffix_of(n) in TABLES and posixpath.basename(n) in named)
-    extracted = (name for name in files if name.lower().endswith(EXTRACTED))
-    if not any(globs.matches(name, sources) for name in (*extracted, *tables)):
-        return read_documents(sources, own, workspace), False, []
-    try:
-        return read_documents(sources, own, workspace, opted_in=True), True, []
-    except RbotError as error:
-        # One PDF among many pages is no reason to write nothing.
-        with suppress(RbotError):
-            remark = (
-                f"{error} Then set `documents = true` in {CONFIG}, and run `rbot init --force`."
-            )
-            return read_documents(sources, own, workspace), False, [" ".join(remark.split())]
-        raise
 
 
 def _suites(

@@ -19,7 +19,7 @@ from rbot_retrieval.formats.notes import meanings, unread_note
 from rbot_retrieval.formats.readers import FileRows
 from rbot_retrieval.formats.suite import read_sources
 from rbot_retrieval.model.documents import Corpus
-from rbot_retrieval.model.suite import Suite
+from rbot_retrieval.model.suite import Label, Suite
 from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.workspace import Workspace
 
@@ -103,15 +103,14 @@ def _fine_labels_at_risk(file: FileRows, library: Library) -> Iterator[str]:
 def answered(suite: Suite, corpus: Corpus | None) -> int:
     """How many queries have a label in the corpus, or a chunk's id, which only a run can tell."""
     library = Library(lambda: corpus)
-    return sum(
-        any(
-            label.chunk_id
-            or (label.quote and library.holders(label.quote))
-            or (not label.quote and library.find(label.doc or ""))
-            for label in query.labels
-        )
-        for query in suite.queries[:: len(suite) // _MOST_ASKED + 1]
-    ) * (len(suite) // _MOST_ASKED + 1)
+
+    def is_found(label: Label) -> object:
+        if label.chunk_id:
+            return "#" not in label.chunk_id or library.find(label.chunk_id)
+        return library.holders(label.quote) if label.quote else library.find(label.doc or "")
+
+    step = len(suite) // _MOST_ASKED + 1
+    return sum(any(map(is_found, query.labels)) for query in suite.queries[::step]) * step
 
 
 def is_own_corpus(folder: Path, found: FoundSuite, corpora: Sequence[tuple[str, ...]]) -> bool:

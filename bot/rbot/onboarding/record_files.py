@@ -54,6 +54,7 @@ class Candidate(NamedTuple):
     matches: int
     size: int
     """The number of documents, or 0 if only a label could make these a corpus."""
+    characters: int
 
 
 class _File(NamedTuple):
@@ -64,6 +65,7 @@ class _File(NamedTuple):
     """The suite's cells that name some of its records."""
     holders: int
     size: int
+    characters: int
 
 
 def record_corpora(
@@ -85,6 +87,7 @@ def record_corpora(
                 _sources([file.name for file in shards], files),
                 max(len(named), sum(file.holders for file in shards)),
                 sum(file.size for file in shards),
+                sum(file.characters for file in shards),
             )
     return candidates
 
@@ -146,15 +149,15 @@ def _opened(folder: Path, names: Iterator[str], clues: Clues) -> Iterator[_File]
             named,
             0 if asks else sum(holds(row.text, clues.quotes) for row in some),
             len(rows) * (is_plain or (is_named and is_prose)),
+            sum(len(row.text) for row in some),
         )
 
 
 def _loosely_named(rows: Sequence[Document], cells: Set[str], names: Set[str]) -> set[str]:
     """The cells that name records by another field than their id, such as a title or a source."""
     library = Library(lambda: Corpus(rows))
-    grouping = library.groups.fitting([name for name in names if not name.isdecimal()])
     single = {cell for cell in cells if len(cell) < 300 and library.find(cell)}
-    return single | set(grouping.members if grouping else ())
+    return single | {n for n in names if not n.isdecimal() and library.groups.fitting([n])}
 
 
 def _shards(first: _File, opened: Sequence[_File], clues: Clues) -> list[_File]:

@@ -124,7 +124,7 @@ def _by_promise(one: FoundSuite) -> tuple[bool, bool, tuple[bool, bool, bool], i
     """The chunks of a book with `questions` in its name read as queries too."""
     is_asked = one.is_judged or one.labels or median(len(q.text) for q in one.suite) < _PASSAGE
     is_labelled = any(query.labels for query in one.suite)
-    return not is_asked, not is_labelled, _by_name(one.queries)[:3], -len(one.suite)
+    return not is_asked, not is_labelled, _by_name(one.queries)[:3], -len(one.suite).bit_length()
 
 
 def _by_content(folder: Path, files: Sequence[str]) -> Iterator[FoundSuite]:

@@ -46,7 +46,7 @@ class Groups:
         self._corpus = corpus
 
     def fitting(self, names: Collection[str]) -> Grouping | None:
-        """The one kind of group that most of the names fit. Of equals, the finest."""
+        """The one kind of group that most of the names fit."""
         found: dict[str, dict[str, Group]] = defaultdict(dict)
         for name in names:
             for key, part in _readings(name) if len(name) <= 2 * _LONGEST else ():
@@ -56,11 +56,7 @@ class Groups:
                         len(values) == 1 and next(iter(values.values()))
                     ):
                         found[by].setdefault(name, Group(docs, part))
-        return max(
-            (Grouping(*pair) for pair in found.items()),
-            key=lambda own: (len(own.members), -sum(len(g.docs) for g in own.members.values())),
-            default=None,
-        )
+        return max((Grouping(*pair) for pair in found.items()), key=_fitness, default=None)
 
     def containing(self, names: Collection[str]) -> Grouping:
         """The files whose paths have the names in them, as a team's own script may test."""
@@ -109,6 +105,19 @@ class Groups:
             for key in {whole, *ends} - {""}:
                 index[key].setdefault(by, {}).setdefault(whole, []).extend(docs)
         return index
+
+
+def _fitness(own: Grouping) -> tuple[int, bool, bool, int, str]:
+    """Of equals, a field named like a document, then any field, then the one that misses least."""
+    is_field = own.by.startswith("`")
+    is_named = is_field and hints_of(own.by).noun == "doc"
+    return (
+        len(own.members),
+        is_named,
+        is_field,
+        sum(len(g.docs) for g in own.members.values()),
+        own.by,
+    )
 
 
 def _places(document: Document) -> Iterator[tuple[str, str]]:

@@ -71,17 +71,21 @@ class Library:
 
     def grouping(self, names: Collection[str]) -> Grouping | None:
         """The groups that these names stand for, if more of them do so than name one document."""
-        targets = [target for name in names if (target := self.find(name))]
+        targets = {name: target for name in names if (target := self.find(name))}
         if len(targets) == len(names):
             return None
 
         def is_most(found: Grouping) -> bool:
-            return len(found.members) > len(targets) and len(found.members) * 2 >= len(names)
+            # A list of the corpus's files has their names too, and is none of them.
+            both = targets.keys() & found.members.keys()
+            agreed = sum(targets[name].doc in found.members[name].docs for name in both)
+            fitted = len(found.members)
+            return fitted > len(targets) and fitted * 2 >= len(names) and agreed * 2 >= len(both)
 
         if (found := self.groups.fitting(names)) and is_most(found):
             return found
         # Among whole names, `refunds` is a lost file, and no part of `old-refunds.md`.
-        whole, found = sum(not t.is_short for t in targets), self.groups.containing(names)
+        whole, found = sum(not t.is_short for t in targets.values()), self.groups.containing(names)
         return found if is_most(found) and len(found.members) - whole > max(whole, 1) else None
 
     def find(self, name: str) -> Target | None:

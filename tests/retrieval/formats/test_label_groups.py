@@ -89,6 +89,14 @@ def test_a_lost_file_is_not_one_that_mentions_it(tmp_path, lost):
     assert read(tmp_path, "docs", {"source": lost}, doc="source")[0] == [[lost]]
 
 
+def test_a_list_of_the_files_does_not_take_their_labels(tmp_path):
+    (tmp_path / "docs").mkdir()
+    rows = [{"id": n, "paper": name, "text": "Listed."} for n, name in enumerate(["about", "lost"])]
+    (tmp_path / "docs/list.json").write_text(json.dumps(rows))
+    labels, _ = read(tmp_path, "docs/**/*.{md,json}", {"papers": ["about", "lost"]}, doc="papers")
+    assert labels[0][0] == "apps/timer/about.md"
+
+
 def test_a_heading_may_follow_a_bare_name_and_a_stray_fence(tmp_path):
     assert read(tmp_path, "docs", {"gt": ["setup::Bank link"]})[0] == [["Bank link"]]
 

@@ -13,6 +13,7 @@ from rbot_retrieval.formats.cells import (
     is_blank,
     is_file_name,
     is_grade,
+    pools_of,
 )
 from rbot_retrieval.formats.column_names import hints_of, names_a_question, words_of
 from rbot_retrieval.formats.columns import (
@@ -25,7 +26,6 @@ from rbot_retrieval.formats.columns import (
 )
 from rbot_retrieval.formats.fields import error_at, folded, listing
 from rbot_retrieval.formats.guesses import (
-    BY_NAMES,
     MOST,
     NEARLY_ALL,
     guess_role,
@@ -34,8 +34,9 @@ from rbot_retrieval.formats.guesses import (
     names_in,
     share_of,
 )
+from rbot_retrieval.formats.library import Library
+from rbot_retrieval.formats.loose_columns import choose_loose
 from rbot_retrieval.formats.records import LABEL, QUERY, ROW
-from rbot_retrieval.formats.references import Library
 
 _HEAD: tuple[Role, ...] = ("id", "text", "stratum")
 _OWN: dict[str | None, Role] = {
@@ -68,15 +69,17 @@ def layout_of(
             layout.own.remove(name)
     if not layout.having("text") and (text := _text_column(layout)):
         layout.recognise(text, "text")
-    guesses = {c.name: guess for c in layout.free if (guess := guess_role(c, library))}
+    pools = pools_of(layout.columns)
+    free = (column for column in layout.free if column.parent not in pools)
+    guesses = {c.name: guess for c in free if (guess := guess_role(c, library))}
     for name, guess in guesses.items() if not given.isdisjoint(TARGETS) else ():
         # Labels that the config maps must not shift when the corpus or the file grows.
         if not guess.doubt and guess.role != "answer":
             guesses[name] = Guess(guess.role, "`[fields]` does not name it", is_sure=True)
     for role in (*TARGETS, "answer"):
         _choose(layout, {n: g for n, g in guesses.items() if g.role == role}, library)
-    if alone and not layout.having(*TARGETS):
-        _names_as_documents(layout)
+    loose = {n: g for n, g in guesses.items() if g.fit in ("loose", "groups")}
+    choose_loose(layout, loose, library, may_read=alone and given.isdisjoint(TARGETS))
     if alone and library.corpus is not None and not layout.having(*TARGETS):
         _ids_as_documents(layout, records, library)
     if layout.having(*TARGETS) and not layout.having("grade"):
@@ -280,13 +283,6 @@ def _repeats(layout: Layout, name: str, others: Iterable[str], library: Library)
                 yield at, target.doc if (target := library.find(name)) else name
 
     return set(docs(name)) <= {doc for other in others for doc in docs(other)}
-
-
-def _names_as_documents(layout: Layout) -> None:
-    names = [n for n, guess in layout.doubts.items() if guess == BY_NAMES and hints_of(n).gold]
-    if len(names) == 1:
-        layout.recognise(names[0], "doc")
-        del layout.doubts[names[0]]
 
 
 def _ids_as_documents(layout: Layout, records: Sequence[Record], library: Library) -> None:

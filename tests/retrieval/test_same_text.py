@@ -82,7 +82,7 @@ def test_each_character_of_a_form_maps_to_the_place_that_gave_it(pieces):
 
 @pytest.mark.parametrize("form", [VERBATIM, FOLDED, LETTERS])
 def test_a_long_text_is_reduced_page_by_page_as_it_is_in_one_piece(form, monkeypatch):
-    monkeypatch.setattr("rbot_retrieval.text.reduced._KEPT_PAGES", 2)
+    monkeypatch.setattr("rbot_retrieval.text.reduced._HUGE", 100_000)
     line = "Règle {0}](club/rules-{0}.md) &amp; **e\u0301te\u0301** \u2014 猫"
     text = "".join(f"[{line.format(n)}\n" for n in range(6000))
     reduced = Reduced(text, form)

@@ -22,7 +22,6 @@ _GROUPED = re.compile(r"-?\d{1,3}(?:[,.' ]\d{3})+(?:[,.]\d+)?")
 _TRUTH = dict.fromkeys(("true", "yes", "y", "x", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "0"), False
 )
-_MAX_LAYOUTS = 64
 
 
 @lru_cache(maxsize=1024)
@@ -41,8 +40,6 @@ class Fields:
             for field, names in self.spellings.items()
             for rank, name in reversed(list(enumerate(names)))
         }
-        self._layouts: dict[tuple[str, ...], dict[str, str]] = {}
-        """`keys` of full records, by their keys: a file's records are nearly all alike."""
 
     def field_of(self, key: str) -> str | None:
         """The field that a key spells."""
@@ -61,13 +58,7 @@ class Fields:
 
     def split(self, record: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """The record's known fields by their own names, and the rest as written."""
-        values = record.values()
-        if None in values or "" in values:
-            keys = self.keys(record)
-        elif (keys := self._layouts.get(layout := tuple(record), {})) == {}:
-            keys = self.keys(record)
-            if len(self._layouts) < _MAX_LAYOUTS:
-                self._layouts[layout] = keys
+        keys = self.keys(record)
         known = {field: record[key] for field, key in keys.items()}
         if len(known) == len(record):
             return known, {}

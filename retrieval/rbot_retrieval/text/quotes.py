@@ -44,7 +44,7 @@ def fold(text: str) -> str:
     return FOLDED(text)
 
 
-_fold_quote = lru_cache(4096)(fold)
+_fold_quote = lru_cache(1 << 16)(fold)
 
 
 class Searchable:

@@ -17,12 +17,11 @@ if TYPE_CHECKING:
     from rbot_retrieval.text.block_index import BlockIndex
 
 _PAGE = 64 * STRETCH
-_KEPT_PAGES = 32
 _MARGIN = 4 * STRETCH
 """More than any piece of markup reaches, so that a page is blanked as within its whole text."""
-_BLOCK = 8
+_BLOCK = 6
 _HUGE = 10_000_000
-"""From this size an index has longer blocks, or it would be as large as its text."""
+"""From this size a text keeps only one blanked page, and its index has longer blocks."""
 _INDEXED_FROM = 30_000
 _SCANS_BEFORE_INDEXING = 8
 
@@ -89,7 +88,7 @@ class Reduced:
         """Part of one page of the source, blanked."""
         page, within = divmod(start, _PAGE)
         if page not in self._pages:
-            if len(self._pages) == _KEPT_PAGES:
+            if len(self._source) >= _HUGE:
                 self._pages.clear()
             before = _MARGIN if page else 0
             around = self._source[page * _PAGE - before : (page + 1) * _PAGE + _MARGIN]
@@ -113,4 +112,4 @@ class Reduced:
     def _index(self) -> BlockIndex:
         from rbot_retrieval.text.block_index import BlockIndex
 
-        return BlockIndex([self._bytes], _BLOCK if len(self._bytes) < _HUGE else 3 * _BLOCK)
+        return BlockIndex([self._bytes], _BLOCK if len(self._bytes) < _HUGE else 4 * _BLOCK)

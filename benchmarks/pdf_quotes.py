@@ -1,7 +1,6 @@
 """How many sentences of a manual's HTML hold as quote labels on its PDF.
 
-The one argument is the folder of Debian's package `debian-reference-en`, usually
-/usr/share/debian-reference.
+It needs Debian's package `debian-reference-en`, or that package's folder as its argument.
 """
 
 from __future__ import annotations
@@ -11,6 +10,8 @@ import re
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from measure import report
 
 from rbot_analyzers.anchors.labels import Anchors
 from rbot_retrieval.formats.corpus import read_corpus
@@ -31,6 +32,9 @@ def sentences(folder: Path) -> list[str]:
 
 
 def main(folder: Path) -> None:
+    if not (folder / PDF).is_file():
+        print("skipped: install Debian's package debian-reference-en")
+        return
     with TemporaryDirectory() as scratch:
         (Path(scratch) / PDF).write_bytes((folder / PDF).read_bytes())
         anchors = Anchors(read_corpus([PDF], Workspace(Path(scratch))))
@@ -38,8 +42,9 @@ def main(folder: Path) -> None:
     lost = [each for each in quotes if anchors.of(Label(quote=each)).status != "valid"]
     print(*lost, sep="\n", file=sys.stderr)
     found = len(quotes) - len(lost)
-    print(f"{found:,} of {len(quotes):,} sentences are found ({found / len(quotes):.1%})")
+    work, detail = "Sentences of the HTML found in the PDF", f"{found:,} of {len(quotes):,}"
+    report(work, found / len(quotes), at_least=0.95, detail=detail)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1] if sys.argv[1:] else "/usr/share/debian-reference"))

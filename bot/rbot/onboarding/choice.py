@@ -103,7 +103,10 @@ def _corpus(
     tables = (n for n in files if suffix_of(n) in TABLES and posixpath.basename(n) in named)
     extracted = (name for name in files if name.lower().endswith(EXTRACTED))
     if not any(globs.matches(name, sources) for name in (*extracted, *tables)):
-        return read_documents(sources, own, workspace), False, []
+        corpus = read_documents(sources, own, workspace)
+        # A table that is all of the corpus has its documents in its rows.
+        if len(corpus) > 1 or suffix_of(corpus.documents[0].id) not in TABLES:
+            return corpus, False, []
     try:
         return read_documents(sources, own, workspace, opted_in=True), True, []
     except RbotError as error:

@@ -127,6 +127,16 @@ def draft_project(
     suite = reading.suite
     remarks = [*unread, *reading.remarks, *_remarks(suite, corpus), *lacking]
     remarks += _app_remarks(app, named, runs_target=runs_target, runs_build=runs_build)
+    if found and found.text:
+        remarks.append(
+            f"No column of {code(found.queries)} is named like a question, so {code(found.text)} "
+            f"is a guess. If it is wrong, correct `text` under `[fields]` in {CONFIG}."
+        )
+    if found and found.queries in sources:
+        remarks.append(
+            f"The corpus is only the passages that {code(found.queries)} carries. If you search "
+            f"more than those, scores are too high: correct `corpus` in {CONFIG}."
+        )
     if others := [other.queries for other in suites if other and other is not found]:
         remarks.append(
             f"Other files hold queries too: {some(others)}. "
@@ -168,16 +178,19 @@ def draft_project(
 def _suites(
     folder: Path, files: list[str], named: Named, unread: list[str]
 ) -> list[FoundSuite | None]:
-    if named.queries and not named.labels:
-        return [with_labels(folder, globs.tidy(named.queries), files)]
-    if not named.labels:
+    if not (named.queries or named.labels):
         return [*find_suites(folder, files, warn=unread.append)]
-    candidates = [] if named.queries else find_suites(folder, files, join_labels=False)
-    queries = candidates[0].queries if candidates else named.queries
-    if queries is None:
+    if named.queries:
+        beside = () if named.labels else files
+        found = with_labels(folder, globs.tidy(named.queries), beside, is_named=True)
+    elif candidates := find_suites(folder, files, join_labels=False):
+        found = candidates[0]
+    else:
         raise RbotError("rbot found no queries for these labels.", fix="Name them with --queries.")
-    suite = read_suite(queries, named.labels, Workspace(folder))
-    return [FoundSuite(globs.tidy(queries), tuple(map(globs.tidy, named.labels)), suite)]
+    if not named.labels:
+        return [found]
+    suite = read_suite(found.queries, named.labels, Workspace(folder), found.fields)
+    return [FoundSuite(found.queries, tuple(map(globs.tidy, named.labels)), suite, text=found.text)]
 
 
 def _needs_chunks(corpus: Corpus | None) -> bool:

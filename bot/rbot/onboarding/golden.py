@@ -39,7 +39,9 @@ def read_golden_set(
 ) -> Reading:
     """`runs_app`: the hits will be the team's retriever's, and may have its chunks' ids."""
     workspace, library = Workspace(folder), Library(lambda: corpus)
-    files = read_sources(found.queries, found.labels, workspace, None, library).files
+    files = read_sources(found.queries, found.labels, workspace, found.fields, library).files
+    if found.text:
+        files[0].layout.recognise(found.text, "text")
     for file in files if corpus else ():
         for name in list(_also_documents(file.layout, library, runs_app=runs_app)):
             file.layout.recognise(name, "doc")

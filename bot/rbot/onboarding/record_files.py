@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from rbot.onboarding.survey import (
     LABELS,
+    MOST_TRIED,
     OUTPUTS,
     PERHAPS_QUERIES,
     FoundSuite,
@@ -18,7 +19,8 @@ from rbot.onboarding.survey import (
     path_words,
     shared_folders,
 )
-from rbot_retrieval.formats.column_names import are_tests, names_a_question
+from rbot_retrieval.formats.cells import node_of
+from rbot_retrieval.formats.column_names import are_judged, are_tests, names_a_question
 from rbot_retrieval.formats.corpus import read_corpus
 from rbot_retrieval.formats.jsonlines import JSON_SUFFIXES
 from rbot_retrieval.formats.library import Library
@@ -32,6 +34,7 @@ TABLES = frozenset({".csv", ".tsv", ".xlsx", ".parquet"})
 ROWS = JSON_SUFFIXES | TABLES
 CORPUS = frozenset({"corpus", "documents", "articles", "passages", "collection", "knowledge", "kb"})
 PERHAPS_CORPUS = frozenset({"docs", "doc", "documentation", "content", "handbook", "wiki", "data"})
+_EVALUATING = PERHAPS_QUERIES | {"evaluation", "goldens", "test", "tests", "cases", "benchmark"}
 _MOST_SEARCHED = 10_000
 _SHORTEST_PASSAGE = 100
 _MOST_FILES, _MOST_BYTES = 300, 50_000_000
@@ -93,7 +96,15 @@ def record_corpora(
 
 
 def is_test_set(folder: Path, name: str) -> bool:
-    return any(are_tests(row.metadata) for row in _rows(folder, name, opted_in=True)[:1])
+    return _are_tests(name, _rows(folder, name, opted_in=True))
+
+
+def _are_tests(name: str, rows: Sequence[Document]) -> bool:
+    """Among evaluations, a record that expects something is a test, whatever it calls its input."""
+    nodes = (node for row in rows[:MOST_TRIED] for node in node_of(row.metadata).walk())
+    columns = {column for node in nodes for column in node.cells}
+    is_near = path_words(name) & _EVALUATING and not _is_plain(name)
+    return any(are_tests(row.metadata) for row in rows[:1]) or bool(is_near and are_judged(columns))
 
 
 def holds(text: str, quotes: Sequence[str]) -> bool:
@@ -129,7 +140,7 @@ def _opened(folder: Path, names: Iterator[str], clues: Clues) -> Iterator[_File]
     telling = {cell for cell in clues.cells if not cell.isdecimal()}
     for name in names:
         rows, is_named, is_plain = _rows(folder, name), _may_be_documents(name), _is_plain(name)
-        if not rows or are_tests(rows[0].metadata):
+        if not rows or _are_tests(name, rows):
             continue
         # Another golden set, or a run's results, has the same ids and quotes as this one.
         asks = any(map(names_a_question, rows[0].metadata))

@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
@@ -16,6 +16,7 @@ from rbot_retrieval.formats.column_names import hints_of, names_a_question, word
 from rbot_retrieval.formats.columns import TARGETS, FieldSettings, Layout
 from rbot_retrieval.formats.library import Library
 from rbot_retrieval.formats.queries import SUFFIXES
+from rbot_retrieval.formats.readers import NoTextError
 from rbot_retrieval.formats.suite import read_sources
 from rbot_retrieval.formats.text import suffix_of
 from rbot_retrieval.model.suite import Suite
@@ -66,6 +67,12 @@ class FoundSuite:
     """Whether that name says that these are the right ones, as no table of documents does."""
     names: frozenset[str] = frozenset()
     """The values of the columns whose names say that they hold what is to be found."""
+    text: str | None = None
+    """The column that is taken for the queries, where the file itself leaves that open."""
+
+    @property
+    def fields(self) -> FieldSettings:
+        return FieldSettings(text=self.text)
 
 
 def project_files(folder: Path) -> list[str]:
@@ -146,15 +153,36 @@ def nearest_small(folder: Path, names: Iterable[str], to: str) -> list[str]:
     return sorted(small, key=lambda name: (-shared_folders(name, to), name.count("/")))[:MOST_TRIED]
 
 
-def with_labels(folder: Path, queries: str, files: Sequence[str]) -> FoundSuite:
-    """A file of queries, and the nearest file of labels that fits it if it has none inside."""
+def with_labels(
+    folder: Path, queries: str, files: Sequence[str], *, is_named: bool = False
+) -> FoundSuite:
+    """A file of queries, and the nearest file of labels that fits it if it has none inside.
+
+    The config that names the column of the queries is yet to be written, so the likeliest is taken:
+    in a file that the user names, or in a golden set that has no other column of words.
+    """
+    try:
+        return _with_labels(folder, queries, files, FieldSettings())
+    except NoTextError as error:
+        if len(error.candidates) == 1 or (is_named and error.candidates):
+            text = error.candidates[0]
+            found = _with_labels(folder, queries, files, FieldSettings(text=text))
+            if is_named or found.is_golden:
+                return replace(found, text=text)
+        raise
+
+
+def _with_labels(
+    folder: Path, queries: str, files: Sequence[str], fields: FieldSettings
+) -> FoundSuite:
     workspace = Workspace(folder)
     try:
-        sources = read_sources(queries, (), workspace, None, Library())
+        sources = read_sources(queries, (), workspace, fields, Library())
     except RbotError as error:
         # Ids that repeat may be those of the answering documents, which the corpus will show.
+        by_id = FieldSettings(text=fields.text, doc=("id",))
         try:
-            sources = read_sources(queries, (), workspace, FieldSettings(doc=("id",)), Library())
+            sources = read_sources(queries, (), workspace, by_id, Library())
         except RbotError:
             raise error from None
     layout = sources.files[0].layout
@@ -179,7 +207,7 @@ def with_labels(folder: Path, queries: str, files: Sequence[str]) -> FoundSuite:
     candidates = sorted((name for name in files if _may_be_labels(name, queries)), key=distance)
     for name in candidates[:MOST_TRIED]:
         try:
-            both = read_sources(queries, (name,), workspace, None, Library())
+            both = read_sources(queries, (name,), workspace, fields, Library())
             theirs = both.files[1].layout
             # A golden set that asks its own questions, and more of them, is better taken whole.
             asked = {row.id for row in both.files[1].rows if row.text}
@@ -221,7 +249,7 @@ def further_labels(folder: Path, found: FoundSuite, files: Sequence[str]) -> Ite
     own = sum(len(query.labels) for query in found.suite)
     for name in [n for n in beside if _may_be_labels(n, found.queries)][:MOST_TRIED]:
         with suppress(RbotError):
-            both = read_sources(found.queries, (name,), Workspace(folder), None, Library())
+            both = read_sources(found.queries, (name,), Workspace(folder), found.fields, Library())
             asks = any(row.text for row in both.files[-1].rows)
             if not (found.labels or asks) and sum(len(q.labels) for q in both.suite) > own:
                 yield name

@@ -119,11 +119,14 @@ def id_column(records: Sequence[Mapping[str, Any]]) -> str | None:
 
 def are_tests(columns: Collection[str]) -> bool:
     """Whether a table asks questions and says what is expected or was found, as no FAQ does."""
-    judged = any(
+    return are_judged(columns) and any(map(names_a_question, columns))
+
+
+def are_judged(columns: Collection[str]) -> bool:
+    return any(
         words_of(name) & _JUDGING or (hints.gold and hints.noun in ("doc", "chunk", "passage"))
         for name, hints in zip(columns, map(hints_of, columns), strict=True)
     )
-    return judged and any(map(names_a_question, columns))
 
 
 def names_a_question(column: str) -> bool:

@@ -64,8 +64,8 @@ class Guess(NamedTuple):
     """Why the column is not read in that role."""
     is_sure: bool = False
     """Whether its values alone would have it read."""
-    fit: Literal["none", "loose", "groups"] | None = None
-    """What reading it would find: nothing, documents by their names, or groups of documents."""
+    fit: Literal["none", "loose", "groups", "words"] | None = None
+    """What reading it would find: nothing, things by their names, groups, or mere words."""
 
 
 @dataclass(slots=True)

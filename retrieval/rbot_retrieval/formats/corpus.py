@@ -147,8 +147,10 @@ def _read(
                     raise error_at(
                         document.source,
                         f"the document id {document.id!r} is already used at {first.source}.",
-                        "Ids must differ. A file's id is its path below the folder that `corpus` "
-                        "names, so name a folder that holds both, or exclude one.",
+                        "Ids must differ. Give each record its own `id`, or exclude one file."
+                        if document.source and document.source.line
+                        else "Ids must differ. A file's id is its path below the folder that "
+                        "`corpus` names, so name a folder that holds both, or exclude one.",
                     )
     warnings += [
         f"Left out of the corpus ({why}): {listing(skipped[why])}." for why in sorted(skipped)

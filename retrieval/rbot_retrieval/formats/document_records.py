@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ def document_records(path: Path, name: str) -> Iterator[tuple[int, Any]]:
     """Each with its line. Records in rbot's own form are streamed."""
     values = read_json(path, name)
     first = list(islice(values, 1))
-    if not first or not isinstance(top := first[0][1], dict) or _is_whole(top):
+    if not first or not isinstance(top := first[0][1], dict) or _is_whole(top, name):
         return chain(first, values)
     every = [*first, *values]
     if len(every) == 1 and suffix_of(name) == ".json":
@@ -49,26 +50,35 @@ def document_records(path: Path, name: str) -> Iterator[tuple[int, Any]]:
         if names := dict.fromkeys(n for n in names if n != key and RECORD.field_of(n) != "id"):
             for record in records:
                 record["text"] = "\n".join(f"{n}: {record[n]}" for n in names if record.get(n))
-    if not (ids := [own[key] for own in flat] if key else part_ids(records)):
+    if not (ids := [own[key] for own in flat] if key else part_ids(records, name)):
         return iter(every)
     return ((line, {**record, "id": own}) for (line, record), own in zip(every, ids, strict=True))
 
 
-def part_ids(records: Sequence[Mapping[str, Any]]) -> list[str] | None:
+def part_ids(records: Sequence[Mapping[str, Any]], name: str) -> list[str] | None:
     """Ids for the pages or chunks of documents, whose records repeat their document's id."""
     own = RECORD.keys(records[0]).get("id") if records else None
-    if not own or not (parts := _part_keys(records[0])):
+    if not own or not (_part_keys(records[0]) or _is_chunk(records[0], name)):
         return None
     docs = [record.get(own) for record in records]
     if None in docs or len(set(map(str, docs))) == len(docs):
         return None
     if key := id_column(records):
         return [str(record[key]) for record in records]
-    for key in parts:
+    for key in _part_keys(records[0]):
         ids = [f"{doc}:{record.get(key)}" for doc, record in zip(docs, records, strict=True)]
         if len(set(ids)) == len(ids):
             return ids
-    return None
+    if not _is_chunk(records[0], name):
+        return None
+    numbers = defaultdict[str, Iterator[int]](count)
+    return [f"{doc}:{next(numbers[str(doc)])}" for doc in docs]
+
+
+def _is_chunk(record: Mapping[str, Any], name: str) -> bool:
+    """Whether a record's file or fields say that it is a chunk, and its id is its document's."""
+    words = words_of(" ".join([posixpath.basename(name), *record]))
+    return "chunk" in words and "doc" in RECORD.keys(record).get("id", "").lower()
 
 
 def _part_keys(record: Mapping[str, Any]) -> list[str]:
@@ -93,9 +103,11 @@ def _id_key(records: list[dict[str, Any]], flat: list[dict[str, Any]]) -> str | 
     return next((key for key, distinct in values if len(distinct) == len(flat)), None)
 
 
-def _is_whole(record: dict[str, Any]) -> bool:
+def _is_whole(record: dict[str, Any], name: str) -> bool:
     has_both = RECORD.keys(record).keys() >= {"id", "text"}
-    return is_snapshot(record) or (has_both and not _part_keys(record))
+    return is_snapshot(record) or (
+        has_both and not _part_keys(record) and not _is_chunk(record, name)
+    )
 
 
 def _is_words(value: object) -> bool:

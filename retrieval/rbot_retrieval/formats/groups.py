@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property, lru_cache
@@ -23,6 +24,7 @@ from rbot_retrieval.model.documents import Corpus, Document
 
 FOLDER, _FILE, _TITLE, _ID = "folder", "file", "title", "id before its number"
 IN_NAME = "text in its name"
+_ROW_ID = re.compile(r".+\.(?:csv|tsv|xlsx|parquet):(\d+)", re.IGNORECASE)
 _LONGEST = 200
 _MOST_COMPARED = 5_000_000
 _NUMBERING = words_of("id no num number")
@@ -68,6 +70,23 @@ class Groups:
             if len(key) > 1 + key.isascii() and not key.isdecimal()
         }
         return Grouping(IN_NAME, {name: Group(docs, None) for name, docs in found.items() if docs})
+
+    def numbered(self, names: Collection[str]) -> Grouping | None:
+        """The records of one file, by the number in their first field or else by their row."""
+        if not names or not all(name.isdecimal() and name not in self._corpus for name in names):
+            return None
+        records = self._corpus.documents
+        if len({d.source and d.source.line and d.source.path for d in records}) != 1:
+            return None
+        key = next(iter(records[0].metadata), "")
+        by, docs = f"`{key}`", {str(d.metadata.get(key)): d.id for d in records}
+        if len(docs) < len(records) or not all(map(str.isdecimal, docs)):
+            first = int("0" not in names)
+            rows = (cut for d in records if (cut := _ROW_ID.fullmatch(d.id)))
+            by = f"row, counted from {first}"
+            docs = {str(int(cut[1]) - 1 + first): cut[0] for cut in rows}
+        found = {name: Group([docs[name]], None) for name in names if name in docs}
+        return Grouping(by, found) if len(found) * 2 > len(names) else None
 
     def rows_of(self, name: str) -> Sequence[str]:
         """The records of the file with this name."""

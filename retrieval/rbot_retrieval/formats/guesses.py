@@ -17,6 +17,9 @@ _PAGED = re.compile(r"(.+?)[\s,(]+(?:pages?|pp?)[\s.:]*(\d+(?:\s*[-–,]\s*\d+)+
 _NUMBERS = re.compile(r"(?:p+(?:ages?)?\.?\s*)?\d[\d\s,;|.–-]*", re.IGNORECASE)
 _CHANCE, MOST, NEARLY_ALL = 0.1, 0.5, 0.8
 _ANSWERING = words_of("answer response truth groundtruth reference keyword")
+_NUMBERING = words_of("id no num number row index idx")
+_TITLE = 120
+"""Up to this many characters, a text may be a title."""
 _PASSAGE = 30
 """From this many characters, a text stands in a document by design and not by chance."""
 
@@ -68,20 +71,54 @@ def _by_values(column: Column, library: Library) -> Guess | None:
     as_doc = _as_documents(column, library)
     if as_doc and (not as_doc.doubt or (as_doc.fit == "groups" and hints.noun != "passage")):
         return as_doc
+    if by_number := _as_row_numbers(column, library):
+        return by_number
     if hints.noun == "terms" and _are_excerpts(column, library):
         return Guess("quote")
     as_quote = None if hints.noun in ("answer", "terms", "other") else _as_quotes(column, library)
-    may_be_headings = hints.gold and hints.noun in ("passage", "doc", "chunk")
-    is_open = not as_quote or as_quote.doubt
-    worded = [text for text in texts if not _NUMBERS.fullmatch(text)]
-    if may_be_headings and is_open and share_of(worded, library.has_heading) >= NEARLY_ALL:
-        return Guess("section")
+    may_be_headings = hints.gold and hints.noun in (None, "passage", "doc", "chunk")
+    if (as_quote or may_be_headings) and (as_section := _as_sections(column, library)):
+        return as_doc if as_doc and as_doc.fit == "loose" else as_section
     if hints.noun == "section" and not (as_doc or as_quote):
         told = f"{share:.0%} of its values are headings in the corpus"
         return Guess("section", told, fit=None if share else "none")
     if not (as_doc or as_quote) and _are_fragments(column, library):
-        return Guess("quote", "its texts may be parts of an expected answer", fit="loose")
+        is_phrases = "any" in words_of(column.key) and _stand_once(column, library)
+        told = "its texts may be titles, or parts of an expected answer"
+        return Guess("quote", told, fit="loose" if is_phrases else "words")
     return as_quote if as_quote and not (as_quote.doubt and as_doc) else as_doc
+
+
+def _as_sections(column: Column, library: Library) -> Guess | None:
+    """As a quote, a heading would be found by each mention of it, and not by its own section."""
+    noun, gold, _ = hints_of(column.name)
+    if (share := share_of_headings(column, library)) < MOST:
+        return None
+    # One title in every row, such as a book's, tells no answer from another.
+    is_same = len(column.values) > 9 and len(column.texts) == 1
+    told = f"{share:.0%} of its values are headings in the corpus"
+    if share < NEARLY_ALL or is_same:
+        return Guess("section", told)
+    return (
+        Guess("section")
+        if noun == "passage" or (noun and gold)
+        else Guess("section", told, fit="loose")
+    )
+
+
+def share_of_headings(column: Column, library: Library) -> float:
+    worded = [text for text in column.texts if not _NUMBERS.fullmatch(text)]
+    return share_of(worded, lambda text: len(text) <= _TITLE and library.has_heading(text))
+
+
+def _as_row_numbers(column: Column, library: Library) -> Guess | None:
+    """Any small numbers fit the rows of a table, so only the team can say that these do."""
+    noun = hints_of(column.name).noun
+    is_named = noun == "doc" or (noun != "page" and words_of(column.key) & _NUMBERING)
+    found = is_named and library.groups.numbered({p for t in column.texts for p in parts_of(t)})
+    return (
+        Guess("doc", f"its numbers fit records by their {found.by}, as any may") if found else None
+    )
 
 
 def _as_documents(column: Column, library: Library) -> Guess | None:
@@ -106,10 +143,11 @@ def _as_documents(column: Column, library: Library) -> Guess | None:
         return Guess("doc")
     missing = [name for name, target in zip(names, found, strict=True) if not target]
     if noun == "chunk" and not is_prose(column):
-        told = f"rbot knows no chunk such as {missing[0][:80]!r}"
-        return Guess("chunk", f"{told}, so only your retriever or `[chunker]` could give that id")
+        return Guess("chunk", f"rbot knows no chunk such as {missing[0][:80]!r}", fit="none")
     if share >= NEARLY_ALL and noun in (None, "other", "section"):
         return Guess("doc", "its values fit documents only by their names or titles", fit="loose")
+    if gold and grouping and len(grouping.members) >= max(NEARLY_ALL * len(set(names)), 2):
+        return Guess("doc", f"its values fit documents only by their {grouping.by}")
     are_files = share_of(names, lambda name: len(name) < 200 and _FILE_OR_URL.search(name)) >= MOST
     if missing and (
         literal > (_CHANCE if noun in ("answer", "terms") else 0)
@@ -173,18 +211,34 @@ def _as_quotes(column: Column, library: Library) -> Guess | None:
     )
     if not (is_named or (is_long and not gold)) or are_ids:
         return None
-    holders = [len(library.holders(text)) for text in texts]
-    share = sum(map(bool, holders)) / len(texts)
+    share = share_of(texts, library.holders)
     if noun == "passage" and share < MOST:
         share = share_of(texts, library.has_text)
-    telling = is_long or holders.count(1) / len(texts) >= MOST
-    if share >= (MOST if is_named else NEARLY_ALL) and telling:
+    if share >= (MOST if is_named else NEARLY_ALL) and _are_passages(column, library):
         return Guess("quote")
     if share >= MOST:
-        return Guess("quote", "its texts may stand in the corpus by chance")
+        return Guess("quote", "its texts may be titles, or stand in the corpus by chance")
     told = f"only {share:.0%} of its texts stand in the corpus"
     guess = Guess("quote", told, fit=None if share else "none")
     return guess if noun == "passage" or (is_named and is_long) else None
+
+
+def _are_passages(column: Column, library: Library) -> bool:
+    """Whether texts that stand in the corpus are the answers themselves, and no names of them."""
+    texts = column.texts
+    length = median(map(len, texts))
+    if hints_of(column.name).noun == "passage":
+        return length >= _PASSAGE or _stand_once(column, library)
+
+    def is_title(text: str) -> bool:
+        is_phrase = len(text) <= _TITLE and not text.endswith((".", "!", "。"))
+        return is_phrase and (library.places(text) > 1 or library.is_line(text))
+
+    return length >= _PASSAGE and share_of(texts, is_title) < MOST
+
+
+def _stand_once(column: Column, library: Library) -> bool:
+    return share_of(column.texts, lambda text: library.places(text) == 1) >= MOST
 
 
 def names_in(cell: str, library: Library) -> list[str]:

@@ -14,15 +14,14 @@ from rbot_retrieval.formats.column_names import words_of
 from rbot_retrieval.formats.document_records import NAMING, RECORD
 from rbot_retrieval.formats.fields import folded
 from rbot_retrieval.formats.groups import Grouping, Groups
+from rbot_retrieval.formats.headings import HEADING, Headings
 from rbot_retrieval.formats.names import (
-    NUMBERED,
     ORDINAL,
     PAGE,
     PAGE_PART,
     SUFFIX,
     URL,
     file_of,
-    heading_key,
     name_key,
     segments,
 )
@@ -32,8 +31,6 @@ from rbot_retrieval.text.quotes import fold, squeeze
 
 _FRAGMENT = re.compile(r"(.*?)#(.+)|(.+\.[A-Za-z]{2,8})\s*(?:::?|[>§(]| [-–—] )\s*(.+)", re.DOTALL)
 _BARE_FRAGMENT = re.compile(r"(.+?)\s*(?:::|§| > )\s*(.+)")
-_HEADING = re.compile(r"^```.*?^```|^(#{1,6})[ \t]+([^\n]+)", re.MULTILINE | re.DOTALL)
-_SUBHEADING = re.compile(r"^(#{2,6})[ \t]+([^\n]+)", re.MULTILINE)
 _IN_ORDER = re.compile(r"\d{1,3}[ _.-]+(\D.*)\.\w+")
 _OF_ROWS = (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".jsonl")
 _MOST_SEARCHED = 20_000_000
@@ -64,6 +61,10 @@ class Library:
     @cached_property
     def groups(self) -> Groups:
         return Groups(self._documents)
+
+    @cached_property
+    def headings(self) -> Headings:
+        return Headings(self._documents)
 
     def knows(self, name: str) -> bool:
         """Whether a name fits one document, or a group of them."""
@@ -102,8 +103,12 @@ class Library:
             name += "*"
         if "*" not in name or not name_key(name) or name in self._documents:
             return []
-        ids = (document.id for document in self._documents)
-        return [doc for doc in ids if fnmatchcase(doc, name) or fnmatchcase(doc, f"*/{name}")]
+        paths = ((d.id, file_of(d) or d.id) for d in self._documents)
+        return [
+            doc
+            for doc, path in paths
+            if fnmatchcase(doc, name) or fnmatchcase(doc, f"*/{name}") or fnmatchcase(path, name)
+        ]
 
     def without_ordinal(self, name: str) -> str | None:
         """The document's name within an id that another splitter gave, as `faq.md_chunk_3`."""
@@ -129,13 +134,23 @@ class Library:
             docs = likely
         return [doc for doc in docs if needle in self._squeezed[doc]] if needle else []
 
+    def places(self, text: str) -> int:
+        """How often a text stands in the corpus."""
+        needle = squeeze(text)
+        return sum(self._squeezed[doc].count(needle) for doc in self.holders(text))
+
+    def is_line(self, text: str) -> bool:
+        """Whether a text is all the words of some line."""
+        line = re.compile(rf"^[^\w\n]*{re.escape(text.strip())}[^\w\n]*$", re.MULTILINE)
+        return any(line.search(self._documents[doc].text) for doc in self.holders(text))
+
     def has_text(self, text: str) -> bool:
         """Whether a text stands in the corpus, if need be without its markup and typography."""
         needle = fold(text)
         return bool(self.holders(text)) or (bool(needle) and needle in self._folded)
 
     def has_heading(self, heading: str) -> bool:
-        return heading_key(heading) in self._headings
+        return bool(self.headings.named(heading))
 
     def part_of(self, doc: str, part: str) -> tuple[int, int] | None:
         """Where a page, or the section under a heading, stands in a document."""
@@ -146,8 +161,8 @@ class Library:
                 return None
             start, end = starts[int(number) - 1 : int(number) + 1]
             return (start, end) if document.text[start:end].strip() else None
-        spans = [span for own, span in self._headings.get(heading_key(part), ()) if own == doc]
-        return spans[0] if len(spans) == 1 else None
+        sections = self.headings.named(part, doc)
+        return sections[0].span if len(sections) == 1 else None
 
     @property
     def _documents(self) -> Corpus:
@@ -172,7 +187,13 @@ class Library:
         yield self._whole(name)
 
     def _having(self, part: str) -> Target | None:
-        docs = [document.id for document in self._documents if self.part_of(document.id, part)]
+        is_page = part.startswith(PAGE_PART)
+        own = (
+            [d.id for d in self._documents]
+            if is_page
+            else [s.doc for s in self.headings.named(part)]
+        )
+        docs = [doc for doc in own if self.part_of(doc, part)]
         return Target(docs[0], False) if len(docs) == 1 else None
 
     def _whole(self, name: str) -> Target | None:
@@ -238,25 +259,12 @@ class Library:
     def _by_title(self) -> dict[str, set[str]]:
         index = defaultdict(set)
         for document in self._documents:
-            heading = _HEADING.search(document.text, 0, 1000)
+            heading = HEADING.search(document.text, 0, 1000)
             first = heading[2] if heading and heading[1] == "#" else ""
             if title := name_key(document.title or first):
                 index[title].add(document.id)
             if numbered := _IN_ORDER.fullmatch(posixpath.basename(document.id)):
                 index[name_key(numbered[1])].add(document.id)
-        return index
-
-    @cached_property
-    def _headings(self) -> dict[str, list[tuple[str, tuple[int, int]]]]:
-        index = defaultdict(list)
-        for document in self._documents:
-            own = list(_sections(document.text, _HEADING))
-            if "```" in document.text:
-                # A stray fence hides the headings below it, which a splitter still cuts at.
-                seen = {key for key, _ in own}
-                own += (s for s in _sections(document.text, _SUBHEADING) if s[0] not in seen)
-            for key, span in own:
-                index[key].append((document.id, span))
         return index
 
     @cached_property
@@ -280,17 +288,6 @@ class Library:
             if len(needle) >= index.shortest
             else None
         )
-
-
-def _sections(text: str, pattern: re.Pattern[str]) -> Iterator[tuple[str, tuple[int, int]]]:
-    """Each heading by its words and by its number, with the span that it heads."""
-    found = [each for each in pattern.finditer(text) if each[1]]
-    for at, heading in enumerate(found, 1):
-        ends = (n.start() for n in found[at:] if len(n[1]) <= len(heading[1]))
-        span = heading.start(), next(ends, len(text))
-        number = NUMBERED.match(name_key(heading[2]))
-        for key in {heading_key(heading[2]), *(number.groups() if number else ())}:
-            yield key, span
 
 
 @lru_cache(maxsize=1024)

@@ -28,9 +28,15 @@ def choose_loose(
         is_section = hints_of(name).noun == "section" and name not in layout.roles
         if is_section and may_read and guess.fit == "groups" and library.grouping(set(docs)):
             layout.recognise(name, "section")
-        is_coarser = guess.fit == "groups" or guess.role == "quote"
-        if name in layout.roles or (is_coarser and labelled >= set(layout.columns[name].by_record)):
-            layout.doubts.pop(name, None)
+    for name, guess in list(layout.doubts.items()):
+        is_coarser = guess.fit in ("groups", "words") or (guess.role, guess.fit) == (
+            "quote",
+            "loose",
+        )
+        if (name in guesses and name in layout.roles) or (
+            is_coarser and labelled >= set(layout.columns[name].by_record)
+        ):
+            del layout.doubts[name]
 
 
 def _may_label(name: str, guess: Guess, layout: Layout) -> bool:

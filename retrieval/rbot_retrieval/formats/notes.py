@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from rbot_retrieval.formats.cells import Column
+from rbot_retrieval.formats.cells import Column, parts_of
 from rbot_retrieval.formats.column_names import hints_of
 from rbot_retrieval.formats.columns import TARGETS, Layout, Role, setting_lines
 from rbot_retrieval.formats.fields import listing
-from rbot_retrieval.formats.guesses import NEARLY_ALL, share_of
+from rbot_retrieval.formats.guesses import NEARLY_ALL, share_of, share_of_headings
 from rbot_retrieval.formats.library import Library
-from rbot_retrieval.formats.readers import FileRows
+from rbot_retrieval.formats.readers import FileRows, own_splitter
 
 _MEANINGS: dict[Role, str] = {
     "text": "the queries",
@@ -37,7 +37,9 @@ def reading_notes(
                 f"So that this cannot shift, put {lines} under `[fields]` in the config."
             )
         yield from (f"{file.name}: {_doubt(name, layout, library)}" for name in layout.doubts)
-        if not has_labels and not layout.doubts and (note := _without_labels(file, library)):
+        yield from (f"{file.name}: {note}" for note in _other_roles(layout, library))
+        may_be_read = any(guess.fit != "none" for guess in layout.doubts.values())
+        if not has_labels and not may_be_read and (note := _without_labels(file, library)):
             yield f"{file.name} gives no labels. {note}"
 
 
@@ -49,11 +51,47 @@ def _doubt(name: str, layout: Layout, library: Library) -> str:
     told = f"`{name}` may hold {_MEANINGS[role]}, and is not read: {doubt}."
     if fit != "none":
         return f"{told} To read it, {line}; if it holds none, {ignore}."
+    if role == "chunk":
+        return f"{told} {own_splitter(line)} Otherwise {ignore}."
     return (
         f"{told} Read as it is, it would find nothing: {_example(layout.columns[name])}"
         f"{_ids(library) if role == 'doc' else ''}. If `corpus` is the wrong one, correct that "
         f"and {line}; otherwise {ignore}."
     )
+
+
+def _other_roles(layout: Layout, library: Library) -> Iterator[str]:
+    """Columns whose name or setting gives them a role, and whose values fit another."""
+    for name in layout.having("quote"):
+        column = layout.columns[name]
+        if name not in layout.own and share_of_headings(column, library) >= NEARLY_ALL:
+            yield (
+                f"`{name}` is read as quotes, but holds headings: any mention of one counts, and "
+                f"the text under it does not. Put {_lines({name: 'section'})} in its place under "
+                "`[fields]`."
+            )
+    for name in layout.having("chunk", "doc"):
+        if name in layout.own and (by := _field_of_records(layout, name, library)):
+            others: dict[str, Role] = {n: "ignore" for n in layout.having("doc") if n != name}
+            yield (
+                f"the values of `{name}` are no ids of the corpus, and fit its records by their "
+                f"{by}. If that is what they mean, put {_lines(others | {name: 'doc'})} under "
+                "`[fields]` in the config."
+            )
+
+
+def _field_of_records(layout: Layout, name: str, library: Library) -> str | None:
+    texts, corpus = layout.columns[name].texts, library.corpus
+    if not texts or not corpus or any(text in corpus or "#" in text for text in texts):
+        return None
+    if not (source := corpus.documents[0].source) or not source.line:
+        return None
+    names = {part for text in texts for part in parts_of(text)}
+    found = library.groups.fitting(names)
+    if found and len(found.members) >= NEARLY_ALL * len(names):
+        are_single = all(len(group.docs) == 1 for group in found.members.values())
+        return found.by if are_single and layout.roles[name] == "chunk" else None
+    return (found := library.groups.numbered(names)) and found.by
 
 
 def _as_labels(column: Column) -> tuple[bool, bool, int]:
@@ -103,8 +141,8 @@ def _without_labels(file: FileRows, library: Library) -> str:
                 f"{share:.0%} of the texts of `{column.name}` stand in the corpus. If a hit must "
                 f"contain them, put {_lines({column.name: 'quote'})} under `[fields]`."
             )
-    if layout.free:
-        likeliest = max(layout.free, key=_as_labels)
+    if free := [column for column in layout.free if column.name not in layout.doubts]:
+        likeliest = max(free, key=_as_labels)
         line = _lines({likeliest.name: "doc"})
         sentences.append(
             f"{unread_note(file)}None of them names or quotes the corpus: "

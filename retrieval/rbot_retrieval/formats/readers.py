@@ -11,7 +11,8 @@ from typing import Any, ClassVar
 from rbot_retrieval.formats.cells import Column, Record, is_file_name
 from rbot_retrieval.formats.column_names import hints_of, names_a_question, words_of
 from rbot_retrieval.formats.columns import TARGETS, FieldSettings, Layout
-from rbot_retrieval.formats.fields import error_at, listing, located
+from rbot_retrieval.formats.fields import listing, located
+from rbot_retrieval.formats.guesses import MOST, share_of
 from rbot_retrieval.formats.layouts import layout_of
 from rbot_retrieval.formats.library import Library
 from rbot_retrieval.formats.queries import Contents, SuiteFile
@@ -20,6 +21,7 @@ from rbot_retrieval.formats.rows import Rows
 from rbot_retrieval.formats.text import suffix_of
 from rbot_retrieval.model.documents import Place
 from rbot_retrieval.model.suite import Query
+from rbot_retrieval.system.errors import RbotError
 from rbot_retrieval.system.registry import Registry, blaming, plugin_of
 
 _NEVER_FOR_PLUGINS = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
@@ -122,11 +124,18 @@ def file_rows(file: SuiteFile, library: Library, *, alone: bool = True) -> FileR
         notes.append("a page is numbered 0, so all pages are taken to count from 0.")
     notes += (
         f"`{column}` names chunks of another splitter, such as {name[:80]!r}, so each counts as "
-        f'its whole document. If your `[chunker]` gives these ids, set `chunk = "{column}"` '
-        "under `[fields]`."
+        "its whole document. " + own_splitter(f'put `chunk = "{column}"` under `[fields]`')
         for column, name in reader.coarsened.items()
     )
     return FileRows(file.name, [*contents.rows, *rows], contents, layout, tuple(notes))
+
+
+def own_splitter(line: str) -> str:
+    """What it takes to read the ids of chunks that rbot did not cut."""
+    return (
+        "rbot's own chunkers give no such ids, so these labels would be orphans. Only once a "
+        f"stage runs your retriever, or `[chunker]` your splitter with its ids, {line}."
+    )
 
 
 def _without_others(contents: Contents) -> Contents:
@@ -187,23 +196,35 @@ def _flattened(records: Sequence[Record], layout: Layout) -> Iterator[str]:
             )
 
 
-def _no_text(first: Record, layout: Layout) -> Exception:
+class NoTextError(RbotError):
+    """No column is known to hold the queries."""
+
+    candidates: Sequence[str] = ()
+    """The columns of words that may, the likeliest first."""
+
+
+def _no_text(first: Record, layout: Layout) -> NoTextError:
     columns = [column for column in layout.columns.values() if column.values]
     free = [column for column in layout.free if isinstance(column.values[0], str)]
-    likeliest = max(free, key=_as_queries, default=None)
-    fix = (
-        f'Name it under `[fields]` in the config, as in `text = "{likeliest and likeliest.name}"`.'
-    )
-    return error_at(
-        first.place,
+    free.sort(key=_as_queries, reverse=True)
+    fix = f'Name it under `[fields]` in the config, as in `text = "{free and free[0].name}"`.'
+    error = NoTextError(
         "no header names the column of the queries' text. "
         f"It has {listing([f'`{column.name[:40]}`' for column in columns], 12)}.",
-        fix if likeliest else "Put the text in `text`. Qrels belong under `labels`.",
+        path=first.place.path,
+        line=first.place.line,
+        fix=fix if free else "Put the text in `text`. Qrels belong under `labels`.",
     )
+    error.candidates = [column.name for column in free if _as_queries(column)[0]]
+    return error
 
 
-def _as_queries(column: Column) -> tuple[int, bool]:
-    return sum("?" in text or "？" in text for text in column.texts), " " in column.values[0]
+def _as_queries(column: Column) -> tuple[bool, int, bool]:
+    noun, gold, contrary = hints_of(column.name)
+    is_open = noun in (None, "question") and not (gold or contrary or column.is_list)
+    are_words = share_of(column.texts, lambda text: " " in text or not text.isascii()) > MOST
+    asked = sum("?" in text or "？" in text for text in column.texts)
+    return is_open and are_words, asked, are_words
 
 
 def _require_label(record: Record, row: Query, layout: Layout) -> None:

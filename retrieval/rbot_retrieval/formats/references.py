@@ -18,6 +18,7 @@ from rbot_retrieval.formats.names import (
     file_of,
 )
 from rbot_retrieval.formats.snapshot import text_hash
+from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.model.suite import Label
 
 _INDEX_PAGE = re.compile(r"/(?:index|readme)\.\w+$", re.IGNORECASE)
@@ -46,6 +47,10 @@ class References:
         self._sizes: dict[str, int] = {}
         """How many documents each name of a group stands for."""
         self._index_pages: dict[str, str] = {}
+        self._series: dict[str, int] = {}
+        """How many headings start with each name that is none by itself."""
+        self.unfound: dict[str, None] = {}
+        """The names that fit no document."""
 
     @property
     def warnings(self) -> Iterator[str]:
@@ -61,6 +66,17 @@ class References:
                 f"A label names every document with that {by}: "
                 f"{listing(several, 3)}. Recall and nDCG ask for all of them. "
                 "If one suffices, gate on `hit_rate` or `mrr`."
+            )
+        if series := [f"{name} ({size:,})" for name, size in self._series.items()]:
+            yield (
+                f"A label names every section whose heading starts so: {listing(series, 3)}. "
+                "Recall and nDCG ask for all of them. If one suffices, gate on `hit_rate` or `mrr`."
+            )
+        if self._sizes and self._numbered and self._grouping is self._numbered:
+            name, group = min(self._numbered.members.items())
+            yield (
+                f"Labels name records by their {self._numbered.by}, so {name} is {group.docs[0]}. "
+                "A column `id` in the corpus would leave no doubt."
             )
         for name, doc in list(self._index_pages.items())[:1]:
             yield (
@@ -79,8 +95,17 @@ class References:
             if SUFFIX.search(name) and "*" not in name:
                 self._sizes[name] = len(docs)
             return tuple(replace(label, doc=doc) for doc in docs)
+        if name.startswith("#") and (series := self._library.headings.series(name[1:])):
+            self._series[name[1:]] = len(series)
+            return tuple(
+                chunk_label(replace(label, doc=doc, part=head), corpus[doc].text[start:end].strip())
+                for doc, head, (start, end) in series
+            )
         if label.doc and self._grouping and (group := self._grouping.members.get(name)):
             return self._in_group(label, name, group)
+        return self._in_one(label, name, corpus)
+
+    def _in_one(self, label: Label, name: str, corpus: Corpus) -> tuple[Label, ...]:
         target = self._library.find(name)
         if target and target.part and target.part.isdecimal():
             chunk = f"{target.doc}#{target.part}" if "#" in name else name
@@ -88,6 +113,7 @@ class References:
         if label.doc is None:
             return (label,)
         if target is None or self._is_gone(name, target):
+            self.unfound[name] = None
             return (replace(label, doc=self._like_the_others(name)),)
         whole = replace(label, doc=target.doc)
         if _INDEX_PAGE.search(target.doc) and self._is_folder(name, target.doc):
@@ -102,7 +128,11 @@ class References:
 
     @cached_property
     def _grouping(self) -> Grouping | None:
-        return None if self._are_ids else self._library.grouping(self._names)
+        return None if self._are_ids else self._library.grouping(self._names) or self._numbered
+
+    @cached_property
+    def _numbered(self) -> Grouping | None:
+        return None if self._as_ids else self._library.groups.numbered(self._names)
 
     def _in_group(self, label: Label, name: str, group: Group) -> tuple[Label, ...]:
         if label.kind != "document":

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from rbot_retrieval.formats.columns import FieldSettings
 from rbot_retrieval.formats.fields import error_at, folded, listing
+from rbot_retrieval.formats.left_out import left_out_files
 from rbot_retrieval.formats.library import Library
+from rbot_retrieval.formats.merged_rows import merged_rows
 from rbot_retrieval.formats.notes import reading_notes
 from rbot_retrieval.formats.queries import SuiteFile
 from rbot_retrieval.formats.readers import FileRows, file_rows, label_rows, query_rows
@@ -18,6 +20,7 @@ from rbot_retrieval.formats.records import id_for
 from rbot_retrieval.formats.references import References
 from rbot_retrieval.formats.repairs import apply_repairs, repairs_name
 from rbot_retrieval.formats.text import decoding
+from rbot_retrieval.formats.unanswerable import unlabel_unanswerable
 from rbot_retrieval.model.documents import Corpus, Place
 from rbot_retrieval.model.suite import Label, Query, Suite
 from rbot_retrieval.system import globs
@@ -65,8 +68,11 @@ def read_sources(
         files = read_files(queries, labels, workspace, fields or FieldSettings(), library)
     name = files[0].name
     by_id, warnings = _joined(files[0].rows, name), list(decoded.warnings)
+    if len(by_id) < len(files[0].rows):
+        warnings += merged_rows(files[0])
     for file in files[1:]:
         warnings += _attach(file.rows, by_id, file.name, name)
+    warnings += unlabel_unanswerable(files[0], by_id)
     repaired = written = _suite(by_id.values(), warnings)
     if (path := workspace.path(repairs_name(name))).is_file():
         by_id = {query.id: query for query in written}
@@ -79,6 +85,7 @@ def read_sources(
     references = References(library, names, _texts_by_id(carried), as_ids=as_ids)
     found = [_resolved(query, references) for query in repaired]
     notes = [*reading_notes(files, library, has_labels=bool(every)), *references.warnings]
+    notes += left_out_files(references.unfound, workspace)
     return Sources(
         tuple(files), written, repaired, references, Suite(found, [*repaired.warnings, *notes])
     )

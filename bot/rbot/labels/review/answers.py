@@ -19,7 +19,7 @@ from rbot_analyzers.anchors.texts import Texts
 from rbot_analyzers.labels.repairs import LabelEdit
 from rbot_analyzers.wording import clip, count
 from rbot_reporter.render.blocks import Paragraph, Table
-from rbot_retrieval.formats.column_names import words_of
+from rbot_retrieval.formats.unanswerable import says_unanswerable
 from rbot_retrieval.model.documents import Corpus, Span
 from rbot_retrieval.model.suite import Label, Query, Suite
 from rbot_retrieval.text.terms import Analyzer
@@ -101,15 +101,8 @@ def proposals(suite: Suite, corpus: Corpus | None) -> list[tuple[Query, list[Pro
 
 
 def _is_unanswerable(query: Query) -> bool:
-    for key, value in {**query.extra, "stratum": query.stratum}.items():
-        said = str(value).lower()
-        if said in ("unanswerable", "negative", "out_of_scope", "no_answer"):
-            return True
-        if said in ("false", "no", "0") and "answerable" in words_of(key):
-            return True
-        if said in ("true", "yes", "1") and words_of(key) & {"unanswerable", "refuse", "abstain"}:
-            return True
-    return False
+    fields = {**query.extra, "stratum": query.stratum}.items()
+    return any(says_unanswerable(k, v) or str(v).lower() == "negative" for k, v in fields)
 
 
 def take_proposals(files: SuiteFiles, corpus: Corpus | None, bulk: Bulk, grade: float) -> str:

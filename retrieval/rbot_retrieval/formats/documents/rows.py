@@ -153,7 +153,7 @@ def _below(header: _Row, rows: Iterable[_Row], file: CorpusFile, prefix: str) ->
     stand_in = None if "id" in fields else id_column(named)
     ids = {str(row[key]) for row in named if (key := RECORD.keys(row).get("id"))}
     ids_differ = len(ids) == len(rows)
-    parts = part_ids(named) if file.by_type and not ids_differ else None
+    parts = part_ids(named, file.name) if file.by_type and not ids_differ else None
     if not file.by_type and are_tests(names):
         file.warn(
             f"{file.name} looks like a test set, and each of its rows is a document that labels "

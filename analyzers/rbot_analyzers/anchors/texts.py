@@ -14,6 +14,8 @@ from rbot_retrieval.text.forms import FOLDED
 from rbot_retrieval.text.quotes import Searchable, fold, squeeze
 
 Spans = tuple[tuple[int, int], ...]
+_SHORT = 30
+"""A longer text may be a chunk, which a splitter cuts anywhere."""
 _BLOCK = 20
 # Versions share most of their documents, and so what was worked out about each.
 _searchable = lru_cache(1024)(Searchable)
@@ -22,6 +24,11 @@ _searchable = lru_cache(1024)(Searchable)
 def _in_form(corpus: Corpus, form: Callable[[str], str]) -> Iterator[str]:
     texts = (_searchable(document.text) for document in corpus)
     return (text.squeezed if form is squeeze else text.reduced(FOLDED).text for text in texts)
+
+
+def _cuts_number(text: str, span: tuple[int, int]) -> bool:
+    """`Article 6` does not stand in `Article 60`, nor `30 days` in `130 days`."""
+    return any(0 < at < len(text) and text[at - 1 : at + 1].isdecimal() for at in span)
 
 
 class Texts:
@@ -49,7 +56,8 @@ class Texts:
             and has_titles(searchable.text, text)
         ):
             spans = searchable.find(bare, prefix, suffix)
-        return tuple(spans)
+        is_short = len(text) < _SHORT and not (prefix or suffix)
+        return tuple(s for s in spans if not (is_short and _cuts_number(searchable.text, s)))
 
     def holding(self, text: str, prefix: str | None = None, suffix: str | None = None) -> list[str]:
         """The ids of all the documents that hold a text."""

@@ -75,6 +75,8 @@ class Library:
         targets = {name: target for name in names if (target := self.find(name))}
         if len(targets) == len(names):
             return None
+        # A number is some record's title by chance.
+        targets = {name: t for name, t in targets.items() if t.literal or not name.isdecimal()}
 
         def is_most(found: Grouping) -> bool:
             # A list of the corpus's files has their names too, and is none of them.

@@ -236,3 +236,16 @@ def test_removing_the_records_that_share_a_labels_value_fails(tmp_path, left):
     assert repository.rbot("check").code == 0
     repository.write("corpus.json", corpus(left))
     assert repository.rbot("check").code == 1
+
+
+def test_the_only_column_of_words_is_written_as_a_guess_at_the_queries(tmp_path):
+    asked = [{"goal": f"learn of {name}", "expected_source": f"{name}.md"} for name in TEXTS]
+    config, said = init(tmp_path, {**PAGES, "evals/dataset.json": asked})
+    assert config["fields"] == {"text": "goal", "doc": "expected_source"}
+    assert "goal is a guess" in said
+
+
+def test_another_test_set_is_never_the_corpus(tmp_path):
+    cases = [{"name": n, "say": t, "then": {"expected_tool": "find"}} for n, t in TEXTS.items()]
+    files = {"docs/notes.md": "How we built it.", "golden.json": ASKED, "evals/more.json": cases}
+    assert init(tmp_path, files)[0]["corpus"] == "docs"

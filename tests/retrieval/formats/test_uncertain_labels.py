@@ -1,0 +1,126 @@
+"""Values that pass for other labels than they are, and labels that need a line to be read."""
+
+import json
+
+import pytest
+
+from rbot_retrieval.formats.columns import FieldSettings
+from rbot_retrieval.formats.corpus import read_corpus
+from rbot_retrieval.formats.suite import read_suite
+from rbot_retrieval.system.workspace import Workspace
+
+PAGES = {"docs/a.md": "Plans renew. See The Handbook.", "docs/b.md": "Tax, by The Handbook."}
+
+
+def read(folder, files, rows, corpus="docs", **fields):
+    for name, text in {**files, "g.json": json.dumps(rows)}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, "utf-8")
+    workspace = Workspace(folder)
+    documents = read_corpus([corpus], workspace, opted_in=True)
+    suite = read_suite("g.json", (), workspace, FieldSettings(**fields), lambda: documents)
+    return [label for query in suite for label in query.labels], " ".join(suite.warnings)
+
+
+@pytest.mark.parametrize("column", ["refs", "expected_titles", "expected_evidence"])
+@pytest.mark.parametrize(
+    "form", ["## {}", "## {} — Scope", "--- {} ---", "**{}**", "{}\n=====", "{}", "{}: Scope"]
+)
+def test_a_title_is_its_section_and_no_mention_of_it(tmp_path, column, form):
+    sixty, six, seven = (form.format(f"Rule {n}") for n in (60, 6, 7))
+    text = f"{sixty}\nUnlike Rule 6.\n\n{six}\nPay first.\n\nThen go.\n\n{seven}\nRest.\n"
+    [label], _ = read(tmp_path, {"docs/law.txt": text}, [{"query": "Why?", column: ["Rule 6"]}])
+    assert (label.part, label.quote) == ("Rule 6", f"{six}\nPay first.\n\nThen go.")
+
+
+def test_a_lost_section_is_not_one_with_a_longer_number(tmp_path):
+    files = {"docs/law.md": "## Rule 60: Pay\nA.\n## Rule 6.1: Go\nB."}
+    [label], _ = read(tmp_path, files, [{"query": "Why?", "refs": "Rule 6"}], section="refs")
+    assert (label.doc, label.quote) == ("#Rule 6", None)
+
+
+def test_the_start_of_several_headings_names_each(tmp_path):
+    files = {"docs/law.md": "## Tax: rates\nA.\n## Tax: dates\nB."}
+    labels, said = read(tmp_path, files, [{"query": "Why?", "refs": ["Tax"]}])
+    assert [label.part for label in labels] == ["Tax: rates", "Tax: dates"]
+    assert "whose heading starts so: Tax (2)" in said
+
+
+def test_headings_that_the_config_calls_quotes_stay_so_with_a_warning(tmp_path):
+    files = {"docs/law.md": "## Rule 6\nA."}
+    [label], said = read(tmp_path, files, [{"query": "Why?", "refs": ["Rule 6"]}], quote="refs")
+    assert label.kind == "quote"
+    assert '`section = "refs"`' in said
+
+
+@pytest.mark.parametrize("title", ["The Handbook", "Plans renew"])
+def test_a_short_text_is_no_quote_until_the_config_says_so(tmp_path, title):
+    labels, said = read(tmp_path, PAGES, [{"query": "Why?", "expected_titles": [title]}])
+    assert labels == []
+    assert "`expected_titles`" in said
+
+
+def test_a_slug_finds_its_accented_heading(tmp_path):
+    files = {"docs/a.md": "## Tributação (IR/IOF)\nA.\n## Fim\nB."}
+    [label], _ = read(tmp_path, files, [{"query": "Why?", "doc": "a#tributacao-iriof"}])
+    assert label.quote == "## Tributação (IR/IOF)\nA."
+
+
+def test_rows_that_differ_and_merge_are_named_with_the_line_that_parts_them(tmp_path):
+    rows = [{"name": n, "query": "Why?", "expected_sources": [f"{n}.md"]} for n in "ab"]
+    assert 'To keep them apart, put `id = "name"`' in read(tmp_path, PAGES, rows)[1]
+    assert "same text" not in read(tmp_path, PAGES, rows, id="name")[1]
+    assert read(tmp_path, PAGES, [{"query": "Why?", "doc": f"{n}.md"} for n in "ab"])[1] == ""
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "kept"),
+    [("is_answerable", False, 0), ("kind", "unanswerable", 0), ("should_refuse", True, 1)],
+)
+def test_an_unanswerable_row_has_no_label(tmp_path, column, value, kept):
+    rows = [{"query": "Why?", "doc": "a.md"}, {"query": "Who?", "doc": "b.md", column: value}]
+    labels, said = read(tmp_path, PAGES, rows)
+    assert len(labels) == 1 + kept
+    assert "nothing answers 'Who?'" in said
+    assert len(read(tmp_path, PAGES, rows, ignore=column)[0]) == 2
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "value", "doc"),
+    [
+        ("nr,text\n2,One.\n5,Two.\n", "target_answer_no", 2, "c.csv:1"),
+        ("text,lang\nOne.,en\nTwo.,en\n", "doc_id", 2, "c.csv:2"),
+        ("id,text,db_id\nx,One.,7\ny,Two.,8\n", "chunk_id", 8, "y"),
+    ],
+)
+def test_numbers_of_records_are_read_by_the_suggested_line(tmp_path, table, column, value, doc):
+    given = {"c.csv": table}, [{"query": "Why?", column: value}], "c.csv"
+    labels, said = read(tmp_path, *given)
+    assert doc not in [label.doc for label in labels]
+    assert f'`doc = "{column}"`' in said
+    assert [label.doc for label in read(tmp_path, *given, doc=column)[0]] == [doc]
+
+
+def test_chunks_with_only_their_documents_id_are_numbered(tmp_path):
+    chunks = "".join(json.dumps({"doc_id": doc, "text": "Some."}) + "\n" for doc in "aab")
+    rows = [{"query": "Why?", "doc_ids": ["a"]}]
+    labels, _ = read(tmp_path, {"chunks.jsonl": chunks}, rows, "chunks.jsonl")
+    assert [label.doc for label in labels] == ["a:0", "a:1"]
+
+
+def test_a_column_that_fits_parts_of_paths_is_named(tmp_path):
+    files = {"docs/pay/tax.md": "A.", "docs/pay/fees.md": "B."}
+    rows = [{"query": n, "expected_domain": f"pay:{n}"} for n in ("tax", "fees")]
+    assert '`doc = "expected_domain"`' in read(tmp_path, files, rows)[1]
+
+
+def test_a_folder_is_found_from_the_top_and_a_file_outside_gets_its_line(tmp_path):
+    rows = [{"query": "Why?", "doc_ids": ["docs/pay/", "tools/run.py"]}]
+    labels, said = read(tmp_path, {"docs/pay/a.md": "A.", "tools/run.py": "x = 1"}, rows)
+    assert labels[0].doc == "pay/a.md"
+    assert '`corpus = ["tools/*.py"]`' in said
+
+
+def test_chunk_ids_of_an_app_are_said_to_need_it(tmp_path):
+    rows = [{"query": "Why?", "gold_chunk_ids": ["51e560d1"]}]
+    assert "Only once a stage runs your retriever" in read(tmp_path, PAGES, rows)[1]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from itertools import product
@@ -16,6 +17,7 @@ from rbot_retrieval.text.quotes import Searchable, fold, squeeze
 Spans = tuple[tuple[int, int], ...]
 _SHORT = 30
 """A longer text may be a chunk, which a splitter cuts anywhere."""
+_NUMBER = re.compile(r"(?<![A-Za-z\d])\d+")
 _BLOCK = 20
 # Versions share most of their documents, and so what was worked out about each.
 _searchable = lru_cache(1024)(Searchable)
@@ -28,7 +30,8 @@ def _in_form(corpus: Corpus, form: Callable[[str], str]) -> Iterator[str]:
 
 def _cuts_number(text: str, span: tuple[int, int]) -> bool:
     """`Article 6` does not stand in `Article 60`, nor `30 days` in `130 days`."""
-    return any(0 < at < len(text) and text[at - 1 : at + 1].isdecimal() for at in span)
+    numbers = _NUMBER.finditer(text, max(span[0] - _SHORT, 0), span[1] + _SHORT)
+    return any(number.start() < at < number.end() for number in numbers for at in span)
 
 
 class Texts:

@@ -110,7 +110,7 @@ def large_report(real: Report, top: Path) -> None:
             names = (url.partition("#")[0].rpartition("/large/")[2] for url in loaded)
             size = sum((top / "large" / name).stat().st_size for name in names) / 1e6
             report(f"Site: MB to open the {view}, {QUERIES:,} queries", size, at_most=1)
-        page.get_by_role("link", name="All queries").click()
+        page.get_by_role("link", name="All questions").click()
         detail = "processor time of the page's thread"
         work = f"Site: ms for the slowest filter, {QUERIES:,} queries"
         report(work, slowest_filter(page) * 1000, at_most=100, detail=detail)

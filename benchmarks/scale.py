@@ -86,7 +86,7 @@ def measure(queries: int, root: Path) -> dict[str, float]:
     found = build_report(review)
     size = len(found.model_dump_json()) + len(render_comment(found))
     seconds = time.perf_counter() - started
-    assert found.verdict == "fail" and found.exposure and found.labels.counts.orphaned
+    assert found.verdict == "fail" and found.exposure and found.labels.counts.followed
     return {"seconds": seconds, "megabytes": peak_megabytes(), "size": size}
 
 

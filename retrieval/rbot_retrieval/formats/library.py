@@ -146,6 +146,11 @@ class Library:
         line = re.compile(rf"^[^\w\n]*{re.escape(text.strip())}[^\w\n]*$", re.MULTILINE)
         return any(line.search(self._documents[doc].text) for doc in self.holders(text))
 
+    def repeats(self, name: str, text: str) -> bool:
+        """Whether a text stands more than once in the named document."""
+        target = self.find(name)
+        return target is not None and self._squeezed[target.doc].count(squeeze(text)) > 1
+
     def has_text(self, text: str) -> bool:
         """Whether a text stands in the corpus, if need be without its markup and typography."""
         needle = fold(text)

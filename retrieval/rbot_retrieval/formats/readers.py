@@ -109,6 +109,11 @@ def file_rows(file: SuiteFile, library: Library, *, alone: bool = True) -> FileR
     for record, row in () if file.asks else zip(contents.records, rows, strict=True):
         _require_label(record, row, layout)
     notes += _flattened(contents.records, layout)
+    if reader.repeated:
+        notes.append(
+            "a quote counts wherever its document has it, whatever page or heading is beside it. "
+            f"These stand in several places: {listing(reader.repeated, 2)}. Make them longer."
+        )
     if reader.unplaced:
         notes.append(
             "a page or heading is not read where it is unclear whose it is: "

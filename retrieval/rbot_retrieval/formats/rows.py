@@ -37,6 +37,8 @@ class Rows:
         """Loaders number pages from 0, and people from 1."""
         self.coarsened: dict[str, str] = {}
         """For each column of another splitter's chunk ids, one of them."""
+        self.repeated: list[str] = []
+        """The quotes beside a page or heading that stand in other places too."""
         self.unplaced: list[str] = []
         """The pages and headings that stand beside several documents, and fit not just one."""
         self.markers = {
@@ -157,6 +159,9 @@ class Rows:
                     continue
                 draft = {**docs.get(doc, {}), **draft}
             joined.append(draft)
+        for draft in (each for each in joined if parts and each.keys() >= {"doc", "quote"}):
+            if self._library.repeats(draft["doc"], draft["quote"]):
+                self.repeated.append(repr(draft["quote"][:60]))
         covered = {draft.get("doc") for draft in joined}
         return [*(draft for doc, draft in docs.items() if doc not in covered), *joined]
 

@@ -17,6 +17,7 @@ Certainty = Literal["surely", "perhaps"]
 _NO, _YES = ("false", "no", "n", "0"), ("true", "yes", "y", "1")
 _NONE = ("unanswerable", "notanswerable", "noanswer", "notincorpus", "outofcorpus")
 _REFUSED = ("outofscope", "refuse", "refusal", "abstain")
+_EXPECTING = words_of("should expect can")
 
 
 def says_unanswerable(column: str, value: object) -> Certainty | None:
@@ -29,8 +30,12 @@ def says_unanswerable(column: str, value: object) -> Certainty | None:
         return "perhaps" if any(word in name for word in _REFUSED) else None
     if said in _NO:
         is_flag = "answerable" in words and "not" not in words
-        return "surely" if is_flag or words == words_of("has answer") else None
-    return "surely" if said in _NONE else "perhaps" if said in _REFUSED else None
+        if is_flag or words == words_of("has answer"):
+            return "surely"
+        return "perhaps" if "answer" in words and words & _EXPECTING else None
+    if said in _NONE:
+        return "surely"
+    return "perhaps" if said in _REFUSED or said.startswith("unanswerable") else None
 
 
 def unlabel_unanswerable(file: FileRows, by_id: dict[str, Query]) -> Iterator[str]:

@@ -145,3 +145,10 @@ def test_a_page_that_may_be_of_either_document_is_named_and_both_count_whole(tmp
     labels, said = read(tmp_path, {"sources": [PAY, TAX], "pages": [3]})
     assert labels == [[(PAY, None), (TAX, None)]]
     assert f"'page=3' beside {PAY} and {TAX}" in said
+
+
+@pytest.mark.parametrize(("quote", "is_named"), [("h", True), ("Oil the chain", False)])
+def test_a_quote_that_its_page_does_not_single_out_is_named(tmp_path, quote, is_named):
+    labels, said = read(tmp_path, {"doc": PDF, "quote": quote, "page": 2})
+    assert labels == [[(PDF, quote)]]
+    assert ("stand in several places" in said) == is_named

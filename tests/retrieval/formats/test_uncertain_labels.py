@@ -75,7 +75,13 @@ def test_rows_that_differ_and_merge_are_named_with_the_line_that_parts_them(tmp_
 
 @pytest.mark.parametrize(
     ("column", "value", "kept"),
-    [("is_answerable", False, 0), ("kind", "unanswerable", 0), ("should_refuse", True, 1)],
+    [
+        ("is_answerable", False, 0),
+        ("kind", "unanswerable", 0),
+        ("should_refuse", True, 1),
+        ("should_find_answer", False, 1),
+        ("kind", "unanswerable_trap", 1),
+    ],
 )
 def test_an_unanswerable_row_has_no_label(tmp_path, column, value, kept):
     rows = [{"query": "Why?", "doc": "a.md"}, {"query": "Who?", "doc": "b.md", column: value}]

@@ -27,7 +27,7 @@ from rbot_retrieval.formats.names import (
 )
 from rbot_retrieval.model.documents import Corpus
 from rbot_retrieval.system.digests import utf8
-from rbot_retrieval.text.quotes import fold, squeeze
+from rbot_retrieval.text.quotes import Searchable, fold, squeeze
 
 _FRAGMENT = re.compile(r"(.*?)#(.+)|(.+\.[A-Za-z]{2,8})\s*(?:::?|[>§(]| [-–—] )\s*(.+)", re.DOTALL)
 _BARE_FRAGMENT = re.compile(r"(.+?)\s*(?:::|§| > )\s*(.+)")
@@ -53,6 +53,7 @@ class Library:
     def __init__(self, corpus: Callable[[], Corpus | None] = lambda: None) -> None:
         self._read = corpus
         self._targets: dict[str, Target | None] = {}
+        self._searchable = lru_cache(16)(lambda doc: Searchable(self._documents[doc].text))
 
     @cached_property
     def corpus(self) -> Corpus | None:
@@ -149,7 +150,7 @@ class Library:
     def repeats(self, name: str, text: str) -> bool:
         """Whether a text stands more than once in the named document."""
         target = self.find(name)
-        return target is not None and self._squeezed[target.doc].count(squeeze(text)) > 1
+        return target is not None and len(self._searchable(target.doc).find(text)) > 1
 
     def has_text(self, text: str) -> bool:
         """Whether a text stands in the corpus, if need be without its markup and typography."""

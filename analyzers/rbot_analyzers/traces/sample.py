@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from hashlib import blake2b
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
+from rbot_retrieval.system.digests import utf8
 from rbot_retrieval.traces.model import Trace
 
 SAMPLE_SIZE = 5000
@@ -32,7 +33,7 @@ class Sampled(NamedTuple):
 
 def draw(trace_id: str) -> int:
     """A trace's random number. It is the same in whatever order or company the trace is read."""
-    key = trace_id.encode("utf-8", "surrogatepass")
+    key = utf8(trace_id)
     return int.from_bytes(blake2b(key, digest_size=8).digest())
 
 

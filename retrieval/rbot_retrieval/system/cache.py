@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from rbot_retrieval.system.digests import utf8
+
 MAX_BYTES = 2 << 30
 
 # The format's version is in the name, so that releases sharing a folder leave each other alone.
@@ -79,7 +81,7 @@ class Cache:
                 self._trim(database)
 
     def _stored(self, key: str) -> bytes:
-        return f"{self._namespace}\0{key}".encode("utf-8", "surrogatepass")
+        return utf8(f"{self._namespace}\0{key}")
 
     def _trim(self, database: sqlite3.Connection) -> None:
         def pragma(name: str) -> int:

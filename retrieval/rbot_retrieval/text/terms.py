@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection
 from functools import lru_cache
 from itertools import groupby
 
+from rbot_retrieval.system.digests import utf8
 from rbot_retrieval.text.forms import PLAIN
 from rbot_retrieval.text.markup import PAD, without_markup
 
@@ -76,7 +77,7 @@ def pieces_of(text: str) -> list[bytes]:
     text = without_markup(text).replace(PAD, "")
     if "\n" in text:
         text = _LINE_END_HYPHEN.sub(_rejoined, text)
-    return text.encode("utf-8", "surrogatepass").translate(_ASCII_WORDS).split()
+    return utf8(text).translate(_ASCII_WORDS).split()
 
 
 def _rejoined(hyphen: re.Match[str]) -> str:
